@@ -1,0 +1,12 @@
+/* interrupt.h: Ctrl-C only requests a stop; long work polls for the request. */
+#pragma once
+
+#include "base/error.h"
+
+/* Safe to call from a signal handler. */
+void interrupt_request(void);
+bool interrupt_requested(void);
+void interrupt_clear(void);
+
+/* Fails with ERROR_INTERRUPTED if a stop has been requested. */
+bool interrupt_poll(Error *err);

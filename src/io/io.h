@@ -1,0 +1,23 @@
+/* io.h: arrays to and from files. The path's extension picks the format. */
+#pragma once
+
+#include "array/host_array.h"
+
+/* How numbers become pixels. Zeroed options are the defaults. */
+typedef struct {
+    const char *cmap;
+    bool has_range;
+    double low, high;
+    int zoom;
+} SaveOptions;
+
+typedef struct {
+    bool has_dtype;
+    DType dtype;
+    int channels; /* 0 keeps the file's own */
+} LoadOptions;
+
+/* Makes missing folders. A failure leaves an existing file as it was. */
+bool io_save(const char *path, const HostArray *array, const SaveOptions *options, Error *err);
+/* Never rescales values. The caller frees `out`. */
+bool io_load(const char *path, const LoadOptions *options, HostArray *out, Error *err);
