@@ -1,0 +1,91 @@
+#include "io/stream.h"
+
+#include "base/interrupt.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { PIECE_BYTES = 4 << 20 };
+
+static size_t next_piece(size_t remaining)
+{
+    return remaining < PIECE_BYTES ? remaining : PIECE_BYTES;
+}
+
+static bool fail_for_memory(size_t size, Error *err)
+{
+    return fail(err, ERROR_OUT_OF_MEMORY, "out of host memory: %s is needed",
+                text_bytes(size).chars);
+}
+
+void *stream_allocate(size_t size, Error *err)
+{
+    void *memory = malloc(size ? size : 1);
+    if (!memory)
+        fail_for_memory(size, err);
+    return memory;
+}
+
+static bool read_to_end(int descriptor, Bytes *bytes, Error *err)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return fail(err, ERROR_FILE, "%s", strerror(errno));
+    if (S_ISDIR(status.st_mode))
+        return fail(err, ERROR_FILE, "it is a folder");
+
+    size_t capacity = 0;
+    while (interrupt_poll(err)) {
+        if (bytes->size == capacity) {
+            /* The spare byte finds the end without growing. A pipe claims no size, and does grow.
+             */
+            capacity = capacity ? 2 * capacity : (size_t)status.st_size + 1;
+            uint8_t *grown = realloc(bytes->data, capacity);
+            if (!grown)
+                return fail_for_memory(capacity, err);
+            bytes->data = grown;
+        }
+        ssize_t count =
+            read(descriptor, bytes->data + bytes->size, next_piece(capacity - bytes->size));
+        if (count == 0)
+            return true;
+        if (count > 0)
+            bytes->size += (size_t)count;
+        else if (errno != EINTR)
+            return fail(err, ERROR_FILE, "%s", strerror(errno));
+    }
+    return false;
+}
+
+bool stream_read_file(const char *path, Bytes *out, Error *err)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return fail(err, ERROR_FILE, "%s", strerror(errno));
+    Bytes bytes = {0};
+    bool ok = read_to_end(descriptor, &bytes, err);
+    close(descriptor);
+    if (ok)
+        *out = bytes;
+    else
+        free(bytes.data);
+    return ok;
+}
+
+bool stream_write(FILE *stream, const void *data, size_t size, Error *err)
+{
+    for (size_t done = 0; done < size;) {
+        if (!interrupt_poll(err))
+            return false;
+        size_t piece = next_piece(size - done);
+        if (fwrite((const char *)data + done, 1, piece, stream) != piece)
+            return interrupt_poll(err) && fail(err, ERROR_FILE, "%s", strerror(errno));
+        done += piece;
+    }
+    return true;
+}

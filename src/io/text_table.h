@@ -1,0 +1,25 @@
+/* text_table.h: finds where a text file's numbers start, and what separates them. */
+#pragma once
+
+#include "base/error.h"
+#include "io/numeral.h"
+#include "io/text_split.h"
+
+#include <stdint.h>
+
+typedef struct {
+    uint64_t cells;
+    uint64_t width; /* the cells up to the last one that is not empty */
+} RowSize;
+
+typedef struct {
+    char separator; /* as split_cells takes it */
+    Lines rows;     /* its next filled line is the first row */
+    RowSize header; /* of the last heading above the rows; zero if there is none */
+} Table;
+
+/* Passes over titles and headers, but never a line that could be a damaged row. The rows are not
+ * checked. */
+bool table_find(Span text, Table *out, Error *err);
+
+Notation table_notation(char separator, char decimal_mark);
