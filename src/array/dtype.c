@@ -1,5 +1,6 @@
 #include "array/dtype.h"
 
+#include "array/decimal.h"
 #include "base/half.h"
 
 #include <inttypes.h>
@@ -138,11 +139,21 @@ bool dtype_write(DType dtype, Number value, void *element, Error *err)
     return true;
 }
 
+static bool same_element(DType dtype, double a, double b)
+{
+    return round_to_float(dtype, a).bits == round_to_float(dtype, b).bits;
+}
+
 static bool reads_back(DType dtype, double value, int digits)
 {
-    char text[32];
-    snprintf(text, sizeof text, "%.*g", digits, value);
-    return round_to_float(dtype, strtod(text, NULL)).bits == round_to_float(dtype, value).bits;
+    /* Printing and parsing are slow, and needed only where the bounds leave a doubt. */
+    Decimal decimal;
+    if (decimal_round(value, digits, &decimal)) {
+        DecimalBounds bounds = decimal_bounds(decimal);
+        if (same_element(dtype, bounds.inner, bounds.outer))
+            return same_element(dtype, bounds.inner, value);
+    }
+    return same_element(dtype, strtod(decimal_format(value, digits).chars, NULL), value);
 }
 
 static Phrase format_float(DType dtype, double value)
@@ -155,9 +166,7 @@ static Phrase format_float(DType dtype, double value)
         digits = fabs(value) >= 100 && fabs(value) < 1e5 ? 5 : 2;
     while (digits < 17 && !reads_back(dtype, value, digits))
         digits++;
-    Phrase phrase;
-    snprintf(phrase.chars, sizeof phrase.chars, "%.*g", digits, value);
-    return phrase;
+    return decimal_format(value, digits);
 }
 
 Phrase dtype_format(DType dtype, const void *element)
