@@ -183,6 +183,8 @@ static void write_header(png_structp png, png_infop info, const Picture *picture
                  (png_uint_32)(picture->height * picture->zoom), 8 * (int)picture->sample_bytes,
                  color_type, PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
                  PNG_FILTER_TYPE_DEFAULT);
+    /* Someone is waiting at a prompt: this takes half the time of the default level. */
+    png_set_compression_level(png, 3);
     png_write_info(png, info);
     png_set_swap(png); /* 16-bit samples are big-endian in the file */
 }
