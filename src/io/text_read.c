@@ -2,6 +2,7 @@
  * whole file says about points and commas; a second stores the values. */
 #include "base/interrupt.h"
 #include "io/formats.h"
+#include "io/numeral.h"
 #include "io/text_decode.h"
 #include "io/text_table.h"
 
@@ -76,12 +77,12 @@ static bool not_a_number(const Survey *survey, Cell cell, Error *err)
 
 static bool survey_cell(Survey *survey, Cell cell, Error *err)
 {
-    char separator = survey->table.separator;
+    bool spaces_group = survey->table.spaces_group;
     Numeral by_point, by_comma;
-    bool point_reads = numeral_scan(cell.text, table_notation(separator, '.'), &by_point);
+    bool point_reads = numeral_scan(cell.text, (Notation){'.', spaces_group}, &by_point);
     if (point_reads && !by_point.has_decimal_mark && !by_point.has_group_mark)
         return true;
-    bool comma_reads = numeral_scan(cell.text, table_notation(separator, ','), &by_comma);
+    bool comma_reads = numeral_scan(cell.text, (Notation){',', spaces_group}, &by_comma);
     if (!point_reads && !comma_reads)
         return not_a_number(survey, cell, err);
 
@@ -124,7 +125,7 @@ static void survey_as_one_column(Survey *survey, const Lines *lines)
     Span word;
     Numeral numeral;
     survey->may_be_one_column = split_next_cell(&words, &word) && words.finished &&
-                                numeral_scan(word, table_notation(' ', ','), &numeral) &&
+                                numeral_scan(word, (Notation){.decimal_mark = ','}, &numeral) &&
                                 numeral.has_decimal_mark && survey->first_row.cells == 2;
     if (!survey->may_be_one_column)
         return;
@@ -244,7 +245,7 @@ static bool choose_shape(Span text, const Survey *survey, Shape *shape, Error *e
 
 static bool store_rows(const Survey *survey, char decimal_mark, HostArray *array, Error *err)
 {
-    Notation notation = table_notation(survey->table.separator, decimal_mark);
+    Notation notation = {decimal_mark, survey->table.spaces_group};
     uint64_t index = 0;
     for (Lines lines = survey->table.rows; split_next_filled_line(&lines);) {
         Cells cells = split_cells(lines.line, survey->table.separator);

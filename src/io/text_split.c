@@ -93,9 +93,12 @@ static Span cut_comment(Span line)
     return line;
 }
 
-/* A spreadsheet saves an empty row as its separators, or as empty quotes. */
+/* A spreadsheet saves an empty row as its separators. A lone pair of quotes is different: it is
+ * how a table of one column tells an empty cell from a blank line. */
 static bool is_filled(Span line)
 {
+    if (span_is_one_of(line, "\"\""))
+        return true;
     for (line = trim_start(line); !span_is_empty(line); line = trim_start(line)) {
         if (!strchr(",;|\"", *line.start++))
             return true;

@@ -1,11 +1,15 @@
 #include "io/text_table.h"
 
 #include "base/interrupt.h"
+#include "io/numeral.h"
 
-#include <ctype.h>
+enum { LONG_WORD = 4 }; /* more letters than a stray suffix has: "1.5f", "7ull" */
 
 /* What programs write for a missing value. A row of these is no header. */
 #define MISSING_VALUES "NA N/A null none nil missing - -- ? . " SPREADSHEET_ERRORS
+
+/* In the order tried. Beside a semicolon or a tab, a comma is a decimal mark. */
+#define SEPARATORS ";\t|, "
 
 typedef struct {
     RowSize size;
@@ -15,16 +19,12 @@ typedef struct {
     bool opens_with_word;
 } Census;
 
-Notation table_notation(char separator, char decimal_mark)
-{
-    return (Notation){decimal_mark, .spaces_group = separator == ';'};
-}
-
 static bool is_number(Span cell, char separator)
 {
+    bool spaces_group = separator == ';';
     Numeral numeral;
-    return numeral_scan(cell, table_notation(separator, '.'), &numeral) ||
-           numeral_scan(cell, table_notation(separator, ','), &numeral);
+    return numeral_scan(cell, (Notation){'.', spaces_group}, &numeral) ||
+           numeral_scan(cell, (Notation){',', spaces_group}, &numeral);
 }
 
 static Census take_census(Span line, char separator)
@@ -61,64 +61,121 @@ static char try_separators(Span line, const char *candidates, uint64_t least_num
     return 0;
 }
 
-/* Semicolons and tabs go first, since beside them a comma is a decimal mark. A lone number gets
- * the comma, so that "1,5" below it is a ragged row and not a guess. */
-static char separator_of_row(Span line)
+/* A lone number gets the comma, so that "1,5" below it is a ragged row and not a guess. */
+static char separator_of_lone_number(Span line)
 {
-    char separator = try_separators(line, ";\t|, ", 2);
-    return separator ? separator : try_separators(line, ",;", 1);
+    bool tab_trails = line.end[-1] == '\t' && !span_contains(line, ',');
+    return try_separators(line, tab_trails ? "\t" : ",;", 1);
+}
+
+/* Learns from the first line that is all numbers; both results are 0 if there is none. One lone
+ * number is weak evidence, since it may be a row with its other cells empty. */
+static bool find_separator(Span text, char *separator, uint64_t *columns, Error *err)
+{
+    *separator = 0;
+    *columns = 0;
+    int lone_numbers = 0;
+    for (Lines lines = {.rest = text}; lone_numbers < 2 && split_next_filled_line(&lines);) {
+        if (!interrupt_poll(err))
+            return false;
+        char found = try_separators(lines.line, SEPARATORS, 2);
+        if (found) {
+            *separator = found;
+            *columns = take_census(lines.line, found).size.width;
+            break;
+        }
+        found = separator_of_lone_number(lines.line);
+        if (found && lone_numbers++ == 0) {
+            *separator = found;
+            *columns = 1;
+        }
+    }
+    return true;
 }
 
 static char likeliest_separator(Span line)
 {
-    const char *candidate = ";\t|, ";
+    const char *candidate = SEPARATORS;
     while (*candidate != ' ' && !span_contains(line, *candidate))
         candidate++;
     return *candidate;
 }
 
+static bool is_ascii_letter(char c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
 static bool has_long_word(Span line)
 {
     int letters = 0;
-    for (const char *next = line.start; next < line.end && letters < 4; next++)
-        letters = (unsigned char)*next < 0x80 && isalpha(*next) ? letters + 1 : 0;
-    return letters == 4;
+    for (const char *next = line.start; next < line.end && letters < LONG_WORD; next++)
+        letters = is_ascii_letter(*next) ? letters + 1 : 0;
+    return letters == LONG_WORD;
+}
+
+/* U+FF10 to U+FF19, which East Asian keyboards type. */
+static bool starts_with_wide_digit(Span text)
+{
+    return span_accept(&text, "\xef\xbc") && !span_is_empty(text) &&
+           (unsigned char)*text.start >= 0x90 && (unsigned char)*text.start <= 0x99;
+}
+
+/* As "$5" and "about 5" have, but not the names "x1", "col_1" and "m^2". */
+static bool has_free_digit(Span line)
+{
+    bool in_name = false;
+    for (; !span_is_empty(line); line.start++) {
+        if (!span_starts_with_digit(line) && !starts_with_wide_digit(line))
+            in_name = is_ascii_letter(*line.start) || *line.start == '_' || *line.start == '^';
+        else if (!in_name)
+            return true;
+    }
+    return false;
+}
+
+static bool number_follows(Lines lines, char separator)
+{
+    return split_next_filled_line(&lines) && take_census(lines.line, separator).numbers > 0;
 }
 
 /* A line with numbers in it is a heading only if it cannot be a row, as "Run 7" above three
  * columns cannot. `columns` is 0 if no row has shown how many there are. */
-static bool is_heading(Span line, const Census *census, uint64_t columns)
+static bool is_heading(const Lines *lines, char separator, uint64_t columns)
 {
-    if (census->numbers + census->near_misses == 0)
-        return true;
-    if (columns == 0 || census->size.width == columns)
+    Census census = take_census(lines->line, separator);
+    if (census.size.width == 0)
         return false;
-    return census->opens_with_word || (census->size.width == 1 && has_long_word(line));
+    /* In a single column, no neighbouring cell gives a damaged value away. */
+    if (columns == 1 && has_free_digit(lines->line) && number_follows(*lines, separator))
+        return false;
+    if (census.numbers + census.near_misses == 0)
+        return true;
+    if (columns == 0 || census.size.width == columns)
+        return false;
+    return census.opens_with_word || (census.size.width == 1 && has_long_word(lines->line));
 }
 
 bool table_find(Span text, Table *out, Error *err)
 {
-    char separator = 0;
-    Lines lines = {.rest = text};
-    while (!separator && split_next_filled_line(&lines)) {
-        if (!interrupt_poll(err))
-            return false;
-        separator = separator_of_row(lines.line);
-    }
-    uint64_t columns = separator ? take_census(lines.line, separator).size.width : 0;
+    char separator;
+    uint64_t columns;
+    if (!find_separator(text, &separator, &columns, err))
+        return false;
 
     /* If no line is all numbers, the first that was meant to be is the one to report. */
     Table table = {.rows = {.rest = text}};
-    for (lines = table.rows; split_next_filled_line(&lines); table.rows = lines) {
+    table.spaces_group = separator == ';' && columns > 1; /* MATLAB's "1 234;" is two numbers */
+    for (Lines lines = table.rows; split_next_filled_line(&lines); table.rows = lines) {
         table.separator = separator ? separator : likeliest_separator(lines.line);
-        Census census = take_census(lines.line, table.separator);
+        bool heading = is_heading(&lines, table.separator, columns);
         if (!interrupt_poll(err))
             return false;
-        if (!is_heading(lines.line, &census, columns)) {
+        if (!heading) {
             *out = table;
             return true;
         }
-        table.header = census.size;
+        table.header = take_census(lines.line, table.separator).size;
     }
     return fail(err, ERROR_FILE, "it holds no rows of numbers");
 }

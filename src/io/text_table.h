@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/error.h"
-#include "io/numeral.h"
 #include "io/text_split.h"
 
 #include <stdint.h>
@@ -13,13 +12,12 @@ typedef struct {
 } RowSize;
 
 typedef struct {
-    char separator; /* as split_cells takes it */
-    Lines rows;     /* its next filled line is the first row */
-    RowSize header; /* of the last heading above the rows; zero if there is none */
+    char separator;    /* as split_cells takes it */
+    bool spaces_group; /* whether "1 234" is one number */
+    Lines rows;        /* its next filled line is the first row */
+    RowSize header;    /* of the last heading above the rows; zero if there is none */
 } Table;
 
 /* Passes over titles and headers, but never a line that could be a damaged row. The rows are not
  * checked. */
 bool table_find(Span text, Table *out, Error *err);
-
-Notation table_notation(char separator, char decimal_mark);
