@@ -5,19 +5,20 @@
 #include <stdbool.h>
 
 /* Columns: id, the `kind` that a script sees. */
-#define ERROR_KINDS(X)                \
-    X(ARGUMENT, "argument")           \
-    X(COMPILE, "compile")             \
-    X(BAD_LAUNCH, "bad-launch")       \
-    X(OUT_OF_BOUNDS, "out-of-bounds") \
-    X(MISALIGNED, "misaligned")       \
-    X(ASSERT, "assert")               \
-    X(TRAP, "trap")                   \
-    X(TIMEOUT, "timeout")             \
-    X(INTERRUPTED, "interrupted")     \
-    X(UNSUPPORTED, "unsupported")     \
-    X(DEVICE, "device")               \
-    X(OUT_OF_MEMORY, "device")        \
+#define ERROR_KINDS(X)                  \
+    X(ARGUMENT, "argument")             \
+    X(COMPILE, "compile")               \
+    X(BAD_LAUNCH, "bad-launch")         \
+    X(OUT_OF_BOUNDS, "out-of-bounds")   \
+    X(MISALIGNED, "misaligned")         \
+    X(DIVERGENCE, "barrier-divergence") \
+    X(ASSERT, "assert")                 \
+    X(TRAP, "trap")                     \
+    X(TIMEOUT, "timeout")               \
+    X(INTERRUPTED, "interrupted")       \
+    X(UNSUPPORTED, "unsupported")       \
+    X(DEVICE, "device")                 \
+    X(OUT_OF_MEMORY, "device")          \
     X(FILE, "file")
 
 #define AS_ERROR_KIND(id, name) ERROR_##id,

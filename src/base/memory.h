@@ -31,9 +31,8 @@ void *vec_reserve(void *items, size_t *capacity, size_t wanted, size_t item_size
          vec_reserve((vec)->items, &(vec)->capacity, (vec)->count + 1, sizeof *(vec)->items), \
      (vec)->items[(vec)->count++] = (__VA_ARGS__))
 
-#define VEC_FOR_EACH(item, vec)                        \
-    for (__typeof__((vec)->items) item = (vec)->items; \
-         (item) && (item) < (vec)->items + (vec)->count; (item)++)
+#define VEC_FOR_EACH(item, vec) \
+    for (__auto_type item = (vec)->items; (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 /* Many small allocations that are freed together. A zeroed Arena is empty. */
 typedef struct {

@@ -1,0 +1,3 @@
+#pragma once
+
+#define GRIDSH_VERSION "0.1"

@@ -1,0 +1,100 @@
+#include "ptx/flow.h"
+
+#include <stdlib.h>
+
+#define NO_BLOCK SIZE_MAX
+
+const PtxSymbol *ptx_branch_target(const PtxInstruction *instruction)
+{
+    if (instruction->op != OP_BRA || instruction->operand_count != 1)
+        return NULL;
+    const PtxSymbol *target = instruction->operands[0].symbol;
+    return target && target->kind == SYMBOL_LABEL ? target : NULL;
+}
+
+static bool ends_block(const PtxInstruction *instruction)
+{
+    PtxOp op = instruction->op;
+    return op == OP_BRA || op == OP_RET || op == OP_EXIT || op == OP_TRAP;
+}
+
+bool ptx_falls_through(const PtxInstruction *instruction)
+{
+    return instruction->guard || !ends_block(instruction);
+}
+
+static void split_into_blocks(const PtxFunction *function, PtxFlow *flow)
+{
+    size_t count = function->code.count;
+    bool *starts = memory_new(count + 1, sizeof *starts);
+    starts[0] = starts[count] = true;
+    for (size_t i = 0; i < count; i++) {
+        const PtxSymbol *target = ptx_branch_target(&function->code.items[i]);
+        if (target)
+            starts[target->position] = true;
+        starts[i + 1] |= ends_block(&function->code.items[i]);
+    }
+
+    flow->block_of = memory_new(count + 1, sizeof *flow->block_of);
+    for (size_t i = 0; i <= count; i++) {
+        if (starts[i])
+            VEC_PUSH(&flow->blocks, (PtxBlock){i, i});
+        flow->block_of[i] = flow->blocks.count - 1;
+        flow->blocks.items[flow->blocks.count - 1].end += i < count;
+    }
+    free(starts);
+}
+
+/* The later successor goes first, and so lands later in the order: a loop's exit stays after its
+ * body. */
+static size_t unvisited_successor(const PtxFunction *function, const PtxFlow *flow, size_t block,
+                                  const bool *visited)
+{
+    PtxBlock range = flow->blocks.items[block];
+    if (range.first == range.end)
+        return NO_BLOCK;
+    const PtxInstruction *last = &function->code.items[range.end - 1];
+    const PtxSymbol *label = ptx_branch_target(last);
+
+    size_t next = ptx_falls_through(last) && !visited[block + 1] ? block + 1 : NO_BLOCK;
+    size_t target = label ? flow->block_of[label->position] : NO_BLOCK;
+    if (label && !visited[target] && (next == NO_BLOCK || target > next))
+        return target;
+    return next;
+}
+
+PtxFlow ptx_flow(const PtxFunction *function)
+{
+    PtxFlow flow = {0};
+    split_into_blocks(function, &flow);
+
+    bool *visited = memory_new(flow.blocks.count, sizeof *visited);
+    size_t *path = memory_new(flow.blocks.count, sizeof *path);
+    size_t depth = 1;
+    visited[0] = true;
+    while (depth) {
+        size_t next = unvisited_successor(function, &flow, path[depth - 1], visited);
+        if (next == NO_BLOCK) {
+            VEC_PUSH(&flow.order, path[--depth]);
+        } else {
+            visited[next] = true;
+            path[depth++] = next;
+        }
+    }
+    free(visited);
+    free(path);
+
+    for (size_t low = 0, high = flow.order.count - 1; low < high; low++, high--) {
+        size_t swapped = flow.order.items[low];
+        flow.order.items[low] = flow.order.items[high];
+        flow.order.items[high] = swapped;
+    }
+    return flow;
+}
+
+void ptx_flow_free(PtxFlow *flow)
+{
+    free(flow->blocks.items);
+    free(flow->block_of);
+    free(flow->order.items);
+}

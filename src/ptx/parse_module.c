@@ -1,0 +1,264 @@
+/* parse_module.c: a module, its functions and their blocks. */
+#include "ptx/parser.h"
+
+#include "base/text.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool parse_block(Parser *p);
+
+static void skip_line(Parser *p)
+{
+    const char *end = p->token.start + strcspn(p->token.start, "\n");
+    while (p->token.kind != TOKEN_END && p->token.start < end)
+        parser_advance(p);
+}
+
+static bool skip_past(Parser *p, const char *text)
+{
+    while (p->token.kind != TOKEN_END && !parser_at(p, text))
+        parser_advance(p);
+    return parser_expect(p, text);
+}
+
+/* location = ".loc" file line column ...
+ * Code inlined from a header keeps the line of the user's call, which was named just before. */
+static bool parse_location(Parser *p)
+{
+    uint64_t file, line;
+    if (!parse_integer(p, &file) || !parse_integer(p, &line))
+        return false;
+    if (file == p->user_file && line > 0 && line <= INT_MAX) {
+        p->line = (int)line;
+        if (!p->function->line && !p->function->code.count)
+            p->function->line = p->line;
+    }
+    skip_line(p);
+    return true;
+}
+
+static bool at_label(const Parser *p)
+{
+    Token next = lexer_token_at(p->token.start + p->token.length);
+    return p->token.kind == TOKEN_WORD && *next.start == ':';
+}
+
+/* label = name ":" */
+static bool parse_label(Parser *p)
+{
+    PtxSymbol *label = parser_declare(p, SYMBOL_LABEL, parser_take(p));
+    label->position = p->function->code.count;
+    VEC_PUSH(&p->function->locals, label);
+    return parser_expect(p, ":");
+}
+
+/* statement = block | location | label | declaration | instruction | other directive */
+static bool parse_statement(Parser *p)
+{
+    if (parser_at(p, "{"))
+        return parse_block(p);
+    if (parser_accept(p, ";"))
+        return true;
+    if (parser_accept(p, ".loc"))
+        return parse_location(p);
+    if (parser_at(p, ".pragma") || parser_at(p, ".callprototype") || parser_at(p, ".calltargets") ||
+        parser_at(p, ".branchtargets"))
+        return skip_past(p, ";");
+    if (p->token.kind == TOKEN_DOT_WORD)
+        return parse_declaration(p, &p->function->locals, false);
+    return at_label(p) ? parse_label(p) : parse_instruction(p);
+}
+
+/* Binds the branches made since `first` to the labels of the block that is closing. */
+static void resolve_labels(Parser *p, size_t first, size_t mark)
+{
+    size_t kept = first;
+    for (size_t i = first; i < p->unresolved.count; i++) {
+        PtxOperand *target = p->unresolved.items[i];
+        const PtxSymbol *label = scope_find(&p->scope, mark, target->name);
+        if (label && label->kind == SYMBOL_LABEL) {
+            target->kind = OPERAND_SYMBOL;
+            target->symbol = label;
+        } else {
+            p->unresolved.items[kept++] = target;
+        }
+    }
+    p->unresolved.count = kept;
+}
+
+/* block = "{" statement* "}" */
+static bool parse_block(Parser *p)
+{
+    size_t mark = scope_mark(&p->scope), first_branch = p->unresolved.count;
+    if (!parser_expect(p, "{"))
+        return false;
+    if (++p->depth > PARSER_MAX_DEPTH)
+        return parser_fail(p, "fewer nested blocks");
+    while (!parser_accept(p, "}"))
+        if (!parse_statement(p))
+            return false;
+    p->depth--;
+    resolve_labels(p, first_branch, mark);
+    scope_leave(&p->scope, mark);
+    return true;
+}
+
+/* parameters = ("(" (declaration ("," declaration)*)? ")")? */
+static bool parse_parameters(Parser *p, PtxSymbols *into)
+{
+    into->count = 0;
+    if (!parser_accept(p, "(") || parser_accept(p, ")"))
+        return true;
+    do {
+        if (!parse_declaration(p, into, true))
+            return false;
+    } while (parser_accept(p, ","));
+    return parser_expect(p, ")");
+}
+
+/* tuning = ("." word (integer ("," integer)*)?)*, such as ".maxntid 256, 1, 1" */
+static bool parse_tuning(Parser *p, PtxFunction *function)
+{
+    while (p->token.kind == TOKEN_DOT_WORD) {
+        const char *word = parser_take(p);
+        uint64_t values[3] = {1, 1, 1};
+        for (size_t i = 0; i < COUNT_OF(values) && p->token.kind == TOKEN_NUMBER; i++) {
+            if (!parse_integer(p, &values[i]))
+                return false;
+            parser_accept(p, ",");
+        }
+        if (text_is_one_of(word, "maxntid reqntid"))
+            function->max_threads = values[0] * values[1] * values[2];
+        if (text_equal(word, "reqntid"))
+            memcpy(function->required_block, values, sizeof values);
+        if (text_equal(word, "pragma") && !skip_past(p, ";"))
+            return false;
+    }
+    return true;
+}
+
+/* The name comes after the results, but must outlive their scope, so it is declared first. */
+static PtxFunction *declare_function(Parser *p)
+{
+    Token name = p->token;
+    if (parser_at(p, "(")) {
+        const char *close = strchr(name.start, ')');
+        name = lexer_token_at(close ? close + 1 : name.start);
+    }
+    const char *text = arena_string(&p->module->arena, name.start, name.length);
+    PtxSymbol *symbol = scope_find(&p->scope, 0, text);
+    if (symbol && symbol->function)
+        return symbol->function;
+
+    symbol = parser_declare(p, SYMBOL_FUNCTION, text);
+    symbol->function = arena_alloc(&p->module->arena, sizeof(PtxFunction));
+    symbol->function->symbol = symbol;
+    symbol->function->index = p->module->functions.count;
+    VEC_PUSH(&p->module->functions, symbol->function);
+    return symbol->function;
+}
+
+/* function = (".entry" | ".func" parameters) name parameters tuning (block | ";") */
+static bool parse_function(Parser *p)
+{
+    bool is_entry = parser_at(p, ".entry");
+    parser_advance(p);
+    PtxFunction *function = declare_function(p);
+    if (function->has_body)
+        return parser_fail(p, "a function that is not defined yet");
+    function->is_entry = is_entry;
+
+    size_t mark = scope_mark(&p->scope);
+    if (!parse_parameters(p, &function->results))
+        return false;
+    if (p->token.kind != TOKEN_WORD)
+        return parser_fail(p, "a function's name");
+    parser_advance(p);
+    if (!parse_parameters(p, &function->params) || !parse_tuning(p, function))
+        return false;
+
+    if (!parser_accept(p, ";")) {
+        p->function = function;
+        p->line = 0;
+        if (!parse_block(p))
+            return false;
+        if (p->unresolved.count)
+            return fail(p->err, ERROR_COMPILE, "the PTX branches to %s, which is not a label",
+                        p->unresolved.items[0]->name);
+        function->has_body = true;
+        p->function = NULL;
+    }
+    scope_leave(&p->scope, mark);
+    return true;
+}
+
+static bool at_function(const Parser *p)
+{
+    return parser_at(p, ".entry") || parser_at(p, ".func");
+}
+
+/* item = header line | section | linkage? (function | declaration) */
+static bool parse_item(Parser *p)
+{
+    if (parser_at(p, ".version") || parser_at(p, ".target") || parser_at(p, ".address_size") ||
+        parser_at(p, ".file")) {
+        skip_line(p);
+        return true;
+    }
+    if (parser_at(p, ".section"))
+        return skip_past(p, "}");
+    if (parser_at(p, ".pragma") || parser_at(p, ".alias"))
+        return skip_past(p, ";");
+    if (p->token.kind != TOKEN_DOT_WORD)
+        return parser_fail(p, "a directive");
+
+    Token linkage = p->token;
+    if (!at_function(p))
+        parser_advance(p);
+    if (at_function(p))
+        return parse_function(p);
+    p->token = linkage;
+    return parse_declaration(p, &p->module->variables, false);
+}
+
+/* The .file lines come last, yet each .loc needs them. */
+static uint64_t find_user_file(const char *text, const char *source_name)
+{
+    size_t wanted = strlen(source_name);
+    for (const char *file = strstr(text, ".file"); file; file = strstr(file + 1, ".file")) {
+        Token number = lexer_token_at(file + strlen(".file"));
+        Token path = lexer_token_at(number.start + number.length);
+        if (number.kind != TOKEN_NUMBER || path.kind != TOKEN_STRING || path.length < wanted + 2)
+            continue;
+        const char *tail = path.start + path.length - 1 - wanted;
+        if (memcmp(tail, source_name, wanted) == 0 && (tail[-1] == '/' || tail[-1] == '"'))
+            return strtoull(number.start, NULL, 10);
+    }
+    return 0;
+}
+
+PtxModule *ptx_parse(const char *text, const char *source_name, Error *err)
+{
+    PtxModule *module = memory_new(1, sizeof *module);
+    module->text = arena_string(&module->arena, text, strlen(text));
+
+    Parser *p = memory_new(1, sizeof *p);
+    p->module = module;
+    p->err = err;
+    p->read_to = module->text;
+    p->token = lexer_token_at(module->text);
+    p->user_file = find_user_file(module->text, source_name);
+
+    bool parsed = true;
+    while (parsed && p->token.kind != TOKEN_END)
+        parsed = parse_item(p);
+    free(p->scope.bindings.items);
+    free(p->unresolved.items);
+    free(p);
+    if (parsed)
+        return module;
+    ptx_free(module);
+    return NULL;
+}

@@ -1,0 +1,122 @@
+/* ptx.h: a parsed PTX module. The parser accepts any instruction that is well formed; whoever runs
+ * or rewrites it decides what is supported. Everything belongs to the module. */
+#pragma once
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "ptx/ops.h"
+
+typedef struct PtxSymbol PtxSymbol;
+typedef struct PtxFunction PtxFunction;
+
+/* Byte offsets into the module's text; `end` is one past the last. */
+typedef struct {
+    size_t start, end;
+} PtxSpan;
+
+/* One element of a variable's initial value: `bits`, plus the address of `symbol` if there is one.
+ */
+typedef struct {
+    uint64_t bits;
+    const PtxSymbol *symbol;
+} PtxInitial;
+
+typedef enum { SYMBOL_REGISTER, SYMBOL_VARIABLE, SYMBOL_FUNCTION, SYMBOL_LABEL } PtxSymbolKind;
+
+struct PtxSymbol {
+    PtxSymbolKind kind;
+    const char *name;
+    size_t id; /* dense over the module, for side tables */
+    PtxType type;
+
+    /* variables */
+    PtxSpace space;
+    uint64_t size, align; /* size is 0 for `extern name[]` */
+    bool is_array, is_extern;
+    const PtxInitial *initial;
+    size_t initial_count;
+
+    PtxFunction *function; /* functions */
+    size_t position;       /* labels: the index of the instruction that follows */
+};
+
+typedef enum {
+    OPERAND_SINK,    /* _ */
+    OPERAND_SYMBOL,  /* symbol + value */
+    OPERAND_SPECIAL, /* name, such as "%tid.x" */
+    OPERAND_INTEGER, /* value */
+    OPERAND_F32,     /* value holds the bits */
+    OPERAND_F64,
+    OPERAND_ADDRESS, /* [symbol + value]; the symbol may be missing */
+    OPERAND_LIST,    /* {items} or (items) */
+    OPERAND_PAIR,    /* items[0] | items[1] */
+} PtxOperandKind;
+
+typedef struct PtxOperand {
+    PtxOperandKind kind;
+    bool negated;
+    const PtxSymbol *symbol;
+    const char *name;
+    uint64_t value;
+    struct PtxOperand *items;
+    size_t count;
+    PtxSpan span;
+} PtxOperand;
+
+enum { PTX_MAX_TYPES = 4, PTX_MAX_MODIFIERS = 12 };
+
+typedef struct {
+    PtxOp op;
+    const char *spelling; /* "ld.global.nc.v4.f32" */
+    PtxSpace space;
+    unsigned vector; /* 1 without .v2 or .v4 */
+    PtxType types[PTX_MAX_TYPES];
+    const char *modifiers[PTX_MAX_MODIFIERS]; /* the other words, without their dots */
+    size_t type_count, modifier_count;
+
+    const PtxSymbol *guard;
+    bool guard_negated;
+    PtxOperand *operands;
+    size_t operand_count;
+
+    int line; /* the innermost line in the user's source, or 0 */
+    PtxSpan span;
+} PtxInstruction;
+
+typedef VEC(const PtxSymbol *) PtxSymbols;
+
+struct PtxFunction {
+    const PtxSymbol *symbol;
+    size_t index; /* in the module's functions */
+    bool is_entry, has_body;
+    bool address_taken;
+    PtxSymbols results, params;
+    PtxSymbols locals; /* the registers, variables and labels of the body */
+    VEC(PtxInstruction) code;
+    uint64_t max_threads;       /* from __launch_bounds__, or 0 */
+    uint64_t required_block[3]; /* from .reqntid, or zeros */
+    int line;                   /* of its definition in the user's source, or 0 */
+};
+
+typedef struct {
+    Arena arena;
+    const char *text;
+    VEC(PtxFunction *) functions;
+    PtxSymbols variables; /* those outside functions */
+    size_t symbol_count;
+} PtxModule;
+
+/* Lines are kept for the source file whose name ends in `source_name`. */
+PtxModule *ptx_parse(const char *text, const char *source_name, Error *err);
+void ptx_free(PtxModule *module);
+
+PtxFunction *ptx_find_function(const PtxModule *module, const char *name);
+bool ptx_has_modifier(const PtxInstruction *instruction, const char *word);
+
+/* The parts of a call. Missing lists are empty; `callee` is NULL for a call through a pointer. */
+typedef struct {
+    PtxOperand results, target, arguments;
+    const PtxFunction *callee;
+} PtxCall;
+
+PtxCall ptx_call(const PtxInstruction *instruction);

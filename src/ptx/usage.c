@@ -1,0 +1,121 @@
+#include "ptx/usage.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    const PtxModule *module;
+    bool *visited;
+    PtxFunctions order;
+} Walk;
+
+static void visit(Walk *walk, const PtxFunction *function);
+
+static void visit_callees(Walk *walk, const PtxFunction *function)
+{
+    VEC_FOR_EACH (instruction, &function->code) {
+        if (instruction->op != OP_CALL)
+            continue;
+        const PtxFunction *callee = ptx_call(instruction).callee;
+        if (callee) {
+            visit(walk, callee);
+            continue;
+        }
+        VEC_FOR_EACH (candidate, &walk->module->functions)
+            if ((*candidate)->address_taken && !(*candidate)->is_entry)
+                visit(walk, *candidate);
+    }
+}
+
+static void visit(Walk *walk, const PtxFunction *function)
+{
+    if (walk->visited[function->index])
+        return;
+    walk->visited[function->index] = true;
+    visit_callees(walk, function);
+    VEC_PUSH(&walk->order, function);
+}
+
+PtxFunctions ptx_reachable(const PtxModule *module, const PtxFunction *root)
+{
+    Walk walk = {module, memory_new(module->functions.count, sizeof(bool)), {0}};
+    visit(&walk, root);
+    free(walk.visited);
+    return walk.order;
+}
+
+bool ptx_is_recursive(const PtxModule *module, const PtxFunction *function)
+{
+    Walk walk = {module, memory_new(module->functions.count, sizeof(bool)), {0}};
+    visit_callees(&walk, function);
+    bool recursive = walk.visited[function->index];
+    free(walk.visited);
+    free(walk.order.items);
+    return recursive;
+}
+
+static void note_special(PtxUsage *usage, const char *name)
+{
+    static const char *const prefixes[BUILTIN_COUNT] = {[THREAD_IDX] = "%tid.",
+                                                        [BLOCK_IDX] = "%ctaid.",
+                                                        [BLOCK_DIM] = "%ntid.",
+                                                        [GRID_DIM] = "%nctaid."};
+    for (PtxBuiltin builtin = 0; builtin < BUILTIN_COUNT; builtin++) {
+        if (!text_starts_with(name, prefixes[builtin]))
+            continue;
+        char axis = name[strlen(prefixes[builtin])];
+        if (axis >= 'x' && axis <= 'z')
+            usage->reads[builtin][axis - 'x'] = true;
+    }
+    /* A thread's lane follows from threadIdx.x, and tells it apart just as well. */
+    if (text_starts_with(name, "%lane"))
+        usage->reads[THREAD_IDX][0] = true;
+}
+
+static void note_shared(PtxUsage *usage, const PtxSymbol *variable)
+{
+    VEC_FOR_EACH (known, &usage->shared)
+        if (*known == variable)
+            return;
+    VEC_PUSH(&usage->shared, variable);
+    if (variable->is_extern) {
+        usage->has_dynamic_shared = true;
+        return;
+    }
+    usage->static_shared_bytes = round_up(usage->static_shared_bytes, variable->align);
+    usage->static_shared_bytes += variable->size;
+    usage->has_shared_tile |= variable->is_array;
+}
+
+static void note_operands(PtxUsage *usage, const PtxOperand *operands, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const PtxOperand *operand = &operands[i];
+        if (operand->kind == OPERAND_SPECIAL)
+            note_special(usage, operand->name);
+        if (operand->symbol && operand->symbol->space == SPACE_SHARED)
+            note_shared(usage, operand->symbol);
+        note_operands(usage, operand->items, operand->count);
+    }
+}
+
+PtxUsage ptx_usage(const PtxModule *module, const PtxFunction *entry)
+{
+    PtxUsage usage = {0};
+    PtxFunctions functions = ptx_reachable(module, entry);
+    VEC_FOR_EACH (function, &functions) {
+        usage.prints |= text_equal((*function)->symbol->name, "vprintf");
+        VEC_FOR_EACH (instruction, &(*function)->code)
+            note_operands(&usage, instruction->operands, instruction->operand_count);
+    }
+    free(functions.items);
+    return usage;
+}
+
+void ptx_usage_free(PtxUsage *usage)
+{
+    free(usage->shared.items);
+    *usage = (PtxUsage){0};
+}

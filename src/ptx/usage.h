@@ -1,0 +1,24 @@
+/* usage.h: what a kernel, with all that it calls, makes use of. */
+#pragma once
+
+#include "ptx/ptx.h"
+
+typedef VEC(const PtxFunction *) PtxFunctions;
+
+/* `root` and all that it can call, callees before their callers. The caller frees the items. */
+PtxFunctions ptx_reachable(const PtxModule *module, const PtxFunction *root);
+/* Whether a call of `function` can lead to another. */
+bool ptx_is_recursive(const PtxModule *module, const PtxFunction *function);
+
+typedef enum { THREAD_IDX, BLOCK_IDX, BLOCK_DIM, GRID_DIM, BUILTIN_COUNT } PtxBuiltin;
+
+typedef struct {
+    bool reads[BUILTIN_COUNT][3]; /* by axis, x first */
+    PtxSymbols shared;            /* each variable once, `extern` ones too */
+    uint64_t static_shared_bytes;
+    bool has_shared_tile, has_dynamic_shared;
+    bool prints;
+} PtxUsage;
+
+PtxUsage ptx_usage(const PtxModule *module, const PtxFunction *entry);
+void ptx_usage_free(PtxUsage *usage);
