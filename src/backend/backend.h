@@ -1,0 +1,113 @@
+/* backend.h: what the shell needs from a GPU or the emulator.
+ * A false return fills *err and leaves outputs untouched. Operations take effect in the order they
+ * are called. Nothing here calls Lua. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct Backend Backend;
+typedef uint64_t DevPtr; /* 0 means none */
+
+enum { WARP_SIZE = 32 };
+/* On every GPU. More has to be dynamic. */
+enum { MAX_STATIC_SHARED_BYTES = 48 * 1024 };
+
+typedef struct {
+    char name[128];
+    bool is_emulator;
+    int index;      /* of a GPU */
+    int capability; /* 90 for compute capability 9.0 */
+    int multiprocessors;
+    uint64_t memory_bytes;
+    int max_threads, max_block[3], max_grid[3];
+    int max_shared_bytes; /* for one block, static and dynamic together */
+    int threads_per_multiprocessor;
+    int pitch_alignment;
+} DeviceInfo;
+
+/* `rows` runs of `row_bytes`. An address on the host is passed as an integer too. */
+typedef struct {
+    uint64_t to, to_pitch, from, from_pitch;
+    uint64_t row_bytes, rows;
+} Transfer;
+
+typedef enum { TO_DEVICE, TO_HOST, WITHIN_DEVICE } Direction;
+
+/* A kernel of a loaded module, which it must not outlive. */
+typedef struct {
+    void *handle;
+    int max_threads; /* what its registers and launch bounds allow in a block */
+    int registers;   /* 0 on the emulator */
+    int static_shared_bytes;
+    int dynamic_shared_granted;
+} DeviceKernel;
+
+/* x first, as dim3. Wide, so that a launch past the limits can be described. */
+typedef struct {
+    uint64_t grid[3], block[3];
+    uint64_t shared_bytes;
+} Geometry;
+
+typedef struct {
+    DeviceKernel *kernel;
+    Geometry geometry;
+    const void *params; /* laid out as the kernel declares them */
+    size_t param_bytes;
+    /* If set, a mapped word that the kernel polls. The launch then waits for the kernel, and sets
+     * the word and fails after Ctrl-C or `timeout` seconds (0 for no limit). */
+    atomic_uint *stop;
+    double timeout;
+} Launch;
+
+struct Backend {
+    DeviceInfo info;
+    uint64_t array_count, array_bytes; /* kept by the arrays themselves */
+
+    void (*close)(Backend *);
+
+    /* Fails with ERROR_OUT_OF_MEMORY when it does not fit. */
+    bool (*alloc)(Backend *, uint64_t bytes, DevPtr *out, Error *err);
+    void (*release)(Backend *, DevPtr); /* accepts 0 */
+    bool (*free_bytes)(Backend *, uint64_t *out, Error *err);
+    bool (*transfer)(Backend *, Direction, const Transfer *, Error *err);
+    bool (*fill)(Backend *, DevPtr, uint8_t byte, uint64_t bytes, Error *err);
+    /* Host memory that running kernels can reach. It lasts until close. */
+    bool (*map)(Backend *, size_t bytes, void **host, DevPtr *device, Error *err);
+
+    /* Errors give lines of the source file `source_name`. */
+    bool (*load)(Backend *, const char *ptx, const char *source_name, void **module, Error *err);
+    void (*unload)(Backend *, void *module); /* accepts NULL */
+    bool (*find_kernel)(Backend *, void *module, const char *name, DeviceKernel *out, Error *err);
+    bool (*find_variable)(Backend *, void *module, const char *name, DevPtr *out, Error *err);
+    /* How many blocks one multiprocessor holds at a time. */
+    bool (*occupancy)(Backend *, DeviceKernel *, int threads, uint64_t shared_bytes, int *out,
+                      Error *err);
+
+    bool (*launch)(Backend *, const Launch *, Error *err);
+    bool (*sync)(Backend *, Error *err);
+    /* Device time between the two calls; stopping waits for the work. */
+    bool (*start_timer)(Backend *, Error *err);
+    bool (*stop_timer)(Backend *, double *milliseconds, Error *err);
+};
+
+/* Plain runs of bytes. */
+bool backend_upload(Backend *device, DevPtr to, const void *from, uint64_t bytes, Error *err);
+bool backend_download(Backend *device, void *to, DevPtr from, uint64_t bytes, Error *err);
+bool backend_copy(Backend *device, DevPtr to, DevPtr from, uint64_t bytes, Error *err);
+
+/* Fails once the launch, begun at clock_seconds() `started`, ought to stop. For back ends. */
+bool backend_launch_may_go_on(const Launch *launch, double started, Error *err);
+
+static inline uint64_t geometry_threads(const Geometry *geometry)
+{
+    return geometry->block[0] * geometry->block[1] * geometry->block[2];
+}
+
+static inline uint64_t geometry_blocks(const Geometry *geometry)
+{
+    return geometry->grid[0] * geometry->grid[1] * geometry->grid[2];
+}

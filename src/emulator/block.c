@@ -1,0 +1,177 @@
+#include "emulator/block.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { CACHE_LINE = 64 };
+
+typedef struct {
+    const Launch *launch;
+    int worker, workers;
+} Placement;
+
+static uint64_t thread_index(const Geometry *geometry, uint64_t thread, int axis)
+{
+    for (int lower = 0; lower < axis; lower++)
+        thread /= geometry->block[lower];
+    return thread % geometry->block[axis];
+}
+
+static uint64_t preset_value(const Preset *preset, const Placement *placement, int warp, int lane)
+{
+    const Geometry *geometry = &placement->launch->geometry;
+    uint32_t self = 1U << lane;
+    uint64_t value = 0;
+    switch (preset->kind) {
+    case PRESET_LITERAL:
+        return preset->value;
+    case PRESET_PARAM:
+        memcpy(&value, (const char *)placement->launch->params + preset->value, preset->size);
+        return value;
+    case PRESET_TID_X:
+    case PRESET_TID_Y:
+    case PRESET_TID_Z:
+        return thread_index(geometry, (uint64_t)warp * WARP_SIZE + (uint64_t)lane,
+                            (int)preset->kind - PRESET_TID_X);
+    case PRESET_NTID_X:
+    case PRESET_NTID_Y:
+    case PRESET_NTID_Z:
+        return geometry->block[preset->kind - PRESET_NTID_X];
+    case PRESET_CTAID_X:
+    case PRESET_CTAID_Y:
+    case PRESET_CTAID_Z:
+        return 0;
+    case PRESET_NCTAID_X:
+    case PRESET_NCTAID_Y:
+    case PRESET_NCTAID_Z:
+        return geometry->grid[preset->kind - PRESET_NCTAID_X];
+    case PRESET_LANEID:
+        return (uint64_t)lane;
+    case PRESET_WARPID:
+        return (uint64_t)warp;
+    case PRESET_SMID:
+        return (uint64_t)placement->worker;
+    case PRESET_NSMID:
+        return (uint64_t)placement->workers;
+    case PRESET_LANEMASK_EQ:
+        return self;
+    case PRESET_LANEMASK_LT:
+        return self - 1;
+    case PRESET_LANEMASK_LE:
+        return self | (self - 1);
+    case PRESET_LANEMASK_GT:
+        return ~(self | (self - 1));
+    case PRESET_LANEMASK_GE:
+        return ~(self - 1);
+    case PRESET_DYNAMIC_SMEM_SIZE:
+        return geometry->shared_bytes;
+    }
+    return 0;
+}
+
+static void fill_presets(Warp *warp, const Program *program, const Placement *placement)
+{
+    VEC_FOR_EACH (preset, &program->presets) {
+        void *row = warp_row(warp, preset->row);
+        for (int lane = 0; lane < (preset->row_kind == ROW_PREDICATE ? 1 : WARP_SIZE); lane++) {
+            uint64_t value = preset_value(preset, placement, warp->index, lane);
+            if (preset->row_kind == ROW_64)
+                ((uint64_t *)row)[lane] = value;
+            else
+                ((uint32_t *)row)[lane] = (uint32_t)value;
+        }
+    }
+}
+
+/* Hands out the parts of one allocation. With no base it only adds up their sizes. */
+typedef struct {
+    char *base;
+    uint64_t used;
+} Carver;
+
+static void *carve(Carver *carver, uint64_t bytes)
+{
+    uint64_t start = carver->used;
+    carver->used += round_up(bytes, CACHE_LINE);
+    return carver->base ? carver->base + start : NULL;
+}
+
+static void carve_parts(Block *block, Carver *carver)
+{
+    const Program *program = block->program;
+    block->shared.base = carve(carver, block->shared.size);
+    block->params.base = carve(carver, block->params.size);
+    for (int i = 0; i < block->warp_count; i++) {
+        Warp *warp = &block->warps[i];
+        warp->rows = carve(carver, program->row_bytes);
+        warp->local = carve(carver, WARP_SIZE * block->local_stride);
+        warp->calls = carve(carver, program->max_call_depth * sizeof *warp->calls);
+    }
+}
+
+Block *block_new(const Program *program, const Heap *heap, const Launch *launch, int worker,
+                 int workers)
+{
+    Block *block = memory_new(1, sizeof *block);
+    block->program = program;
+    block->heap = heap;
+    block->geometry = &launch->geometry;
+    block->shared.size = program->dynamic_shared_start + launch->geometry.shared_bytes;
+    block->params.size = program->param_bytes;
+    /* An odd number of cache lines apart, the lanes' frames do not compete for one cache set. */
+    block->local_stride = round_up(program->local_bytes, CACHE_LINE) | CACHE_LINE;
+    block->warp_count = (int)(round_up(geometry_threads(block->geometry), WARP_SIZE) / WARP_SIZE);
+    block->warps = memory_new((size_t)block->warp_count, sizeof *block->warps);
+
+    Carver carver = {0};
+    carve_parts(block, &carver);
+    block->memory = calloc(1, carver.used + CACHE_LINE);
+    if (!block->memory) {
+        block_free(block);
+        return NULL;
+    }
+    carve_parts(block, &(Carver){(char *)round_up((uintptr_t)block->memory, CACHE_LINE), 0});
+
+    if (program->param_bytes)
+        memcpy(block->params.base, launch->params, program->param_bytes);
+    for (int i = 0; i < block->warp_count; i++) {
+        Warp *warp = &block->warps[i];
+        warp->block = block;
+        warp->index = i;
+        warp->fuel = WARP_FUEL;
+        fill_presets(warp, program, &(Placement){launch, worker, workers});
+    }
+    return block;
+}
+
+void block_free(Block *block)
+{
+    text_free(&block->printed);
+    free(block->memory);
+    free(block->warps);
+    free(block);
+}
+
+static void set_block_index(Block *block, int axis, uint32_t value)
+{
+    block->index[axis] = value;
+    VEC_FOR_EACH (preset, &block->program->presets) {
+        if ((int)preset->kind != PRESET_CTAID_X + axis)
+            continue;
+        for (int i = 0; i < block->warp_count; i++) {
+            uint32_t *row = warp_row(&block->warps[i], preset->row);
+            FOR_EACH_LANE (lane)
+                row[lane] = value;
+        }
+    }
+}
+
+void block_move_to(Block *block, uint64_t number)
+{
+    for (int axis = 0; axis < 3; axis++) {
+        uint64_t index = number % block->geometry->grid[axis];
+        number /= block->geometry->grid[axis];
+        if (index != block->index[axis])
+            set_block_index(block, axis, (uint32_t)index);
+    }
+}

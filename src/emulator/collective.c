@@ -1,0 +1,176 @@
+/* collective.c: shuffles, votes and the other operations that join the lanes of a warp.
+ * Lanes that name the same members meet, even from different instructions. */
+#include "emulator/machine.h"
+
+typedef struct {
+    uint32_t present;
+    uint64_t values[WARP_SIZE];
+} Meeting;
+
+static void contribute(const Warp *warp, Group group, Meeting *meeting)
+{
+    const Step *step = group.at;
+    const void *row = warp_row(warp, step->in[1]);
+    meeting->present |= group.lanes;
+    FOR_EACH_LANE_IN (lane, group.lanes) {
+        if (step->type == TYPE_PRED)
+            meeting->values[lane] = *(const uint32_t *)row >> lane & 1;
+        else if (ptx_type_size(step->type) == 8)
+            meeting->values[lane] = ((const uint64_t *)row)[lane];
+        else
+            meeting->values[lane] = ((const uint32_t *)row)[lane];
+    }
+}
+
+static uint32_t input_of(const Warp *warp, const Step *step, int input, uint32_t lane)
+{
+    return ((const uint32_t *)warp_row(warp, step->in[input]))[lane];
+}
+
+/* The lane to read from, or -1 if it lies outside this lane's segment. */
+static int shuffle_source(const Warp *warp, const Step *step, uint32_t lane)
+{
+    int self = (int)lane, operand = (int)(input_of(warp, step, 2, lane) & 31);
+    uint32_t control = input_of(warp, step, 3, lane);
+    int segment_bits = (int)(control >> 8 & 31);
+    int bound = (self & segment_bits) | ((int)(control & 31) & ~segment_bits);
+
+    int source = (self & segment_bits) | (operand & ~segment_bits);
+    if (step->variant == SHUFFLE_UP)
+        return self - operand >= bound ? self - operand : -1;
+    if (step->variant == SHUFFLE_DOWN)
+        source = self + operand;
+    else if (step->variant == SHUFFLE_BUTTERFLY)
+        source = self ^ operand;
+    return source <= bound ? source : -1;
+}
+
+static uint32_t lanes_holding(const Meeting *meeting, uint32_t members, uint64_t value)
+{
+    uint32_t lanes = 0;
+    FOR_EACH_LANE (lane)
+        lanes |= (uint32_t)(meeting->values[lane] == value) << lane;
+    return lanes & members;
+}
+
+static uint32_t reduce(const Step *step, const Meeting *meeting, uint32_t members)
+{
+    uint64_t total = meeting->values[first_lane(members)];
+    FOR_EACH_LANE_IN (lane, members & (members - 1))
+        total = atomic_combine((AtomicOp)step->immediate, step->type, total, meeting->values[lane]);
+    return (uint32_t)total;
+}
+
+/* Every collective yields a word, for out[0], and a truth value, for out[1]. */
+typedef struct {
+    uint32_t word;
+    bool truth;
+} Outcome;
+
+static Outcome outcome_for(const Warp *warp, const Step *step, const Meeting *meeting,
+                           uint32_t lane)
+{
+    uint32_t members = (input_of(warp, step, 0, lane) | 1U << lane) & meeting->present;
+    uint64_t own = meeting->values[lane];
+    int source;
+    switch ((CollectiveOp)step->variant) {
+    case COLLECTIVE_SYNC:
+        break;
+    case SHUFFLE_UP:
+    case SHUFFLE_DOWN:
+    case SHUFFLE_BUTTERFLY:
+    case SHUFFLE_INDEX:
+        source = shuffle_source(warp, step, lane);
+        return (Outcome){(uint32_t)(source < 0 ? own : meeting->values[source]), source >= 0};
+    case VOTE_ALL:
+        return (Outcome){.truth = lanes_holding(meeting, members, 0) == 0};
+    case VOTE_ANY:
+    case VOTE_BALLOT:
+        members = lanes_holding(meeting, members, 1);
+        return (Outcome){members, members != 0};
+    case MATCH_ANY:
+        return (Outcome){.word = lanes_holding(meeting, members, own)};
+    case VOTE_UNIFORM:
+    case MATCH_ALL:
+        return lanes_holding(meeting, members, own) == members ? (Outcome){members, true}
+                                                               : (Outcome){0, false};
+    case REDUCE:
+        return (Outcome){.word = reduce(step, meeting, members)};
+    }
+    return (Outcome){0};
+}
+
+static void deliver(const Warp *warp, Group group, const Meeting *meeting)
+{
+    const Step *step = group.at;
+    uint32_t *words = warp_row(warp, step->out[0]);
+    uint32_t truths = 0;
+    FOR_EACH_LANE_IN (lane, group.lanes) {
+        Outcome outcome = outcome_for(warp, step, meeting, lane);
+        words[lane] = outcome.word;
+        truths |= (uint32_t)outcome.truth << lane;
+    }
+    warp_set_predicate(warp, step->out[1], group.lanes, truths);
+}
+
+const Step *step_collective(Warp *warp, const Step *step)
+{
+    uint32_t named = 0;
+    FOR_EACH_LANE_IN (lane, warp->active)
+        named |= input_of(warp, step, 0, lane);
+    if (named & warp->live & ~warp->active)
+        return warp_park(warp, &warp->at_collective, step);
+
+    if (step->variant != COLLECTIVE_SYNC) {
+        Meeting meeting = {0};
+        Group group = {step, warp->active};
+        contribute(warp, group, &meeting);
+        deliver(warp, group, &meeting);
+    }
+    return step + 1;
+}
+
+static uint32_t lanes_whose_partners_came(const Warp *warp, uint32_t *all_waiting)
+{
+    const Groups *waiting = &warp->at_collective;
+    Meeting masks = {0};
+    for (const Group *group = waiting->items; group < waiting->items + waiting->count; group++) {
+        masks.present |= group->lanes;
+        FOR_EACH_LANE_IN (lane, group->lanes)
+            masks.values[lane] = input_of(warp, group->at, 0, lane);
+    }
+
+    uint32_t complete = 0;
+    FOR_EACH_LANE_IN (lane, masks.present) {
+        uint32_t came = lanes_holding(&masks, masks.present, masks.values[lane]);
+        if (!(masks.values[lane] & warp->live & ~came))
+            complete |= 1U << lane;
+    }
+    *all_waiting = masks.present;
+    return complete;
+}
+
+void warp_release_collectives(Warp *warp, bool force)
+{
+    uint32_t all_waiting, released = lanes_whose_partners_came(warp, &all_waiting);
+    if (!released && force)
+        released = all_waiting;
+
+    Groups *waiting = &warp->at_collective;
+    Meeting meeting = {0};
+    for (int i = 0; i < waiting->count; i++)
+        contribute(warp, (Group){waiting->items[i].at, waiting->items[i].lanes & released},
+                   &meeting);
+
+    int kept = 0;
+    for (int i = 0; i < waiting->count; i++) {
+        Group group = waiting->items[i];
+        if (group.lanes & released) {
+            deliver(warp, (Group){group.at, group.lanes & released}, &meeting);
+            warp_make_ready(warp, group.at + 1, group.lanes & released);
+        }
+        if (group.lanes & ~released)
+            waiting->items[kept++] = (Group){group.at, group.lanes & ~released};
+    }
+    waiting->count = kept;
+}

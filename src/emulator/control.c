@@ -1,0 +1,141 @@
+/* control.c: steps that branch, call and return, and others that compute nothing. */
+#include "base/clock.h"
+#include "emulator/machine.h"
+
+#include <fenv.h>
+
+/* A group that may be spinning on a lock or a flag sleeps, so that the lanes it waits for can run
+ * although they stand later in the code. */
+static const Step *spend_fuel(Warp *warp, const Step *next)
+{
+    if (--warp->fuel > 0)
+        return next;
+    if (warp->polled)
+        return warp_park(warp, &warp->asleep, next);
+    warp_make_ready(warp, next, warp->active);
+    return STEP_SUSPEND;
+}
+
+const Step *step_jump(Warp *warp, const Step *step)
+{
+    return step->target > step ? step->target : spend_fuel(warp, step->target);
+}
+
+/* Taken by the lanes whose bit of in[0] differs from that of `immediate`. */
+const Step *step_branch(Warp *warp, const Step *step)
+{
+    uint32_t taken = (warp_predicate(warp, step->in[0]) ^ (uint32_t)step->immediate) & warp->active;
+    uint32_t not_taken = warp->active & ~taken;
+    if (!taken)
+        return step + 1;
+    if (not_taken && step->target > step) {
+        warp_make_ready(warp, step->target, taken);
+        warp->active = not_taken;
+        return step + 1;
+    }
+    if (not_taken) {
+        warp_make_ready(warp, step + 1, not_taken);
+        warp->active = taken;
+    }
+    return step_jump(warp, step);
+}
+
+/* in[0] is the function's address, and `immediate` the size of the caller's frame. */
+const Step *step_call(Warp *warp, const Step *step)
+{
+    const Program *program = warp->block->program;
+    const uint64_t *addresses = warp_row(warp, step->in[0]);
+    uint64_t *frames = warp_row(warp, program->frame_row);
+    const Step *first_entry = NULL;
+    FOR_EACH_LANE_IN (lane, warp->active) {
+        uint64_t index = addresses[lane] - FUNCTION_ADDRESS_BASE;
+        if (index >= program->callees.count || !program->callees.items[index].entry)
+            return warp_fault(warp, step, lane, ERROR_OUT_OF_BOUNDS,
+                              "calls through a pointer that is not a function");
+        const Callee *callee = &program->callees.items[index];
+        frames[lane] += step->immediate;
+        if (warp->call_depth[lane] == program->max_call_depth ||
+            frames[lane] + callee->frame_bytes > program->local_bytes)
+            return warp_fault(warp, step, lane, ERROR_OUT_OF_BOUNDS,
+                              "overflows its stack, %u calls deep", warp->call_depth[lane]);
+        warp->calls[warp->call_depth[lane]++][lane] = step;
+
+        if (!first_entry)
+            first_entry = callee->entry;
+        if (callee->entry != first_entry) {
+            warp_make_ready(warp, callee->entry, 1U << lane);
+            warp->active &= ~(1U << lane);
+        }
+    }
+    return spend_fuel(warp, first_entry);
+}
+
+const Step *step_return(Warp *warp, const Step *step)
+{
+    (void)step;
+    uint64_t *frames = warp_row(warp, warp->block->program->frame_row);
+    const Step *first_next = NULL;
+    FOR_EACH_LANE_IN (lane, warp->active) {
+        const Step *call = warp->calls[--warp->call_depth[lane]][lane];
+        frames[lane] -= call->immediate;
+        if (!first_next)
+            first_next = call + 1;
+        if (call + 1 != first_next) {
+            warp_make_ready(warp, call + 1, 1U << lane);
+            warp->active &= ~(1U << lane);
+        }
+    }
+    return first_next;
+}
+
+const Step *step_exit(Warp *warp, const Step *step)
+{
+    (void)step;
+    warp->live &= ~warp->active;
+    return STEP_SUSPEND;
+}
+
+const Step *step_trap(Warp *warp, const Step *step)
+{
+    return warp_fault(warp, step, first_lane(warp->active), ERROR_TRAP, "runs into a trap");
+}
+
+const Step *step_note_poll(Warp *warp, const Step *step)
+{
+    warp->polled = true;
+    return step + 1;
+}
+
+const Step *step_fence(Warp *warp, const Step *step)
+{
+    (void)warp;
+    atomic_thread_fence(memory_order_seq_cst);
+    return step + 1;
+}
+
+/* Every clock of the emulated device counts nanoseconds. */
+const Step *step_clock(Warp *warp, const Step *step)
+{
+    uint64_t now = (uint64_t)(clock_seconds() * 1e9);
+    uint64_t *times = warp_row(warp, step->out[0]);
+    FOR_EACH_LANE_IN (lane, warp->active)
+        times[lane] = now;
+    return step + 1;
+}
+
+const Step *step_active_lanes(Warp *warp, const Step *step)
+{
+    uint32_t *masks = warp_row(warp, step->out[0]);
+    FOR_EACH_LANE_IN (lane, warp->active)
+        masks[lane] = warp->active;
+    return step + 1;
+}
+
+/* Runs `inner` in the rounding mode `immediate`. */
+const Step *step_rounded(Warp *warp, const Step *step)
+{
+    fesetround((int)step->immediate);
+    const Step *next = step->inner(warp, step);
+    fesetround(FE_TONEAREST);
+    return next;
+}

@@ -1,0 +1,78 @@
+/* emit.c: new slots and steps. */
+#include "emulator/lower/lower.h"
+#include "emulator/operations.h"
+
+#include <stdio.h>
+#include <string.h>
+
+Slot lower_new_slot(Lowering *l, RowKind kind)
+{
+    VEC_PUSH(&l->slots, (SlotInfo){.kind = kind, .is_scratch = true});
+    return (Slot)l->slots.count - 1;
+}
+
+Slot lower_preset(Lowering *l, Preset preset)
+{
+    VEC_FOR_EACH (known, &l->program->presets)
+        if (known->value == preset.value && known->kind == preset.kind &&
+            known->row_kind == preset.row_kind && known->size == preset.size)
+            return known->row;
+    preset.row = lower_new_slot(l, preset.row_kind);
+    l->slots.items[preset.row] = (SlotInfo){preset.row_kind, .is_preset = true, .is_pinned = true};
+    VEC_PUSH(&l->program->presets, preset);
+    return preset.row;
+}
+
+Slot lower_literal(Lowering *l, RowKind kind, uint64_t value)
+{
+    return lower_preset(l, (Preset){PRESET_LITERAL, kind, .value = value});
+}
+
+Slot lower_word(Lowering *l, uint32_t value)
+{
+    return lower_literal(l, ROW_32, value);
+}
+
+Step *lower_emit(Lowering *l, StepFn *run)
+{
+    VEC_PUSH(&l->program->steps, (Step){run, .line = l->instruction ? l->instruction->line : 0});
+    return lower_last_step(l);
+}
+
+Step *lower_last_step(Lowering *l)
+{
+    return &l->program->steps.items[l->program->steps.count - 1];
+}
+
+Slot lower_apply(Lowering *l, const char *verb, const char *type, const Slot inputs[4])
+{
+    char name[64];
+    snprintf(name, sizeof name, "%s_%s", verb, type);
+    const Operation *operation = operation_named(name);
+    Step *step = lower_emit(l, operation ? operation->run : step_trap);
+    if (!operation)
+        return lower_refuse(l);
+    memcpy(step->in, inputs, 4 * sizeof *inputs);
+    if (operation->result != ROW_NONE)
+        step->out[0] = lower_new_slot(l, operation->result);
+    return step->out[0];
+}
+
+void lower_join(Lowering *l)
+{
+    VEC_PUSH(&l->joins, l->program->steps.count);
+}
+
+void lower_wait(Lowering *l)
+{
+    const Step *step = lower_last_step(l);
+    for (int i = 0; i < STEP_INPUTS; i++)
+        l->slots.items[step->in[i]].is_pinned = true;
+    lower_join(l);
+}
+
+Slot lower_refuse(Lowering *l)
+{
+    l->refused = true;
+    return NO_SLOT;
+}

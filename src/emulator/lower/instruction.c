@@ -1,0 +1,205 @@
+/* instruction.c: hands each instruction to the code that lowers it, and deals with its guard. */
+#include "emulator/lower/lower.h"
+
+/* Emits a branch for the lanes whose guard is `wanted`. The caller sets its target. */
+static void branch_on_guard(Lowering *l, const PtxInstruction *instruction, bool wanted)
+{
+    Slot guard = register_slot(l, instruction->guard);
+    Step *step = lower_emit(l, step_branch);
+    step->in[0] = guard;
+    step->immediate = instruction->guard_negated == wanted ? ALL_LANES : 0;
+}
+
+void lower_jump_to(Lowering *l, size_t block, const PtxInstruction *condition)
+{
+    if (condition && condition->guard)
+        branch_on_guard(l, condition, true);
+    else
+        lower_emit(l, step_jump);
+    VEC_PUSH(&l->jumps, (Jump){l->program->steps.count - 1, block});
+}
+
+void lower_return(Lowering *l)
+{
+    lower_emit(l, l->function->is_entry ? step_exit : step_return);
+}
+
+static void lower_active_mask(Lowering *l)
+{
+    Slot mask = lower_new_slot(l, ROW_32);
+    lower_emit(l, step_active_lanes)->out[0] = mask;
+    result(l, mask, TYPE_B32);
+}
+
+/* For instructions that only affect timing. */
+static void ignore_details(Lowering *l)
+{
+    l->modifiers_taken = ~0U;
+    l->operands_taken = l->instruction->operand_count;
+}
+
+static void lower_unguarded(Lowering *l)
+{
+    switch (l->instruction->op) {
+    case OP_ABS:
+    case OP_ADD:
+    case OP_ADDC:
+    case OP_AND:
+    case OP_BFE:
+    case OP_BFI:
+    case OP_BFIND:
+    case OP_BREV:
+    case OP_CLZ:
+    case OP_CNOT:
+    case OP_COPYSIGN:
+    case OP_COS:
+    case OP_DIV:
+    case OP_DP4A:
+    case OP_EX2:
+    case OP_FMA:
+    case OP_LG2:
+    case OP_LOP3:
+    case OP_MAD:
+    case OP_MADC:
+    case OP_MAX:
+    case OP_MIN:
+    case OP_MUL:
+    case OP_MUL24:
+    case OP_NEG:
+    case OP_NOT:
+    case OP_OR:
+    case OP_POPC:
+    case OP_PRMT:
+    case OP_RCP:
+    case OP_REM:
+    case OP_RSQRT:
+    case OP_SAD:
+    case OP_SHF:
+    case OP_SHL:
+    case OP_SHR:
+    case OP_SIN:
+    case OP_SQRT:
+    case OP_SUB:
+    case OP_SUBC:
+    case OP_TANH:
+    case OP_XOR:
+        if (ptx_type_class(l->instruction->types[0]) == CLASS_FLOAT)
+            lower_float(l);
+        else
+            lower_integer(l);
+        break;
+    case OP_MOV:
+        lower_mov(l);
+        break;
+    case OP_CVT:
+        lower_cvt(l);
+        break;
+    case OP_SETP:
+        lower_setp(l);
+        break;
+    case OP_SELP:
+        lower_selp(l);
+        break;
+    case OP_LD:
+    case OP_LDU:
+        lower_load(l);
+        break;
+    case OP_ST:
+        lower_store(l);
+        break;
+    case OP_ATOM:
+    case OP_RED:
+        lower_atomic(l);
+        break;
+    case OP_CVTA:
+        lower_cvta(l);
+        break;
+    case OP_ISSPACEP:
+        lower_isspacep(l);
+        break;
+    case OP_BAR:
+    case OP_BARRIER:
+        lower_barrier(l);
+        break;
+    case OP_SHFL:
+        lower_shuffle(l);
+        break;
+    case OP_VOTE:
+        lower_vote(l);
+        break;
+    case OP_MATCH:
+        lower_match(l);
+        break;
+    case OP_REDUX:
+        lower_redux(l);
+        break;
+    case OP_ACTIVEMASK:
+        lower_active_mask(l);
+        break;
+    case OP_CALL:
+        lower_call(l);
+        break;
+    case OP_RET:
+        take_modifier(l, "uni");
+        lower_return(l);
+        break;
+    case OP_EXIT:
+        lower_emit(l, step_exit);
+        break;
+    case OP_TRAP:
+        lower_emit(l, step_trap);
+        break;
+    case OP_FENCE:
+    case OP_MEMBAR:
+        take_one_of(l, "sc acq_rel acquire release cta gl gpu sys");
+        lower_emit(l, step_fence);
+        break;
+    case OP_NANOSLEEP:
+        ignore_details(l);
+        lower_emit(l, step_note_poll);
+        break;
+    case OP_PREFETCH:
+        ignore_details(l);
+        break;
+    case OP_BRA: /* one without a label */
+    case OP_OTHER:
+        lower_refuse(l);
+        break;
+    }
+}
+
+/* A guarded instruction is branched around, so that no other step needs to know of guards. */
+static void lower_guarded(Lowering *l)
+{
+    size_t branch = l->program->steps.count;
+    branch_on_guard(l, l->instruction, false);
+    l->first_step = branch + 1;
+    lower_unguarded(l);
+    l->program->steps.items[branch].target_index = l->program->steps.count;
+    lower_join(l);
+}
+
+void lower_instruction(Lowering *l, const PtxInstruction *instruction)
+{
+    l->instruction = instruction;
+    l->first_step = l->program->steps.count;
+    l->modifiers_taken = 0;
+    l->operands_taken = 0;
+
+    const PtxSymbol *label = ptx_branch_target(instruction);
+    if (label) {
+        ignore_details(l);
+        lower_jump_to(l, l->flow.block_of[label->position], instruction);
+    } else if (instruction->guard) {
+        lower_guarded(l);
+    } else {
+        lower_unguarded(l);
+    }
+
+    bool is_access =
+        instruction->op == OP_LD || instruction->op == OP_LDU || instruction->op == OP_ST;
+    unsigned modifiers = (1U << instruction->modifier_count) - 1;
+    if (modifiers & ~l->modifiers_taken || l->operands_taken < instruction->operand_count ||
+        (instruction->vector > 1 && !is_access))
+        lower_refuse(l);
+}

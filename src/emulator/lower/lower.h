@@ -1,0 +1,136 @@
+/* lower.h: what the parts of the translation from PTX to steps share.
+ * Values are slots, which get their rows at the end. Nothing here returns failure: whatever cannot
+ * be translated sets `refused`, and so does any modifier or operand that nothing took. */
+#pragma once
+
+#include "emulator/machine.h"
+#include "ptx/flow.h"
+
+typedef uint32_t Slot;
+enum { NO_SLOT }; /* a row of junk, for outputs that nobody wants */
+
+typedef struct {
+    RowKind kind;
+    bool is_preset;
+    bool is_scratch; /* made by the lowering, not a PTX register */
+    bool is_pinned;  /* must keep its value while other lanes run */
+} SlotInfo;
+
+/* What is known of a symbol, by its id. */
+typedef struct {
+    Slot slot;
+    uint64_t offset;            /* of a variable, in its frame or space */
+    unsigned writes;            /* how many instructions set a register */
+    size_t first_use, last_use; /* 1 + an instruction's index */
+    bool is_kernel_param;
+} SymbolInfo;
+
+typedef struct {
+    size_t step, block;
+} Jump;
+
+typedef struct {
+    const PtxModule *module;
+    const DevPtr *addresses;
+    Program *program;
+    SymbolInfo *symbols;
+    VEC(SlotInfo) slots;
+    VEC(size_t) joins; /* the steps at which lanes can resume or meet, in order */
+    Slot frame, carry;
+
+    const PtxFunction *function;
+    PtxFlow flow;
+    VEC(Jump) jumps;
+    uint64_t frame_bytes;
+    bool is_recursive;
+
+    const PtxInstruction *instruction;
+    size_t first_step; /* of this instruction */
+    unsigned modifiers_taken;
+    size_t operands_taken;
+    bool refused;
+    const char *missing; /* what to name in the refusal, if not the instruction */
+} Lowering;
+
+/* emit.c */
+Slot lower_new_slot(Lowering *l, RowKind kind);
+Slot lower_preset(Lowering *l, Preset preset);
+Slot lower_literal(Lowering *l, RowKind kind, uint64_t value);
+Slot lower_word(Lowering *l, uint32_t value);
+/* The pointer is good until the next step is emitted. */
+Step *lower_emit(Lowering *l, StepFn *run);
+Step *lower_last_step(Lowering *l);
+/* Emits the operation VERB_TYPE and returns its result; `apply` takes up to four inputs. */
+Slot lower_apply(Lowering *l, const char *verb, const char *type, const Slot inputs[4]);
+#define apply(l, verb, type, ...) lower_apply(l, verb, type, (const Slot[4]){__VA_ARGS__})
+/* Notes that lanes can resume at the next step. */
+void lower_join(Lowering *l);
+/* Notes that lanes can wait at the last step. */
+void lower_wait(Lowering *l);
+Slot lower_refuse(Lowering *l);
+
+/* operands.c */
+RowKind row_kind_of(PtxType type);
+/* The 32- or 64-bit type in which arithmetic on `type` is done: "s32" for s16, "u64" for b64. */
+const char *working_type(PtxType type);
+/* "u32", "u64" or "pred" */
+const char *row_type(RowKind kind);
+bool take_modifier(Lowering *l, const char *word);
+/* Takes every modifier that is one of the space-separated words; returns the last, or NULL. */
+const char *take_one_of(Lowering *l, const char *words);
+/* The index of the word among `words` that is a modifier, or -1. NULL entries are skipped. */
+int take_indexed(Lowering *l, const char *const *words, size_t count);
+const PtxOperand *take_operand(Lowering *l, size_t index);
+Slot register_slot(Lowering *l, const PtxSymbol *symbol);
+/* The bits of an operand, in the row that `type` needs. */
+Slot read_operand(Lowering *l, const PtxOperand *operand, PtxType type);
+Slot source(Lowering *l, size_t index, PtxType type);
+/* Makes the upper bits of an 8- or 16-bit integer meaningful. */
+Slot extend(Lowering *l, Slot value, PtxType type);
+/* A destination wider than `type` gets the value extended by that type's sign. */
+void write_operand(Lowering *l, const PtxOperand *operand, Slot value, PtxType type);
+void result(Lowering *l, Slot value, PtxType type);
+/* The address of a variable in its own state space, or of a function. */
+Slot symbol_address(Lowering *l, const PtxSymbol *symbol);
+Slot frame_address(Lowering *l, uint64_t offset);
+
+/* integer.c, float.c, convert.c and compare.c */
+void lower_integer(Lowering *l);
+void lower_float(Lowering *l);
+/* Makes the last step round as `word` ("rz", "rm" or "rp") says; NULL and "rn" change nothing. */
+void lower_rounding(Lowering *l, const char *word);
+void lower_mov(Lowering *l);
+void lower_cvt(Lowering *l);
+Slot lower_pack(Lowering *l, Slot low, Slot high, unsigned low_bits);
+void lower_setp(Lowering *l);
+void lower_selp(Lowering *l);
+
+/* memory.c */
+void lower_load(Lowering *l);
+void lower_store(Lowering *l);
+void lower_atomic(Lowering *l);
+void lower_cvta(Lowering *l);
+void lower_isspacep(Lowering *l);
+int take_atomic_op(Lowering *l);
+Slot load_from_frame(Lowering *l, uint64_t offset, unsigned bytes);
+void store_to_frame(Lowering *l, uint64_t offset, unsigned bytes, Slot value);
+
+/* call.c */
+/* Gives the variables of `symbols` their offsets from `start` on, and returns the end. */
+uint64_t lay_out(Lowering *l, const PtxSymbols *symbols, uint64_t start);
+void lower_call(Lowering *l);
+
+/* sync.c */
+void lower_barrier(Lowering *l);
+void lower_shuffle(Lowering *l);
+void lower_vote(Lowering *l);
+void lower_match(Lowering *l);
+void lower_redux(Lowering *l);
+
+/* instruction.c */
+void lower_instruction(Lowering *l, const PtxInstruction *instruction);
+void lower_jump_to(Lowering *l, size_t block, const PtxInstruction *condition);
+void lower_return(Lowering *l);
+
+/* rows.c: replaces every slot by its row. */
+void lower_assign_rows(Lowering *l);

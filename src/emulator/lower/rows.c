@@ -1,0 +1,108 @@
+/* rows.c: gives each slot its row.
+ * Most PTX registers live only within a stretch of steps that one group runs without a pause. Those
+ * share a few rows, which keeps a warp in the cache, and they are written without a blend. */
+#include "emulator/lower/lower.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    size_t stretch; /* of its first use; 0 if unused */
+    size_t last_step;
+    bool is_lasting, has_row;
+    uint32_t row;
+} Life;
+
+typedef struct {
+    Lowering *lowering;
+    Life *lives;
+    VEC(uint32_t) free_rows[ROW_KINDS];
+} Allocator;
+
+static void note_use(Life *life, size_t stretch, size_t step, bool reads)
+{
+    if (!life->stretch) {
+        life->stretch = stretch;
+        life->is_lasting |= reads;
+    }
+    life->is_lasting |= life->stretch != stretch;
+    life->last_step = step;
+}
+
+static void find_lives(Allocator *a)
+{
+    const Lowering *l = a->lowering;
+    for (size_t slot = 0; slot < l->slots.count; slot++)
+        a->lives[slot].is_lasting = l->slots.items[slot].is_pinned;
+
+    size_t joins_passed = 0;
+    for (size_t i = 0; i < l->program->steps.count; i++) {
+        while (joins_passed < l->joins.count && l->joins.items[joins_passed] <= i)
+            joins_passed++;
+        const Step *step = &l->program->steps.items[i];
+        for (int k = 0; k < STEP_INPUTS; k++)
+            note_use(&a->lives[step->in[k]], joins_passed + 1, i, true);
+        /* Lanes wait for these results while others run, so the rows cannot be shared. */
+        bool waits = step->run == step_collective || step->run == step_barrier;
+        for (int k = 0; k < STEP_OUTPUTS; k++)
+            note_use(&a->lives[step->out[k]], joins_passed + 1, i, waits);
+    }
+}
+
+static uint32_t row_of(Allocator *a, Slot slot)
+{
+    static const uint32_t row_bytes[] = {
+        [ROW_PREDICATE] = 32, [ROW_32] = 4 * WARP_SIZE, [ROW_64] = 8 * WARP_SIZE};
+    Life *life = &a->lives[slot];
+    RowKind kind = a->lowering->slots.items[slot].kind;
+    if (life->has_row)
+        return life->row;
+    life->has_row = true;
+    if (!life->is_lasting && a->free_rows[kind].count) {
+        life->row = a->free_rows[kind].items[--a->free_rows[kind].count];
+    } else {
+        life->row = a->lowering->program->row_bytes;
+        a->lowering->program->row_bytes += row_bytes[kind];
+    }
+    return life->row;
+}
+
+static void release_if_dead(Allocator *a, Slot slot, size_t step)
+{
+    Life *life = &a->lives[slot];
+    if (life->is_lasting || life->last_step != step || !life->has_row)
+        return;
+    life->has_row = false;
+    VEC_PUSH(&a->free_rows[a->lowering->slots.items[slot].kind], life->row);
+}
+
+static void assign_step(Allocator *a, size_t index)
+{
+    Step *step = &a->lowering->program->steps.items[index];
+    Step slots = *step;
+    for (int k = 0; k < STEP_INPUTS; k++)
+        step->in[k] = row_of(a, slots.in[k]);
+    for (int k = 0; k < STEP_OUTPUTS; k++) {
+        step->out[k] = row_of(a, slots.out[k]);
+        step->spares_idle_lanes |= slots.out[k] != NO_SLOT && a->lives[slots.out[k]].is_lasting;
+    }
+    for (int k = 0; k < STEP_INPUTS; k++)
+        release_if_dead(a, slots.in[k], index);
+    for (int k = 0; k < STEP_OUTPUTS; k++)
+        release_if_dead(a, slots.out[k], index);
+}
+
+void lower_assign_rows(Lowering *l)
+{
+    Allocator a = {.lowering = l, .lives = memory_new(l->slots.count, sizeof(Life))};
+    find_lives(&a);
+    row_of(&a, NO_SLOT);
+    l->program->frame_row = row_of(&a, l->frame);
+    VEC_FOR_EACH (preset, &l->program->presets)
+        preset->row = row_of(&a, preset->row);
+    for (size_t i = 0; i < l->program->steps.count; i++)
+        assign_step(&a, i);
+
+    for (RowKind kind = 0; kind < ROW_KINDS; kind++)
+        free(a.free_rows[kind].items);
+    free(a.lives);
+}

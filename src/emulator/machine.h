@@ -1,0 +1,205 @@
+/* machine.h: the state of a running block and its warps. */
+#pragma once
+
+#include "base/text.h"
+#include "emulator/program.h"
+
+#define ALL_LANES UINT32_MAX
+#define FOR_EACH_LANE(lane) for (int lane = 0; (lane) < WARP_SIZE; (lane)++)
+#define FOR_EACH_LANE_IN(lane, lanes)          \
+    for (uint32_t rest_##lane = (lanes), lane; \
+         rest_##lane && ((lane) = first_lane(rest_##lane), 1); rest_##lane &= rest_##lane - 1)
+
+static inline uint32_t first_lane(uint32_t lanes)
+{
+    return (uint32_t)__builtin_ctz(lanes);
+}
+
+enum { MAX_WARPS = 32, BARRIER_COUNT = 16 };
+
+/* Lanes of one warp that stand at the same step. */
+typedef struct {
+    const Step *at;
+    uint32_t lanes;
+} Group;
+
+typedef struct {
+    Group items[WARP_SIZE];
+    int count;
+} Groups;
+
+typedef struct Block Block;
+
+struct Warp {
+    char *rows;
+    uint32_t active;  /* the running group */
+    uint32_t live;    /* lanes that have not exited */
+    const Step *join; /* where the earliest other ready group stands */
+    int fuel;         /* loop rounds and calls left before others get a turn */
+    bool polled;      /* has it read what another thread may change, on this fuel? */
+    Block *block;
+    int index;
+    char *local; /* lane 0's; the others follow at Block.local_stride */
+
+    Groups ready; /* latest first */
+    Groups asleep, at_barrier, at_collective;
+    unsigned call_depth[WARP_SIZE];
+    const Step *(*calls)[WARP_SIZE]; /* by depth: the call steps to return to */
+};
+
+typedef struct {
+    uint32_t arrived[MAX_WARPS];
+    unsigned expected_threads; /* 0 means every live thread */
+    unsigned votes, votes_for;
+} Barrier;
+
+/* One worker's block; it is used again for each block that the worker takes. */
+struct Block {
+    const Program *program;
+    const Heap *heap;
+    const Geometry *geometry;
+    void *memory; /* holds the two regions below, and what the warps point to */
+    Region shared, params;
+    uint64_t local_stride;
+    uint64_t index[3];
+
+    Warp *warps;
+    int warp_count;
+    Barrier barriers[BARRIER_COUNT];
+    unsigned barriers_in_use; /* a bit for each */
+
+    /* Asked now and then; the block is abandoned when it says no. */
+    bool (*may_go_on)(void *context, Error *err);
+    void *context;
+    Text printed;
+    bool failed;
+    Error error;
+};
+
+static inline void *warp_row(const Warp *warp, uint32_t row)
+{
+    return __builtin_assume_aligned(warp->rows + row, 32);
+}
+
+static inline uint32_t warp_predicate(const Warp *warp, uint32_t row)
+{
+    return *(const uint32_t *)warp_row(warp, row);
+}
+
+static inline void warp_set_predicate(const Warp *warp, uint32_t row, uint32_t lanes, uint32_t bits)
+{
+    uint32_t *word = warp_row(warp, row);
+    *word = (*word & ~lanes) | (bits & lanes);
+}
+
+/* The region that a generic address of this lane lies in. */
+static inline Region warp_region(const Warp *warp, uint32_t lane, uint64_t address)
+{
+    const Block *block = warp->block;
+    switch (address >> OFFSET_BITS) {
+    case REGION_SHARED:
+        return block->shared;
+    case REGION_LOCAL:
+        return (Region){warp->local + lane * block->local_stride, block->program->local_bytes};
+    case REGION_PARAM:
+        return block->params;
+    default:
+        return heap_region(block->heap, address);
+    }
+}
+
+static inline char *warp_locate(const Warp *warp, uint32_t lane, uint64_t address, uint64_t bytes)
+{
+    return region_locate(warp_region(warp, lane, address), address & OFFSET_MASK, bytes);
+}
+
+/* schedule.c */
+void warp_make_ready(Warp *warp, const Step *at, uint32_t lanes);
+const Step *warp_park(Warp *warp, Groups *waiting, const Step *at);
+/* Ends the launch, with a message that starts by naming the thread. */
+const Step *warp_fault(Warp *warp, const Step *step, uint32_t lane, ErrorKind kind,
+                       const char *format, ...) PRINTF_LIKE(5);
+/* Runs the block whose index and presets have been set. */
+bool block_run(Block *block);
+
+/* control.c */
+StepFn step_jump, step_branch, step_call, step_return, step_exit, step_trap, step_note_poll;
+StepFn step_fence, step_clock, step_active_lanes, step_rounded;
+enum { WARP_FUEL = 256 };
+
+/* barrier.c: in[0] is the barrier, in[1] its thread count or 0, in[2] the vote. */
+typedef enum {
+    BARRIER_SYNC,
+    BARRIER_ARRIVE,
+    BARRIER_COUNT_VOTES,
+    BARRIER_ALL,
+    BARRIER_ANY
+} BarrierOp;
+StepFn step_barrier;
+void block_release_barriers(Block *block);
+
+/* collective.c: in[0] is the member mask, in[1] the value, in[2] and in[3] a shuffle's lanes. */
+typedef enum {
+    COLLECTIVE_SYNC,
+    SHUFFLE_UP,
+    SHUFFLE_DOWN,
+    SHUFFLE_BUTTERFLY,
+    SHUFFLE_INDEX,
+    VOTE_ALL,
+    VOTE_ANY,
+    VOTE_UNIFORM,
+    VOTE_BALLOT,
+    MATCH_ANY,
+    MATCH_ALL,
+    REDUCE, /* `immediate` is the AtomicOp */
+} CollectiveOp;
+StepFn step_collective;
+/* Lets the lanes whose partners have all come go on; with `force`, all of them if none can. */
+void warp_release_collectives(Warp *warp, bool force);
+
+/* atomic.c: in[0] is the address, in[1] and in[2] the operands. */
+typedef enum {
+    ATOMIC_ADD,
+    ATOMIC_MIN,
+    ATOMIC_MAX,
+    ATOMIC_AND,
+    ATOMIC_OR,
+    ATOMIC_XOR,
+    ATOMIC_INC,
+    ATOMIC_DEC,
+    ATOMIC_EXCH,
+    ATOMIC_CAS,
+} AtomicOp;
+StepFn step_atomic;
+uint64_t atomic_combine(AtomicOp op, PtxType type, uint64_t old, uint64_t operand);
+
+/* access.c: in[0] is the address, `immediate` its offset, and `space` its state space. */
+/* Finds `bytes` bytes for each active lane, one lane at a time. False after a fault. */
+bool warp_locate_each(Warp *warp, const Step *step, unsigned bytes, const char *verb,
+                      char *places[WARP_SIZE]);
+
+static inline uint64_t step_window(const Step *step)
+{
+    static const uint8_t windows[] = {
+        [SPACE_SHARED] = REGION_SHARED, [SPACE_LOCAL] = REGION_LOCAL, [SPACE_PARAM] = REGION_PARAM};
+    return window_address(windows[step->space]);
+}
+
+/* Addresses within a window wrap at 32 bits. */
+static inline uint64_t step_address(const Step *step, uint64_t base)
+{
+    uint64_t window = step_window(step), address = base + step->immediate;
+    return window ? window | (uint32_t)address : address;
+}
+
+/* A global access cannot go through a window. */
+static inline Region step_region(const Warp *warp, const Step *step, uint32_t lane,
+                                 uint64_t address)
+{
+    if (step->space == SPACE_GLOBAL || step->space == SPACE_CONST)
+        return heap_region(warp->block->heap, address);
+    return warp_region(warp, lane, address);
+}
+
+/* device_library.c: the functions that the driver would link in. Arguments are the inputs. */
+StepFn step_printf, step_assert_failed;

@@ -1,0 +1,98 @@
+/* program.h: a kernel in the form that the emulator runs: a list of steps, each of which does one
+ * simple thing for all 32 lanes of a warp. */
+#pragma once
+
+#include "emulator/heap.h"
+#include "ptx/ptx.h"
+
+typedef struct Step Step;
+typedef struct Warp Warp;
+
+/* Returns the step to run next, or STEP_SUSPEND if the active lanes have left or must wait. */
+typedef const Step *StepFn(Warp *warp, const Step *step);
+#define STEP_SUSPEND ((const Step *)UINTPTR_MAX)
+
+/* A row holds one value for each lane. Values under 32 bits lie in 32-bit rows, whose upper bits
+ * mean nothing. A predicate row is one word, a bit for each lane. */
+typedef enum { ROW_NONE, ROW_PREDICATE, ROW_32, ROW_64, ROW_KINDS } RowKind;
+
+enum { STEP_OUTPUTS = 4, STEP_INPUTS = 5 };
+
+struct Step {
+    StepFn *run;
+    /* Rows: slot numbers while lowering, then byte offsets into a warp's rows. */
+    uint32_t out[STEP_OUTPUTS], in[STEP_INPUTS];
+    bool spares_idle_lanes; /* false where no idle lane can need the outputs' old values */
+    uint8_t variant;        /* an AtomicOp, BarrierOp or CollectiveOp */
+    uint8_t type, space;
+    int line;
+    uint64_t immediate;
+    union {
+        size_t target_index; /* while lowering */
+        const Step *target;
+        StepFn *inner;
+    };
+};
+
+/* Columns: id, special register. */
+#define LAUNCH_REGISTERS(X)        \
+    X(TID_X, "%tid.x")             \
+    X(TID_Y, "%tid.y")             \
+    X(TID_Z, "%tid.z")             \
+    X(NTID_X, "%ntid.x")           \
+    X(NTID_Y, "%ntid.y")           \
+    X(NTID_Z, "%ntid.z")           \
+    X(CTAID_X, "%ctaid.x")         \
+    X(CTAID_Y, "%ctaid.y")         \
+    X(CTAID_Z, "%ctaid.z")         \
+    X(NCTAID_X, "%nctaid.x")       \
+    X(NCTAID_Y, "%nctaid.y")       \
+    X(NCTAID_Z, "%nctaid.z")       \
+    X(LANEID, "%laneid")           \
+    X(WARPID, "%warpid")           \
+    X(SMID, "%smid")               \
+    X(NSMID, "%nsmid")             \
+    X(LANEMASK_EQ, "%lanemask_eq") \
+    X(LANEMASK_LT, "%lanemask_lt") \
+    X(LANEMASK_LE, "%lanemask_le") \
+    X(LANEMASK_GT, "%lanemask_gt") \
+    X(LANEMASK_GE, "%lanemask_ge") \
+    X(DYNAMIC_SMEM_SIZE, "%dynamic_smem_size")
+
+#define AS_PRESET(id, name) PRESET_##id,
+typedef enum { PRESET_LITERAL, PRESET_PARAM, LAUNCH_REGISTERS(AS_PRESET) } PresetKind;
+
+/* A row that is filled before a block starts, and that no step writes. */
+typedef struct {
+    PresetKind kind;
+    RowKind row_kind;
+    uint64_t value; /* a literal, or a parameter's offset */
+    unsigned size;  /* of a parameter */
+    uint32_t row;
+} Preset;
+
+typedef struct {
+    const Step *entry; /* NULL if the kernel cannot call it */
+    uint64_t frame_bytes;
+} Callee;
+
+/* A function's address is its index above this. */
+#define FUNCTION_ADDRESS_BASE UINT64_C(0x1000)
+
+typedef struct {
+    VEC(Step) steps;
+    const Step *entry;
+    VEC(Preset) presets;
+    VEC(Callee) callees; /* by function index */
+    uint32_t row_bytes;  /* of all the rows of a warp */
+    uint32_t frame_row;  /* the local address of the running function's frame */
+    uint64_t param_bytes, local_bytes;
+    uint64_t dynamic_shared_start;
+    unsigned max_call_depth;
+} Program;
+
+/* `addresses` gives the module's global and constant variables, by symbol id.
+ * Refuses, by name, an instruction that the emulator lacks. */
+Program *program_lower(const PtxModule *module, const PtxFunction *entry, const DevPtr *addresses,
+                       Error *err);
+void program_free(Program *program);
