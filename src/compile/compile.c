@@ -1,0 +1,223 @@
+#include "compile/compile.h"
+
+#include "base/embedded.h"
+#include "compile/source.h"
+#include "compile/toolkit.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define HEADER_FOLDER "kernels/include/"
+
+typedef struct {
+    const Toolkit *toolkit;
+    const CompileRequest *request;
+    Arena arena; /* for the strings below */
+    const char *source;
+    Strings options, header_names, header_texts;
+} Job;
+
+static const char *joined(Job *job, const char *first, const char *middle, const char *last)
+{
+    Text text = {0};
+    text_printf(&text, "%s%s%s", first, middle, last);
+    const char *kept = arena_string(&job->arena, text.chars, text.length);
+    text_free(&text);
+    return kept;
+}
+
+static void add_header(Job *job, const char *name, const char *text)
+{
+    VEC_PUSH(&job->header_names, name);
+    VEC_PUSH(&job->header_texts, text);
+}
+
+/* NVRTC has no standard headers. What these would declare for device code is built into it. */
+static const char *const built_in_headers[] = {
+    "assert.h",
+    "cassert",
+    "stdio.h",
+    "cstdio",
+    "stdlib.h",
+    "cstdlib",
+    "string.h",
+    "cstring",
+    "stdbool.h",
+    "cuda.h",
+    "device_launch_parameters.h",
+};
+
+static const char *const header_aliases[][2] = {
+    {"cstdint", "stdint.h"},
+    {"inttypes.h", "stdint.h"},
+    {"cmath", "math.h"},
+    {"cfloat", "float.h"},
+    {"climits", "limits.h"},
+    {"cstddef", "stddef.h"},
+    {"cuda_runtime_api.h", "cuda_runtime.h"},
+};
+
+static void add_headers(Job *job)
+{
+    for (const EmbeddedFile *file = embedded_files; file->path; file++)
+        if (text_starts_with(file->path, HEADER_FOLDER))
+            add_header(job, file->path + strlen(HEADER_FOLDER), file->text);
+    for (size_t i = 0; i < COUNT_OF(built_in_headers); i++)
+        add_header(job, built_in_headers[i], "");
+    for (size_t i = 0; i < COUNT_OF(header_aliases); i++)
+        add_header(job, header_aliases[i][0],
+                   joined(job, "#include <", header_aliases[i][1], ">\n"));
+}
+
+static bool add_options(Job *job, Error *err)
+{
+    const CompileRequest *request = job->request;
+    int architecture;
+    if (!toolkit_architecture(job->toolkit, request->capability, &architecture, err))
+        return false;
+    VEC_PUSH(&job->options,
+             joined(job, "-arch=compute_", text_count((uint64_t)architecture).chars, ""));
+    VEC_PUSH(&job->options, "-lineinfo");
+    VEC_PUSH(&job->options, "--pre-include=gridsh_probe.h");
+    VEC_FOR_EACH (define, &request->defines)
+        VEC_PUSH(&job->options, joined(job, "-D", *define, ""));
+    VEC_FOR_EACH (option, &request->options)
+        VEC_PUSH(&job->options, *option);
+
+    const char *toolkit_headers = job->toolkit->include_folder;
+    if (*toolkit_headers) {
+        VEC_PUSH(&job->options, joined(job, "-I", toolkit_headers, ""));
+        VEC_PUSH(&job->options, joined(job, "-I", toolkit_headers, "/cccl"));
+    }
+    return true;
+}
+
+static const char *type_probe(Job *job, const char *expression)
+{
+    return joined(job, "&gridsh_probe<decltype(&", expression, ")>");
+}
+
+static char *lowered_name(Job *job, nvrtcProgram program, const char *expression)
+{
+    const char *name = "";
+    job->toolkit->GetLoweredName(program, expression, &name);
+    return strcpy(memory_new(strlen(name) + 1, 1), name);
+}
+
+typedef nvrtcResult SizeGetter(nvrtcProgram, size_t *);
+typedef nvrtcResult TextGetter(nvrtcProgram, char *);
+
+static void fetch(nvrtcProgram program, SizeGetter *get_size, TextGetter *get_text, Text *out)
+{
+    size_t size = 0;
+    get_size(program, &size);
+    char *chars = memory_new(size + 1, 1);
+    get_text(program, chars);
+    text_add(out, chars);
+    free(chars);
+}
+
+static nvrtcResult run_nvrtc(Job *job, Compiled *out)
+{
+    const Toolkit *nvrtc = job->toolkit;
+    const Strings *expressions = &job->request->expressions;
+    nvrtcProgram program;
+    nvrtcResult result = nvrtc->CreateProgram(&program, job->source, job->request->source_name,
+                                              (int)job->header_names.count, job->header_texts.items,
+                                              job->header_names.items);
+    if (result != NVRTC_SUCCESS)
+        return result;
+    VEC_FOR_EACH (expression, expressions) {
+        nvrtc->AddNameExpression(program, *expression);
+        nvrtc->AddNameExpression(program, type_probe(job, *expression));
+    }
+
+    result = nvrtc->CompileProgram(program, (int)job->options.count, job->options.items);
+    fetch(program, nvrtc->GetProgramLogSize, nvrtc->GetProgramLog, &out->log);
+    if (result == NVRTC_SUCCESS) {
+        fetch(program, nvrtc->GetPTXSize, nvrtc->GetPTX, &out->ptx);
+        VEC_FOR_EACH (expression, expressions)
+            VEC_PUSH(&out->names,
+                     (CompiledName){lowered_name(job, program, *expression),
+                                    lowered_name(job, program, type_probe(job, *expression))});
+    }
+    nvrtc->DestroyProgram(&program);
+    return result;
+}
+
+/* The usual types and constants are there without an #include, unless the source has its own. */
+static nvrtcResult run_with_usual_headers(Job *job, Compiled *out)
+{
+    VEC_PUSH(&job->options, "--pre-include=gridsh_usual.h");
+    nvrtcResult result = run_nvrtc(job, out);
+    job->options.count--;
+
+    const char *log = text_string(&out->log);
+    if (result != NVRTC_ERROR_COMPILATION || !strstr(log, " of stdint.h"))
+        return result;
+    compiled_free(out);
+    return run_nvrtc(job, out);
+}
+
+/* A message starts "NAME(LINE): error". One in a header is followed by the lines that led there. */
+static int first_error_line(const char *log, const char *source_name)
+{
+    const char *first = strstr(log, "error");
+    while (first && first > log && first[-1] != '\n')
+        first--;
+    size_t length = strlen(source_name);
+    for (const char *name = first; name && (name = strstr(name, source_name)); name++) {
+        if (name[length] != '(')
+            continue;
+        char *end;
+        long line = strtol(name + length + 1, &end, 10);
+        if (text_starts_with(end, "): error") || text_starts_with(end, "): catastrophic error"))
+            return (int)line;
+    }
+    const char *cause = strstr(log, "at line ");
+    return cause && strstr(cause, source_name) ? (int)strtol(cause + strlen("at line "), NULL, 10)
+                                               : 0;
+}
+
+static bool run_job(Job *job, Compiled *out, Error *err)
+{
+    const CompileRequest *request = job->request;
+    char *source = arena_string(&job->arena, request->source, strlen(request->source));
+    VEC_FOR_EACH (define, &request->defines)
+        source_blank_define(source, *define, strcspn(*define, "="));
+    job->source = source;
+    add_headers(job);
+    if (!add_options(job, err))
+        return false;
+
+    nvrtcResult result = run_with_usual_headers(job, out);
+    if (result == NVRTC_SUCCESS)
+        return true;
+    if (!out->log.length)
+        text_add(&out->log, job->toolkit->GetErrorString(result));
+    int line = first_error_line(out->log.chars, request->source_name);
+    return fail_at(err, ERROR_COMPILE, line, "%s", out->log.chars);
+}
+
+bool compile_source(const CompileRequest *request, Compiled *out, Error *err)
+{
+    Job job = {.toolkit = toolkit_open(err), .request = request};
+    bool compiled = job.toolkit && run_job(&job, out, err);
+    free(job.options.items);
+    free(job.header_names.items);
+    free(job.header_texts.items);
+    arena_free(&job.arena);
+    return compiled;
+}
+
+void compiled_free(Compiled *compiled)
+{
+    text_free(&compiled->ptx);
+    text_free(&compiled->log);
+    VEC_FOR_EACH (name, &compiled->names) {
+        free(name->symbol);
+        free(name->type_symbol);
+    }
+    free(compiled->names.items);
+    *compiled = (Compiled){0};
+}

@@ -1,0 +1,190 @@
+#include "compile/signature.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* From the C++ runtime, whose header C cannot include. */
+char *cxa_demangle(const char *symbol, char *buffer, size_t *size,
+                   int *status) __asm__("__cxa_demangle");
+
+static const struct {
+    const char *name, *vector_stem;
+    DType dtype;
+} scalar_types[] = {
+    {"float", "float", DTYPE_F32},
+    {"double", "double", DTYPE_F64},
+    {"int", "int", DTYPE_I32},
+    {"unsigned int", "uint", DTYPE_U32},
+    {"char", NULL, DTYPE_I8},
+    {"signed char", "char", DTYPE_I8},
+    {"unsigned char", "uchar", DTYPE_U8},
+    {"bool", NULL, DTYPE_U8},
+    {"short", "short", DTYPE_I16},
+    {"unsigned short", "ushort", DTYPE_U16},
+    {"long", "long", DTYPE_I64},
+    {"unsigned long", "ulong", DTYPE_U64},
+    {"long long", "longlong", DTYPE_I64},
+    {"unsigned long long", "ulonglong", DTYPE_U64},
+    {"__half", "__half", DTYPE_F16},
+    {"__nv_bfloat16", "__nv_bfloat16", DTYPE_BF16},
+};
+
+/* A name that is not mangled stands for itself. */
+static char *demangle(const char *symbol, Arena *arena)
+{
+    int status;
+    char *plain = text_starts_with(symbol, "_Z") ? cxa_demangle(symbol, NULL, NULL, &status) : NULL;
+    const char *text = plain ? plain : symbol;
+    char *kept = arena_string(arena, text, strlen(text));
+    free(plain);
+    return kept;
+}
+
+static int nesting_change(char c)
+{
+    return (c == '(' || c == '<' || c == '[') - (c == ')' || c == '>' || c == ']');
+}
+
+/* The bracket that `close` closes, or NULL. */
+static char *opening(const char *text, char *close)
+{
+    int depth = 0;
+    for (char *c = close;; c--) {
+        depth += nesting_change(*c);
+        if (depth == 0)
+            return c;
+        if (c == text)
+            return NULL;
+    }
+}
+
+/* Ends the text before its last parentheses and returns what was in them, or NULL. */
+static char *cut_parameters(char *text)
+{
+    char *close = strrchr(text, ')');
+    char *open = close ? opening(text, close) : NULL;
+    if (!open)
+        return NULL;
+    *open = *close = '\0';
+    return open + 1;
+}
+
+static bool cut_suffix(char *text, const char *suffix)
+{
+    size_t length = strlen(text), suffix_length = strlen(suffix);
+    if (length < suffix_length || !text_equal(text + length - suffix_length, suffix))
+        return false;
+    text[length - suffix_length] = '\0';
+    return true;
+}
+
+static unsigned vector_components(const char *type, const char *stem)
+{
+    if (!stem || !text_starts_with(type, stem))
+        return 0;
+    const char *rest = type + strlen(stem);
+    return text_is_one_of(rest, "1 2 3 4 4_16a 4_32a") ? (unsigned)(*rest - '0') : 0;
+}
+
+static void recognise_element(Param *param, const char *type)
+{
+    if (text_equal(type, "dim3"))
+        type = "uint3";
+    param->is_bool = text_equal(type, "bool");
+    param->takes_either_sign = param->is_bool || text_equal(type, "char");
+    for (size_t i = 0; i < COUNT_OF(scalar_types) && !param->has_dtype; i++) {
+        bool is_scalar = text_equal(type, scalar_types[i].name);
+        param->components = is_scalar ? 1 : vector_components(type, scalar_types[i].vector_stem);
+        param->has_dtype = param->components > 0;
+        param->dtype = scalar_types[i].dtype;
+    }
+}
+
+/* The demangler writes "float const*", and "float (*) [16]" for a pointer to rows. */
+static Param parse_param(char *type, Arena *arena)
+{
+    Param param = {0};
+    char *rows = strstr(type, " (*) [");
+    const char *after_element = "";
+    if (rows) {
+        after_element = arena_string(arena, rows, strlen(rows));
+        *rows = '\0';
+    } else if (cut_suffix(type, "*")) {
+        after_element = strchr(type, '*') ? "*" : " *";
+    }
+    param.is_pointer = *after_element != '\0';
+    cut_suffix(type, " volatile");
+    param.is_const = cut_suffix(type, " const");
+    recognise_element(&param, type);
+
+    Text text = {0};
+    text_printf(&text, "%s%s%s", param.is_const ? "const " : "", type, after_element);
+    param.type = arena_string(arena, text.chars, text.length);
+    text_free(&text);
+    return param;
+}
+
+static void parse_params(char *list, Arena *arena, Signature *out)
+{
+    VEC(Param) params = {0};
+    while (*list) {
+        char *end = list;
+        for (int depth = 0; *end && (*end != ',' || depth > 0); end++)
+            depth += nesting_change(*end);
+        char *next = end + strspn(end, ", ");
+        *end = '\0';
+        VEC_PUSH(&params, parse_param(list, arena));
+        list = next;
+    }
+    out->params = arena_copy(arena, params.items, params.count * sizeof(Param));
+    out->param_count = params.count;
+    free(params.items);
+}
+
+static void parse_name(char *text, Arena *arena, Signature *out)
+{
+    cut_parameters(text);
+    if (text_starts_with(text, "void ")) /* a template's name comes with its result */
+        text += strlen("void ");
+    out->name = text;
+
+    char *base = arena_string(arena, text, strlen(text));
+    char *last = *base ? base + strlen(base) - 1 : base;
+    char *arguments = *last == '>' ? opening(base, last) : NULL;
+    if (arguments)
+        *arguments = '\0';
+    const char *scope = strrchr(base, ':');
+    out->base_name = scope ? scope + 1 : base;
+}
+
+bool signature_parse(const char *symbol, const char *type_symbol, Arena *arena, Signature *out,
+                     Error *err)
+{
+    char *list = cut_parameters(demangle(type_symbol, arena));
+    if (!list)
+        return fail(err, ERROR_UNSUPPORTED, "cannot work out the parameter types of %s", symbol);
+    parse_name(demangle(symbol, arena), arena, out);
+    parse_params(list, arena, out);
+    return true;
+}
+
+void param_write(const Param *param, Text *out)
+{
+    const char *star = strrchr(param->type, '*');
+    bool name_follows_star = star && (!star[1] || star[1] == ')');
+    if (name_follows_star)
+        text_printf(out, "%.*s%s%s", (int)(star + 1 - param->type), param->type, param->name,
+                    star + 1);
+    else
+        text_printf(out, "%s %s", param->type, param->name);
+}
+
+void signature_write(const Signature *signature, Text *out)
+{
+    text_printf(out, "%s(", signature->name);
+    for (size_t i = 0; i < signature->param_count; i++) {
+        text_add(out, i ? ", " : "");
+        param_write(&signature->params[i], out);
+    }
+    text_add(out, ")");
+}

@@ -1,0 +1,36 @@
+/* signature.h: a kernel's name and parameter types, recovered from mangled names. */
+#pragma once
+
+#include "array/dtype.h"
+#include "base/memory.h"
+
+typedef struct {
+    const char *name;
+    const char *type; /* as C programmers write it: "const float *" */
+    bool is_pointer;
+    bool is_const; /* of what a pointer points to */
+    /* The scalar type of the value, or of what is pointed to. Void and structs have none. */
+    bool has_dtype;
+    DType dtype;
+    unsigned components; /* 4 for float4, 1 for float */
+    bool is_bool;
+    bool takes_either_sign; /* char and bool, whose sign nobody means */
+    size_t offset, size;    /* in the block of arguments */
+} Param;
+
+typedef struct {
+    const char *name;      /* "filters::blur<float, 16>" */
+    const char *base_name; /* "blur" */
+    Param *params;
+    size_t param_count;
+} Signature;
+
+/* `type_symbol` is any mangled name whose last parentheses hold the parameter types; that is the
+ * kernel's own symbol unless it is extern "C". Names, offsets and sizes are left for the caller. */
+bool signature_parse(const char *symbol, const char *type_symbol, Arena *arena, Signature *out,
+                     Error *err);
+
+/* "const float *in" */
+void param_write(const Param *param, Text *out);
+/* "scale(float *out, const float *in, int n)" */
+void signature_write(const Signature *signature, Text *out);

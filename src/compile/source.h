@@ -1,0 +1,13 @@
+/* source.h: the little that has to be read from CUDA source itself, because PTX does not keep it.
+ */
+#pragma once
+
+#include "base/memory.h"
+
+/* Overwrites each `#define NAME` with spaces, so that line numbers stay as they are. */
+void source_blank_define(char *source, const char *name, size_t name_length);
+
+/* Fills `names` from the definition of `function` with `count` parameters that is nearest to
+ * `line`. A name that cannot be found, as in a kernel that a macro made, is left NULL. */
+void source_parameter_names(const char *source, const char *function, int line, Arena *arena,
+                            const char **names, size_t count);

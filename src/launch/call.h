@@ -1,0 +1,14 @@
+/* call.h: a kernel together with its arguments, ready to launch. */
+#pragma once
+
+#include "array/array.h"
+#include "launch/module.h"
+
+typedef struct {
+    Kernel *kernel;
+    Array **arrays; /* by parameter: the array that a pointer points into, or NULL */
+    char *bytes;    /* the arguments, laid out as the kernel declares them */
+} Call;
+
+/* Checks the limits and starts the kernel as it was compiled, without waiting for it. */
+bool call_launch_raw(const Call *call, const Geometry *geometry, Error *err);
