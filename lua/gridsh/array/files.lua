@@ -1,0 +1,45 @@
+-- Arrays to and from files.
+local dtype = require "gridsh.dtype"
+local errors = require "gridsh.errors"
+local expect = require "gridsh.expect"
+local native = require "gridsh.native"
+
+local files = {}
+
+---@class gridsh.Array
+local Array = native.array_methods
+
+local MAX_ZOOM = 1 << 15
+
+---@param path string its extension picks the format
+---@param options {cmap: string?, range: number[]?, zoom: integer?}?
+function Array:save(path, options)
+    expect.self(self, "save")
+    expect.path(path, "save: the path")
+    options = expect.options(options, { "cmap", "range", "zoom" }, "save")
+    local cmap = options.cmap and expect.type(options.cmap, "string", "save: cmap")
+    local zoom = options.zoom and expect.integer(options.zoom, "save: zoom", 1, MAX_ZOOM)
+    local range, low, high = options.range, nil, nil
+    if range ~= nil then
+        if type(range) ~= "table" or #range ~= 2 then
+            errors.refuse("save: range must be {low, high}")
+        end
+        low = expect.finite(range[1], "save: the low end of range")
+        high = expect.finite(range[2], "save: the high end of range")
+    end
+    native.save(self, path, cmap, low, high, zoom)
+end
+
+---@param path string its extension picks the format
+---@param options {dtype: string?, channels: integer?, pitched: boolean?}?
+---@return gridsh.Array
+function files.load(path, options)
+    expect.path(path, "gpu.load: the path")
+    options = expect.options(options, { "dtype", "channels", "pitched" }, "gpu.load")
+    return native.load(path,
+        options.dtype and dtype.check(options.dtype, "gpu.load"),
+        options.channels and expect.integer(options.channels, "gpu.load: channels", 1, 4),
+        expect.flag(options.pitched, "gpu.load: pitched"))
+end
+
+return files

@@ -1,0 +1,77 @@
+-- The device in use, and its memory.
+local format = require "gridsh.format"
+local native = require "gridsh.native"
+
+local device = {}
+
+---@class gridsh.Device
+---@field name string
+---@field backend "cuda"|"cpu"
+---@field index integer? of a GPU
+---@field reason string? why `auto` took the emulator
+---@field capability string
+---@field multiprocessors integer cores, on the emulator
+---@field memory integer bytes
+---@field warp_size integer
+---@field max_threads integer in a block
+---@field max_block integer[]
+---@field max_grid integer[]
+---@field max_shared integer bytes for a block
+
+local Device = {}
+
+function Device.__tostring(info)
+    local units = format.counted(info.multiprocessors, info.backend == "cpu" and "core" or "SM")
+    return ("%s (%s, %s)"):format(info.name, units, format.bytes(info.memory))
+end
+
+local Devices = {}
+
+function Devices.__tostring(list)
+    local lines = {}
+    for i, info in ipairs(list) do
+        lines[i] = ("%3s  %s"):format(info.index or "cpu", info)
+    end
+    return table.concat(lines, "\n")
+end
+
+local Memory = {}
+
+function Memory.__tostring(memory)
+    return ("%s in %s; %s of %s is free"):format(format.bytes(memory.used),
+        format.counted(memory.arrays, "array"), format.bytes(memory.free), format.bytes(memory.total))
+end
+
+---@return gridsh.Device
+function device.current()
+    return setmetatable(native.device(), Device)
+end
+
+---Opens the device, and says which it is and why.
+---@return string
+function device.introduce()
+    local info = setmetatable(native.device(true), Device)
+    if info.backend == "cuda" then
+        return tostring(info)
+    end
+    return ("the %s%s"):format(info, info.reason and ", because " .. info.reason or "")
+end
+
+---The GPUs, and last the emulator.
+---@return gridsh.Device[]
+function device.list()
+    local list = native.devices()
+    for _, info in ipairs(list) do
+        setmetatable(info, Device)
+    end
+    return setmetatable(list, Devices)
+end
+
+---`used` counts arrays alone; `free` is what the device has left.
+---@return {free: integer, total: integer, used: integer, arrays: integer}
+function device.memory()
+    local free, total, used, arrays = native.memory()
+    return setmetatable({ free = free, total = total, used = used, arrays = arrays }, Memory)
+end
+
+return device

@@ -1,0 +1,49 @@
+-- Errors are tables, {kind, message, line}, that print as their message.
+local native = require "gridsh.native"
+
+local errors = {}
+
+---@class gridsh.Error
+---@field kind string
+---@field message string
+---@field line integer?
+
+local metatable = native.error_metatable
+
+function metatable.__tostring(err)
+    return err.message
+end
+
+function metatable.__concat(left, right)
+    return tostring(left) .. tostring(right)
+end
+
+---@param kind string
+---@param message string
+---@param line integer?
+---@return gridsh.Error
+function errors.new(kind, message, line)
+    return setmetatable({ kind = kind, message = message, line = line }, metatable)
+end
+
+---@param value any
+---@return boolean
+function errors.is_error(value)
+    return getmetatable(value) == metatable
+end
+
+---@param kind string
+---@param template string as for string.format
+---@param ... any
+function errors.raise(kind, template, ...)
+    error(errors.new(kind, template:format(...)))
+end
+
+---Raises an error of the kind `argument`.
+---@param template string as for string.format
+---@param ... any
+function errors.refuse(template, ...)
+    errors.raise("argument", template, ...)
+end
+
+return errors

@@ -1,0 +1,55 @@
+-- Numbers and lists, written for people.
+local format = {}
+
+---@param count integer
+---@return string "1,024"
+function format.count(count)
+    local sign, digits = tostring(count):match("^(-?)(.*)")
+    local grouped = digits:reverse():gsub("(%d%d%d)", "%1,")
+    return sign .. grouped:reverse():gsub("^,", "")
+end
+
+---@param count integer
+---@param noun string
+---@param plural string? by default the noun with an s
+---@return string "1 thread", "1,024 threads"
+function format.counted(count, noun, plural)
+    return format.count(count) .. " " .. (count == 1 and noun or plural or noun .. "s")
+end
+
+---@param bytes integer
+---@return string "1.5 GiB"
+function format.bytes(bytes)
+    local units = { "KiB", "MiB", "GiB", "TiB" }
+    local unit = 0
+    while unit < #units and bytes >= 1024 ^ (unit + 1) do
+        unit = unit + 1
+    end
+    if unit == 0 then
+        return format.counted(bytes, "byte")
+    end
+    return ("%.1f %s"):format(bytes / 1024 ^ unit, units[unit])
+end
+
+---@param milliseconds number
+---@return string "12.3 us", "1.25 s"
+function format.duration(milliseconds)
+    if milliseconds >= 999.5 then
+        return ("%.2f s"):format(milliseconds / 1000)
+    elseif milliseconds >= 0.9995 then
+        return ("%.3g ms"):format(milliseconds)
+    end
+    return ("%.3g us"):format(milliseconds * 1000)
+end
+
+---@param items string[]
+---@param conjunction string? "and" by default
+---@return string "a, b and c"
+function format.list(items, conjunction)
+    if #items <= 1 then
+        return items[1] or ""
+    end
+    return ("%s %s %s"):format(table.concat(items, ", ", 1, #items - 1), conjunction or "and", items[#items])
+end
+
+return format

@@ -1,0 +1,70 @@
+-- Does what the command line asks, and returns the exit status.
+local failure = require "gridsh.shell.failure"
+local native = require "gridsh.native"
+local prompt = require "gridsh.shell.prompt"
+local terminal = require "gridsh.terminal"
+
+---@class gridsh.CommandLine
+---@field actions {code: string?, module: string?}[]
+---@field script string?
+---@field interactive boolean
+---@field version boolean
+
+local function checked(value, problem)
+    if not value then
+        error(problem, 0)
+    end
+    return value
+end
+
+local function run_action(action)
+    if action.code then
+        checked(load(action.code, "=(command line)"))()
+        return
+    end
+    local global, module = action.module:match("^(.-)=(.*)")
+    _G[global or action.module] = require(module or action.module)
+end
+
+local function run_script(path)
+    if path:find("%.gsh$") then
+        local opened, problem = io.open(path)
+        local file <close> = checked(opened, problem and "cannot open " .. problem)
+        prompt.replay(file, "@" .. path)
+    else
+        checked(loadfile(path ~= "-" and path or nil))(table.unpack(arg))
+    end
+end
+
+---@param options gridsh.CommandLine
+---@return integer status
+return function(options)
+    _G.gpu = require "gpu"
+    if options.version then
+        print("gridsh " .. native.version)
+    end
+    local has_code = options.script ~= nil
+    for _, action in ipairs(options.actions) do
+        has_code = has_code or action.code ~= nil
+    end
+    local reads_input = not (has_code or options.version or options.interactive)
+
+    local status, failed = terminal.try(function()
+        for _, action in ipairs(options.actions) do
+            run_action(action)
+        end
+        if options.script then
+            run_script(options.script)
+        elseif reads_input and not terminal.input_is_terminal then
+            prompt.replay(io.stdin, "=stdin")
+        end
+        native.finish()
+    end)
+    if status ~= 0 then
+        failure.report(failed)
+    end
+    if options.interactive or (reads_input and terminal.input_is_terminal and status == 0) then
+        return prompt.interact()
+    end
+    return status
+end

@@ -1,0 +1,76 @@
+#include "array/array.h"
+
+#include "base/memory.h"
+
+#include <stdio.h>
+
+bool array_plan(Array *array, Backend *device, const Shape *shape, DType dtype, bool pitched,
+                Error *err)
+{
+    if (!shape_check(shape, err))
+        return false;
+    Layout layout = shape_layout(shape);
+    *array = (Array){.device = device, .shape = *shape, .dtype = dtype};
+    array->rows = layout.planes * layout.height;
+    array->row_bytes = layout.width * layout.channels * dtype_size(dtype);
+    array->pitch = round_up(array->row_bytes, pitched ? (uint64_t)device->info.pitch_alignment : 1);
+    return true;
+}
+
+bool array_allocate(Array *array, Error *err)
+{
+    Backend *device = array->device;
+    uint64_t bytes = array_allocated_bytes(array), available;
+    if (device->alloc(device, bytes, &array->address, err)) {
+        device->array_count++;
+        device->array_bytes += bytes;
+        return true;
+    }
+    if (err->kind != ERROR_OUT_OF_MEMORY || !device->free_bytes(device, &available, err))
+        return false;
+    return fail(err, ERROR_OUT_OF_MEMORY,
+                "out of memory: %s needs %s, and %s of %s is free on the %s",
+                array_describe(array).chars, text_bytes(bytes).chars, text_bytes(available).chars,
+                text_bytes(device->info.memory_bytes).chars, device->info.name);
+}
+
+void array_free(Array *array)
+{
+    if (!array->address)
+        return;
+    Backend *device = array->device;
+    device->release(device, array->address);
+    device->array_count--;
+    device->array_bytes -= array_allocated_bytes(array);
+    array->address = 0;
+}
+
+uint64_t array_offset(const Array *array, uint64_t index)
+{
+    uint64_t dense = index * dtype_size(array->dtype);
+    return dense / array->row_bytes * array->pitch + dense % array->row_bytes;
+}
+
+Phrase array_describe(const Array *array)
+{
+    Phrase phrase;
+    snprintf(phrase.chars, sizeof phrase.chars, "%.88s %s", shape_format(&array->shape).chars,
+             dtype_name(array->dtype));
+    return phrase;
+}
+
+bool array_upload(Array *array, const void *elements, Error *err)
+{
+    Transfer rows = {array->address,   array->pitch,     (uintptr_t)elements,
+                     array->row_bytes, array->row_bytes, array->rows};
+    return array->device->transfer(array->device, TO_DEVICE, &rows, err);
+}
+
+bool array_download(const Array *array, HostArray *out, Error *err)
+{
+    if (!host_array_create(out, &array->shape, array->dtype, err))
+        return false;
+    Transfer rows = {(uintptr_t)out->data, array->row_bytes, array->address,
+                     array->pitch,         array->row_bytes, array->rows};
+    return array->device->transfer(array->device, TO_HOST, &rows, err);
+}

@@ -1,0 +1,162 @@
+/* arguments.c: Lua values checked against a kernel's parameters, and packed. */
+#include "bind/bind.h"
+
+#include <math.h>
+#include <string.h>
+
+static bool holds_elements_of(const Param *param, const Array *array)
+{
+    if (!param->has_dtype || array->dtype == param->dtype)
+        return true;
+    return param->takes_either_sign && dtype_size(array->dtype) == 1;
+}
+
+static bool check_array(const Param *param, const Array *array, Error *err)
+{
+    if (!array->address)
+        return fail(err, ERROR_ARGUMENT, "this array (%s) has been freed",
+                    array_describe(array).chars);
+    if (!holds_elements_of(param, array))
+        return fail(err, ERROR_ARGUMENT,
+                    "expected an array of %s, got one of %s (%s); :astype(\"%s\") converts it",
+                    dtype_name(param->dtype), dtype_name(array->dtype),
+                    shape_format(&array->shape).chars, dtype_name(param->dtype));
+    uint64_t channels = shape_layout(&array->shape).channels;
+    if (param->components > 1 && shape_is_image(&array->shape) && channels != param->components)
+        return fail(err, ERROR_ARGUMENT, "expected an image of %u channels, got one of %u (%s)",
+                    param->components, (unsigned)channels, array_describe(array).chars);
+    return true;
+}
+
+static bool pack_pointer(lua_State *L, int index, const Param *param, Array **array, char *out,
+                         Error *err)
+{
+    const Pointer *given = luaL_testudata(L, index, POINTER_TYPE);
+    Pointer pointer = given ? *given : (Pointer){luaL_testudata(L, index, ARRAY_TYPE), 0};
+    if (!given && !pointer.array)
+        return fail(err, ERROR_ARGUMENT, "expected an array, got %s%s",
+                    bind_describe(L, index).chars,
+                    lua_istable(L, index) ? "; gpu.array makes one from a table" : "");
+    if (pointer.array && !check_array(param, pointer.array, err))
+        return false;
+    DevPtr address = pointer.array ? pointer.array->address + pointer.offset : 0;
+    memcpy(out, &address, sizeof address);
+    *array = pointer.array;
+    return true;
+}
+
+static bool pack_scalar(lua_State *L, int index, const Param *param, char *out, Error *err)
+{
+    Number value;
+    if (param->is_bool && lua_isboolean(L, index))
+        value = (Number){NUMBER_SIGNED, .as_signed = lua_toboolean(L, index)};
+    else if (!bind_to_number(L, index, &value))
+        return fail(err, ERROR_ARGUMENT, "expected a number, got %s",
+                    bind_describe(L, index).chars);
+
+    double real = number_to_double(value);
+    if (param->is_bool && real != 0 && real != 1)
+        return fail(err, ERROR_ARGUMENT, "expected true or false, got %s",
+                    bind_describe(L, index).chars);
+    if (!dtype_write(param->dtype, value, out, err))
+        return false;
+    if (isfinite(real) && isinf(number_to_double(dtype_read(param->dtype, out))))
+        return fail(err, ERROR_ARGUMENT, "%g is outside the range of %s", real,
+                    dtype_name(param->dtype));
+    return true;
+}
+
+static size_t count_fields(lua_State *L, int index)
+{
+    size_t count = 0;
+    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
+        count++;
+    return count;
+}
+
+/* {1, 2} or {x = 1, y = 2} */
+static bool pack_vector(lua_State *L, int index, const Param *param, char *out, Error *err)
+{
+    static const char *const names[] = {"x", "y", "z", "w"};
+    if (!lua_istable(L, index))
+        return fail(err, ERROR_ARGUMENT, "expected a table of %u numbers, got %s",
+                    param->components, bind_describe(L, index).chars);
+    if (count_fields(L, index) != param->components)
+        return fail(err, ERROR_ARGUMENT, "expected a table of %u numbers, got one of %zu",
+                    param->components, count_fields(L, index));
+    for (unsigned i = 0; i < param->components; i++) {
+        if (lua_rawgeti(L, index, i + 1) == LUA_TNIL) {
+            lua_pop(L, 1);
+            lua_getfield(L, index, names[i]);
+        }
+        if (!pack_scalar(L, -1, param, out + i * dtype_size(param->dtype), err))
+            return fail(err, ERROR_ARGUMENT, "in .%s, %s", names[i], err->text);
+        lua_pop(L, 1);
+    }
+    return true;
+}
+
+static bool pack(lua_State *L, int index, Call *call, size_t number, Error *err)
+{
+    const Param *param = &call->kernel->signature.params[number];
+    char *out = call->bytes + param->offset;
+    if (param->is_pointer)
+        return pack_pointer(L, index, param, &call->arrays[number], out, err);
+    if (!param->has_dtype || param->components * dtype_size(param->dtype) > param->size)
+        return fail(err, ERROR_UNSUPPORTED,
+                    "a struct cannot be passed by value; pass its fields, or a pointer to it");
+    if (param->components > 1)
+        return pack_vector(L, index, param, out, err);
+    return pack_scalar(L, index, param, out, err);
+}
+
+static _Noreturn void refuse_count(lua_State *L, const Signature *signature, size_t given)
+{
+    Text declared = {0};
+    signature_write(signature, &declared);
+    Error err;
+    error_fill(&err, ERROR_ARGUMENT, 0, "%s takes %zu argument%s, but got %zu",
+               text_string(&declared), signature->param_count,
+               signature->param_count == 1 ? "" : "s", given);
+    text_free(&declared);
+    bind_raise(L, &err);
+}
+
+static _Noreturn void refuse_argument(lua_State *L, const Signature *signature, size_t number,
+                                      Error *err)
+{
+    Text declared = {0};
+    param_write(&signature->params[number], &declared);
+    error_fill(err, err->kind, 0, "argument %zu of %s (%s): %s", number + 1, signature->name,
+               text_string(&declared), err->text);
+    text_free(&declared);
+    bind_raise(L, err);
+}
+
+Call *bind_push_call(lua_State *L, int kernel_index, int first)
+{
+    Kernel *kernel = bind_check_kernel(L, kernel_index);
+    size_t count = kernel->signature.param_count;
+    int last = lua_gettop(L), given = last - first + 1;
+    if ((size_t)given != count)
+        refuse_count(L, &kernel->signature, (size_t)given);
+
+    Call *call =
+        bind_new(L, sizeof *call + count * sizeof(Array *) + kernel->param_bytes, CALL_TYPE);
+    call->kernel = kernel;
+    call->arrays = (Array **)(call + 1);
+    call->bytes = (char *)(call->arrays + count);
+    for (size_t i = 0; i < count; i++) {
+        Error err;
+        if (!pack(L, first + (int)i, call, i, &err))
+            refuse_argument(L, &kernel->signature, i, &err);
+    }
+
+    lua_createtable(L, last, 0);
+    for (int index = 1; index <= last; index++) {
+        lua_pushvalue(L, index);
+        lua_rawseti(L, -2, index);
+    }
+    lua_setiuservalue(L, -2, 1);
+    return call;
+}

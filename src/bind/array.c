@@ -1,0 +1,156 @@
+/* array.c: arrays and pointers as Lua values. Their methods are in lua/gridsh/array/. */
+#include "bind/bind.h"
+
+Array *bind_check_array(lua_State *L, int index)
+{
+    Array *array = luaL_testudata(L, index, ARRAY_TYPE);
+    if (!array)
+        bind_refuse(L, "expected an array, got %s", bind_describe(L, index).chars);
+    if (!array->address)
+        bind_refuse(L, "this array (%s) has been freed", array_describe(array).chars);
+    return array;
+}
+
+DType bind_check_dtype(lua_State *L, int index)
+{
+    DType dtype;
+    Error err;
+    if (lua_type(L, index) != LUA_TSTRING)
+        bind_refuse(L, "a type is a string such as \"f32\", not %s", bind_describe(L, index).chars);
+    if (!dtype_parse(lua_tostring(L, index), &dtype, &err))
+        bind_raise(L, &err);
+    return dtype;
+}
+
+Array *bind_push_array(lua_State *L, const Shape *shape, DType dtype, bool pitched)
+{
+    Backend *device = bind_device(L);
+    Array *array = bind_new(L, sizeof *array, ARRAY_TYPE);
+    Error err;
+    if (!array_plan(array, device, shape, dtype, pitched, &err))
+        bind_raise(L, &err);
+    bind_charge_collector(L, array_allocated_bytes(array));
+    if (!array_allocate(array, &err) && !(bind_reclaim(L, &err) && array_allocate(array, &err)))
+        bind_raise(L, &err);
+    return array;
+}
+
+/* allocate(extents, dtype, pitched) -> array */
+static int allocate(lua_State *L)
+{
+    Shape shape = {.rank = (int)luaL_len(L, 1)};
+    for (int axis = 0; axis < shape.rank && axis < MAX_RANK; axis++) {
+        lua_geti(L, 1, axis + 1);
+        shape.extents[axis] = (uint64_t)luaL_checkinteger(L, -1);
+        lua_pop(L, 1);
+    }
+    bind_push_array(L, &shape, bind_check_dtype(L, 2), lua_toboolean(L, 3));
+    return 1;
+}
+
+/* Also __gc and __close, so it may run twice. */
+static int release(lua_State *L)
+{
+    array_free(luaL_checkudata(L, 1, ARRAY_TYPE));
+    return 0;
+}
+
+/* is_array(value) -> whether it is one, whether it is still allocated */
+static int is_array(lua_State *L)
+{
+    const Array *array = luaL_testudata(L, 1, ARRAY_TYPE);
+    lua_pushboolean(L, array != NULL);
+    lua_pushboolean(L, array && array->address);
+    return 2;
+}
+
+static bool push_count(lua_State *L, const Array *array, const char *key)
+{
+    Layout layout = shape_layout(&array->shape);
+    const struct {
+        const char *key;
+        uint64_t value;
+    } counts[] = {
+        {"size", shape_size(&array->shape)}, {"bytes", array->rows * array->row_bytes},
+        {"height", layout.height},           {"width", layout.width},
+        {"channels", layout.channels},       {"pitch", array->pitch},
+    };
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        if (text_equal(key, counts[i].key)) {
+            lua_pushinteger(L, (lua_Integer)counts[i].value);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* __index. The upvalues are the table of methods, and the metatable of shapes. */
+static int field(lua_State *L)
+{
+    const Array *array = luaL_checkudata(L, 1, ARRAY_TYPE);
+    const char *key = lua_type(L, 2) == LUA_TSTRING ? lua_tostring(L, 2) : "";
+    if (text_equal(key, "shape")) {
+        bind_push_integers(L, array->shape.extents, (size_t)array->shape.rank);
+        lua_pushvalue(L, lua_upvalueindex(2));
+        lua_setmetatable(L, -2);
+    } else if (text_equal(key, "dtype")) {
+        lua_pushstring(L, dtype_name(array->dtype));
+    } else if (!push_count(L, array, key)) {
+        lua_gettable(L, lua_upvalueindex(1));
+    }
+    return 1;
+}
+
+/* pointer(array, byte offset) -> pointer */
+static int pointer(lua_State *L)
+{
+    Array *array = bind_check_array(L, 1);
+    uint64_t offset = (uint64_t)luaL_checkinteger(L, 2);
+    *(Pointer *)bind_new(L, sizeof(Pointer), POINTER_TYPE) = (Pointer){array, offset};
+    lua_pushvalue(L, 1);
+    lua_setiuservalue(L, -2, 1);
+    return 1;
+}
+
+static int pointer_to_string(lua_State *L)
+{
+    const Pointer *self = luaL_checkudata(L, 1, POINTER_TYPE);
+    if (self->array)
+        lua_pushfstring(L, "pointer to element %I of %s",
+                        (lua_Integer)(self->offset / dtype_size(self->array->dtype)),
+                        array_describe(self->array).chars);
+    else
+        lua_pushliteral(L, "null pointer");
+    return 1;
+}
+
+/* Pushes a new table, which is also the field `key` of the module at `module`. */
+static void push_shared_table(lua_State *L, int module, const char *key)
+{
+    lua_newtable(L);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, module, key);
+}
+
+void bind_arrays(lua_State *L)
+{
+    static const luaL_Reg functions[] = {{"allocate", allocate},
+                                         {"free", release},
+                                         {"is_array", is_array},
+                                         {"pointer", pointer},
+                                         {0}};
+    int module = lua_gettop(L);
+    luaL_setfuncs(L, functions, 0);
+
+    bind_new_type(L, ARRAY_TYPE, (luaL_Reg[]){{"__gc", release}, {"__close", release}, {0}});
+    luaL_getmetatable(L, ARRAY_TYPE);
+    push_shared_table(L, module, "array_methods");
+    push_shared_table(L, module, "shape_metatable");
+    lua_pushcclosure(L, field, 2);
+    lua_setfield(L, -2, "__index");
+    lua_setfield(L, module, "array_metatable");
+
+    bind_new_type(L, POINTER_TYPE, (luaL_Reg[]){{"__tostring", pointer_to_string}, {0}});
+    bind_new(L, sizeof(Pointer), POINTER_TYPE);
+    lua_setfield(L, module, "null");
+}

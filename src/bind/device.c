@@ -1,0 +1,141 @@
+/* device.c: the device, its memory and its timer. */
+#include "backend/gpu.h"
+#include "bind/bind.h"
+#include "emulator/emulator.h"
+
+#include <stdio.h>
+
+static Backend *open_quietly(lua_State *L)
+{
+    Error err;
+    Backend *device = choice_open(bind_choice(L), &err);
+    if (!device)
+        bind_raise(L, &err);
+    return device;
+}
+
+Backend *bind_device(lua_State *L)
+{
+    DeviceChoice *choice = bind_choice(L);
+    if (choice->backend)
+        return choice->backend;
+    Backend *device = open_quietly(L);
+    if (choice->no_gpu.text[0])
+        fprintf(stderr, "gridsh: running on the PTX emulator: %s\n", choice->no_gpu.text);
+    return device;
+}
+
+static void set_triple(lua_State *L, const char *key, const int values[3])
+{
+    bind_push_integers(
+        L, (uint64_t[]){(uint64_t)values[0], (uint64_t)values[1], (uint64_t)values[2]}, 3);
+    lua_setfield(L, -2, key);
+}
+
+static void push_info(lua_State *L, const DeviceInfo *info)
+{
+    lua_newtable(L);
+    bind_set_string(L, "name", info->name);
+    bind_set_string(L, "backend", info->is_emulator ? "cpu" : "cuda");
+    if (!info->is_emulator)
+        bind_set_integer(L, "index", (uint64_t)info->index);
+    lua_pushfstring(L, "%d.%d", info->capability / 10, info->capability % 10);
+    lua_setfield(L, -2, "capability");
+    bind_set_integer(L, "multiprocessors", (uint64_t)info->multiprocessors);
+    bind_set_integer(L, "memory", info->memory_bytes);
+    bind_set_integer(L, "warp_size", WARP_SIZE);
+    bind_set_integer(L, "max_threads", (uint64_t)info->max_threads);
+    bind_set_integer(L, "max_shared", (uint64_t)info->max_shared_bytes);
+    set_triple(L, "max_block", info->max_block);
+    set_triple(L, "max_grid", info->max_grid);
+}
+
+/* device(quietly) -> info. A quiet caller reports `reason` itself. */
+static int device(lua_State *L)
+{
+    push_info(L, &(lua_toboolean(L, 1) ? open_quietly(L) : bind_device(L))->info);
+    const char *reason = bind_choice(L)->no_gpu.text;
+    if (*reason)
+        bind_set_string(L, "reason", reason);
+    return 1;
+}
+
+/* devices() -> {info}: the GPUs, then the emulator */
+static int devices(lua_State *L)
+{
+    Error err;
+    DeviceInfo info;
+    int count = gpu_count(&err);
+    lua_createtable(L, count + 1, 0);
+    for (int i = 0; i <= count; i++) {
+        if (i == count)
+            info = emulator_describe();
+        else if (!gpu_describe(i, &info, &err))
+            bind_raise(L, &err);
+        push_info(L, &info);
+        lua_rawseti(L, -2, i + 1);
+    }
+    return 1;
+}
+
+/* memory() -> free, total, the bytes that arrays hold, the number of arrays */
+static int memory(lua_State *L)
+{
+    Backend *backend = bind_device(L);
+    uint64_t available;
+    Error err;
+    if (!backend->free_bytes(backend, &available, &err))
+        bind_raise(L, &err);
+    lua_pushinteger(L, (lua_Integer)available);
+    lua_pushinteger(L, (lua_Integer)backend->info.memory_bytes);
+    lua_pushinteger(L, (lua_Integer)backend->array_bytes);
+    lua_pushinteger(L, (lua_Integer)backend->array_count);
+    return 4;
+}
+
+static int synchronise(lua_State *L)
+{
+    Backend *backend = bind_device(L);
+    Error err;
+    if (!backend->sync(backend, &err))
+        bind_raise(L, &err);
+    return 0;
+}
+
+/* As sync, so that a script cannot end without hearing of a fault; but it opens no device. */
+static int finish(lua_State *L)
+{
+    return bind_choice(L)->backend ? synchronise(L) : 0;
+}
+
+static int start_timer(lua_State *L)
+{
+    Backend *backend = bind_device(L);
+    Error err;
+    if (!backend->start_timer(backend, &err))
+        bind_raise(L, &err);
+    return 0;
+}
+
+/* stop_timer() -> milliseconds */
+static int stop_timer(lua_State *L)
+{
+    Backend *backend = bind_device(L);
+    double milliseconds;
+    Error err;
+    if (!backend->stop_timer(backend, &milliseconds, &err))
+        bind_raise(L, &err);
+    lua_pushnumber(L, milliseconds);
+    return 1;
+}
+
+void bind_devices(lua_State *L)
+{
+    static const luaL_Reg functions[] = {
+        {"device", device},         {"devices", devices},
+        {"memory", memory},         {"sync", synchronise},
+        {"finish", finish},         {"start_timer", start_timer},
+        {"stop_timer", stop_timer}, {0},
+    };
+    luaL_setfuncs(L, functions, 0);
+}

@@ -1,0 +1,78 @@
+#include "repl/options.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void options_print_usage(FILE *stream)
+{
+    fputs("usage: gridsh [options] [script [args]]\n"
+          "  script.lua       run plain Lua\n"
+          "  script.gsh       run a file as if typed at the prompt, as is piped input\n"
+          "  -                run standard input as plain Lua\n"
+          "  -e code          run a line of Lua\n"
+          "  -l [name=]module require a module into a global\n"
+          "  -i               open the prompt afterwards\n"
+          "  -v, --version    show the version\n"
+          "  -h, --help       show this\n"
+          "  --device WHICH   auto (GPU 0, else the emulator), cpu (the emulator), or a GPU's "
+          "number;\n"
+          "                   GRIDSH_DEVICE sets the default\n",
+          stream);
+}
+
+static bool choose_device(Options *options, const char *origin, const char *word, Error *err)
+{
+    return choice_parse(&options->device, word) ||
+           fail(err, ERROR_ARGUMENT, "%s must be auto, cpu or a GPU's number, not '%s'", origin,
+                word);
+}
+
+/* Reads the option at argv[*index], and moves past its value if that stands apart. */
+static bool parse_option(char **argv, int *index, Options *out, const char **device, Error *err)
+{
+    const char *option = argv[*index];
+    bool is_action = option[1] == 'e' || option[1] == 'l';
+    if (is_action || text_equal(option, "--device")) {
+        const char *value = is_action && option[2] ? option + 2 : argv[++*index];
+        if (!value)
+            return fail(err, ERROR_ARGUMENT, "%s needs a value", option);
+        if (is_action)
+            VEC_PUSH(&out->actions, (Action){option[1], value});
+        else
+            *device = value;
+    } else if (text_starts_with(option, "--device=")) {
+        *device = option + strlen("--device=");
+    } else if (text_equal(option, "-i")) {
+        out->interactive = true;
+    } else if (text_is_one_of(option, "-v --version")) {
+        out->version = true;
+    } else if (text_is_one_of(option, "-h --help")) {
+        out->help = true;
+    } else {
+        return fail(err, ERROR_ARGUMENT, "unknown option '%s'", option);
+    }
+    return true;
+}
+
+bool options_parse(int argc, char **argv, Options *out, Error *err)
+{
+    *out = (Options){.device.wanted = CHOICE_AUTO};
+    const char *device = NULL;
+    int index = 1;
+    for (; index < argc && argv[index][0] == '-' && argv[index][1]; index++) {
+        if (text_equal(argv[index], "--")) {
+            index++;
+            break;
+        }
+        if (!parse_option(argv, &index, out, &device, err))
+            return false;
+    }
+    out->script = index < argc ? index : 0;
+
+    if (device)
+        return choose_device(out, "--device", device, err);
+    device = getenv("GRIDSH_DEVICE");
+    return !device || !*device || choose_device(out, "GRIDSH_DEVICE", device, err);
+}

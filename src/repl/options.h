@@ -1,0 +1,23 @@
+/* options.h: the command line. */
+#pragma once
+
+#include "backend/choice.h"
+#include "base/memory.h"
+
+#include <stdio.h>
+
+/* An -e or an -l, which run in the order given. */
+typedef struct {
+    char letter;
+    const char *text;
+} Action;
+
+typedef struct {
+    DeviceChoice device;
+    VEC(Action) actions; /* the caller frees the items */
+    bool interactive, version, help;
+    int script; /* its index in argv, or 0 */
+} Options;
+
+bool options_parse(int argc, char **argv, Options *out, Error *err);
+void options_print_usage(FILE *stream);

@@ -1,0 +1,97 @@
+#include "repl/terminal.h"
+
+#include "base/interrupt.h"
+#include "bind/bind.h"
+#include "repl/protect.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <readline/history.h>
+#include <readline/readline.h>
+
+static char *accepted_line;
+static bool line_is_done;
+
+static void accept_line(char *line)
+{
+    accepted_line = line;
+    line_is_done = true;
+    rl_callback_handler_remove();
+}
+
+/* Ctrl-C is held back between the test and the wait, so that it cannot slip in unseen. */
+static bool wait_for_key(void)
+{
+    sigset_t interrupt, before;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &interrupt, &before);
+    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+    while (!interrupt_requested() && ppoll(&input, 1, NULL, &before) < 0 && errno == EINTR)
+        rl_check_signals();
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return !interrupt_requested();
+}
+
+static void drop_line(void)
+{
+    rl_free_line_state();
+    rl_callback_sigcleanup();
+    rl_callback_handler_remove();
+    fputs("^C\n", rl_outstream);
+    interrupt_clear();
+}
+
+/* read_line(prompt) -> the line; or nil, and whether that is for Ctrl-C and not the end of input */
+static int read_line(lua_State *L)
+{
+    const char *prompt = luaL_checkstring(L, 1);
+    fflush(stdout);
+    free(accepted_line);
+    accepted_line = NULL;
+    line_is_done = false;
+    interrupt_clear();
+
+    rl_callback_handler_install(prompt, accept_line);
+    while (!line_is_done && wait_for_key())
+        rl_callback_read_char();
+    if (!line_is_done)
+        drop_line();
+    lua_pushstring(L, accepted_line);
+    lua_pushboolean(L, !line_is_done);
+    return 2;
+}
+
+/* remember(entry) */
+static int remember(lua_State *L)
+{
+    add_history(luaL_checkstring(L, 1));
+    return 0;
+}
+
+/* try(fn, ...) -> exit status, and then the results or the failure of protect_call */
+static int try_call(lua_State *L)
+{
+    luaL_checktype(L, 1, LUA_TFUNCTION);
+    RunStatus status = protect_call(L, lua_gettop(L) - 1, LUA_MULTRET);
+    luaL_checkstack(L, 1, NULL);
+    lua_pushinteger(L, status);
+    lua_insert(L, 1);
+    return lua_gettop(L);
+}
+
+int terminal_open(lua_State *L)
+{
+    static const luaL_Reg functions[] = {
+        {"read_line", read_line}, {"remember", remember}, {"try", try_call}, {0}};
+    rl_readline_name = "gridsh";
+    rl_catch_signals = 0;
+    luaL_newlib(L, functions);
+    bind_set_boolean(L, "input_is_terminal", isatty(STDIN_FILENO));
+    return 1;
+}
