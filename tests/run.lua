@@ -1,0 +1,93 @@
+-- gridsh tests/run.lua [WORD]: runs tests/*WORD*_test.lua on the emulator, and on GPU 0 if there is
+-- one. Each file gets its own process, so that a crash or a lost GPU context is one failure.
+package.path = "tests/?.lua;" .. package.path
+local t = require "harness"
+
+local MARK = "\1"
+
+local function run_file(path)
+    dofile(path)
+    for _, test in ipairs(t.tests) do
+        local passed, err = xpcall(test.body, function(raised)
+            return getmetatable(raised) == t.Skip and raised or debug.traceback(tostring(raised), 2)
+        end)
+        if passed then
+            print(MARK .. "passed " .. test.name)
+        elseif getmetatable(err) == t.Skip then
+            print(("%sskipped %s: %s"):format(MARK, test.name, err.reason))
+        else
+            print(("%sfailed %s\n%s"):format(MARK, test.name, err:gsub("\n%s*%[C%]: in function 'xpcall'.*", "")))
+        end
+        io.stdout:flush()
+    end
+    if t.scratch then
+        t.shell("rm -rf " .. t.quote(t.scratch))
+    end
+end
+
+local counts = { passed = 0, failed = 0, skipped = 0 }
+
+local function start(job)
+    local command = "GRIDSH_DEVICE=%s %s tests/run.lua --file %s 2>&1 </dev/null"
+    job.pipe = assert(io.popen(command:format(job.device, t.quote(t.program), t.quote(job.path))))
+end
+
+local function finish(job)
+    local title = ("%s (%s)"):format(job.path, job.device == "cpu" and "emulator" or "GPU")
+    local passed = 0
+    for line in job.pipe:lines() do
+        local outcome, rest = line:match(MARK .. "(%a+) (.*)")
+        if outcome then
+            counts[outcome] = counts[outcome] + 1
+        end
+        if outcome == "passed" then
+            passed = passed + 1
+        else
+            print(outcome and ("%s: %s: %s"):format(outcome:upper(), title, rest) or line)
+        end
+    end
+    local exited_well, how, code = job.pipe:close()
+    if not exited_well then
+        counts.failed = counts.failed + 1
+        print(("FAILED: %s ended with %s %d"):format(title, how, code))
+    end
+    print(("%4d passed in %s"):format(passed, title))
+    io.stdout:flush()
+end
+
+local function list_jobs(word)
+    local devices = { "cpu" }
+    if gpu.devices()[1].backend == "cuda" then
+        table.insert(devices, "0")
+    else
+        counts.skipped = counts.skipped + 1
+        print("SKIPPED: every test on a GPU, since there is none")
+    end
+    local jobs = {}
+    for _, device in ipairs(devices) do
+        for path in t.shell("ls tests/*_test.lua"):gmatch("[^\n]+") do
+            if path:find(word, 1, true) then
+                table.insert(jobs, { path = path, device = device })
+            end
+        end
+    end
+    return jobs
+end
+
+if arg[1] == "--file" then
+    run_file(arg[2])
+    return
+end
+
+local jobs = list_jobs(arg[1] or "")
+local at_once = math.min(tonumber((t.shell("nproc"))) + 1, 6)
+for i = 1, #jobs + at_once do
+    if jobs[i - at_once] then
+        finish(jobs[i - at_once])
+    end
+    if jobs[i] then
+        start(jobs[i])
+    end
+end
+print(("%d passed, %d failed, %d skipped"):format(counts.passed, counts.failed, counts.skipped))
+os.exit(counts.failed == 0 and counts.passed > 0, true)
