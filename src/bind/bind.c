@@ -184,6 +184,7 @@ static int open_native(lua_State *L)
     bind_transfers(L);
     bind_kernels(L);
     bind_launches(L);
+    bind_pictures(L);
     return 1;
 }
 
