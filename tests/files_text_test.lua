@@ -1,0 +1,182 @@
+local t = require "harness"
+
+local function load_text(text, dtype)
+    local path = t.path("in.csv")
+    t.write_file(path, text)
+    return gpu.load(path, { dtype = dtype })
+end
+
+local function saved_text(a, name)
+    a:save(t.path(name))
+    return t.read_file(t.path(name))
+end
+
+local function widen(text, unit_format)
+    return (
+        text:gsub(utf8.charpattern, function(character)
+            return string.pack(unit_format, utf8.codepoint(character))
+        end)
+    )
+end
+
+local function reads(name, text, expected)
+    t.test("reads " .. name, function()
+        t.equal(load_text(text, "f64"):totable(), expected or { { 1.5, -2 }, { 3, 4000.25 } })
+    end)
+end
+
+local function refuses(name, text, line, cause)
+    t.test("refuses " .. name, function()
+        local err = t.raises(function()
+            load_text(text)
+        end, cause, "in.csv", "line " .. line)
+        t.equal({ err.kind, err.line }, { "file", line })
+    end)
+end
+
+reads("commas", "1.5,-2\n3,4000.25\n")
+reads("commas with spaces and no last newline", " 1.5, -2\n3 ,\t4000.25")
+reads("aligned columns", "  1.5       -2\n    3  4000.25\n")
+reads("tabs and spaces mixed", "1.5\t-2\n3 4000.25\n")
+reads("bars", "1.5|-2\n3|4000.25\n")
+reads("semicolons with decimal commas", "1,5;-2\n3;4000,25\n")
+reads("semicolons with decimal points", "1.5;-2\n3;4000.25\n")
+reads("tabs with decimal commas", "1,5\t-2\n3\t4000,25\n")
+reads("spaces with decimal commas", "1,5 -2\n3 4000,25\n")
+reads("quoted decimal commas", '"1,5",-2\n"3","4000,25"\n')
+reads("thousands marked by commas", '1.5,-2\n3,"4,000.25"\n')
+reads("thousands marked by points", "1,5;-2\n3;4.000,25\n")
+reads("thousands marked by spaces", "1,5;-2\n3;4 000,25\n")
+reads("thousands marked by apostrophes", "1.5;-2\n3;4'000.25\n")
+reads("trailing separators", "1.5,-2,\n3,4000.25,\n")
+reads("CRLF and CR", "1.5,-2\r\n\r\r\n3,4000.25\r\26")
+reads("a byte order mark", "\u{feff}1.5,-2\n3,4000.25\n")
+reads("UTF-16", widen("\u{feff}größe\tb\r\n1.5\t\u{2212}2\r\n3\t4000.25\r\n", "<I2"))
+reads("big-endian UTF-16 with no mark", widen("1.5,-2\n3,4000.25\n", ">I2"))
+reads("UTF-32", widen("\u{feff}1.5,-2\n3,4000.25\n", "<I4"))
+reads("a Latin-1 header", "gr\xf6\xdfe,b\n1.5,-2\n3,4000.25\n")
+reads("comments and blank rows", "# 1,2\n\n1.5,-2 # one\n,\n \n3,4000.25\n#end")
+reads("titles and a header", 'sep=,\nRun 7\n3D heat flow\n"x, ""m""",y 2\n1.5,-2\n3,4000.25\n')
+reads("other spellings", "+.15E1,\u{2212}2.\n\u{a0}003,4.00025D+03\u{a0}\n")
+reads("infinities", "inf,-Infinity,\u{221e}", { math.huge, -math.huge, math.huge })
+reads("a column as a vector", "Run 7\nx1\n1\n2\n", { 1, 2 })
+reads("two columns of whole numbers", "a,b\n1,5\n2,250\n", { { 1, 5 }, { 2, 250 } })
+reads("1,234 beside semicolons as a decimal", "1,234;5", { 1.234, 5 })
+reads("1.234 as a decimal once 0.5 shows the mark", "1.234;0.5", { 1.234, 0.5 })
+reads("1.234 as thousands once another cell has them", "1.234;5.678,5", { 1234, 5678.5 })
+reads("a far digit that breaks a tie", "9007199254740993." .. ("0"):rep(900) .. "1", { 2 ^ 53 + 2 })
+
+refuses("a short row", "1,2,3\r\n\r\n4,5\r\n", 3, "has 2 values, but the one on line 1 has 3")
+refuses("a long row", "1 2\n3 4 5\n", 2, "has 3 values")
+refuses("an empty cell", "1,2,3\n4,,6\n", 2, "column 2 is empty")
+refuses("an empty first cell", "a\tb\n\t2\n3\t4\n", 2, "column 1 is empty")
+refuses("an empty last cell", "1,2,3\n4,5,\n", 2, "column 3 is empty")
+refuses("an empty last cell in the first row", "1,2,\n4,5,6\n", 1, "column 3 is empty")
+refuses("an empty column that the header names", "a\tb\n1\t\n3\t\n", 2, "column 2 is empty")
+refuses("empty cells between tabs", "1\t\t3\n4\t5\t\n", 1, "column 2 is empty")
+refuses("an empty cell in a single column", 'x\n""\n1\n', 2, "column 1 is empty")
+refuses("a word", "1,2\n3,four\n", 2, "'four' in column 2 is not a number")
+refuses("a footer", "1,2\n3,4\ntotal,6\n", 3, "'total'")
+refuses("row labels", "name,x\nann,1\nbob,2\n", 2, "'ann'")
+refuses("a damaged first row", "l,2,3\n4,5,6\n", 1, "put # before it")
+refuses("a first row of missing values", "NA,NA\n1,2\n", 1, "'NA'")
+refuses("a damaged first value of a column", "x\nabout 5\n6\n", 2, "'about 5'")
+refuses("wide digits at the top of a column", "\u{ff15}\n6\n", 1, "not a number")
+refuses("a spreadsheet's error as a comment", "1,2\n#DIV/0!,4\n", 2, "'#DIV/0!'")
+refuses("1.#INF as 1", "1 2\n3 1.#INF\n", 2, "'1.#INF'")
+refuses("MATLAB's rows as thousands", "1 200;\n3 400;\n", 1, "'1 200'")
+refuses("mixed decimal marks", "1,5;2\n3;4.5\n", 2, "'4.5' here and '1,5' on line 1")
+refuses("a doubtful point", "1;2\n3;4.000\n", 2, "decimals or thousands")
+refuses("a doubtful comma", "1\t2\n3\t4,000\n", 2, "decimals or thousands")
+refuses("one column or two, by its zero", "1,5\n3,05\n", 2, "one number or two")
+refuses("one column or two, by its header", "weight\n1,5\n2,5\n", 2, "decimal comma")
+refuses("a column with some decimal commas", "1\n2,5\n", 2, "if the commas are decimal")
+refuses("fewer rows than the shape", "# gridsh shape 3 x 1\n1\n2\n", 1, "cut off")
+refuses("an absurd shape", "# gridsh shape 99999999999 x 99999999999\n1\n", 1, "valid shape")
+
+t.test("a file with no numbers says what it holds", function()
+    t.raises(function()
+        load_text("")
+    end, "empty")
+    t.raises(function()
+        load_text("x,y\n# none\n")
+    end, "no rows of numbers")
+    t.raises(function()
+        load_text("\1\2\3\0\0\0\0")
+    end, "binary")
+    t.raises(function()
+        load_text("\xff\xfe1\0002")
+    end, "cut off", "UTF-16")
+end)
+
+t.test("the default type is f32, and NaN loads", function()
+    local a = load_text("nan -NaN -nan(ind) 0.1")
+    t.equal(a.dtype, "f32")
+    t.equal(saved_text(a, "out.txt"), "nan nan nan 0.1\n")
+end)
+
+t.test("64-bit integers are exact, however they are written", function()
+    local signed = "-9223372036854775808 9223372036854775807\n"
+    t.equal(saved_text(load_text(signed, "i64"), "out.txt"), signed)
+    t.equal(
+        saved_text(load_text("1.8446744073709551615e19 -0 12.00 1e3", "u64"), "out.txt"),
+        "18446744073709551615 0 12 1000\n"
+    )
+end)
+
+t.test("a value that the type cannot hold is an error with its line", function()
+    local cases = {
+        { "256", "u8", "outside the range of u8" },
+        { "-1", "u64", "outside the range" },
+        { "18446744073709551616", "u64", "outside the range" },
+        { "-9223372036854775809", "i64", "outside the range" },
+        { "1e99999999999999999999", "i32", "outside the range" },
+        { "9007199254740993.5", "i64", "not a whole number" },
+        { "nan", "i32", "not a whole number" },
+        { "1e39", "f32", 'dtype = "f64"' },
+        { "70000", "f16", "outside the range of f16" },
+    }
+    for _, case in ipairs(cases) do
+        local text, dtype, cause = table.unpack(case)
+        t.equal(
+            t.raises(function()
+                load_text("0\n" .. text, dtype)
+            end, text, cause).line,
+            2
+        )
+    end
+end)
+
+t.test("the extension picks the separator", function()
+    local a = gpu.array({ { 0.1, -2 }, { 1e-7, 1e10 } }, "f32")
+    t.equal(saved_text(a, "a.txt"), "0.1 -2\n1e-07 1e+10\n")
+    t.equal(saved_text(a, "a.CSV"), "0.1,-2\n1e-07,1e+10\n")
+    t.equal(saved_text(a, "a.tsv"), "0.1\t-2\n1e-07\t1e+10\n")
+end)
+
+t.test("doubles are written as printf writes their shortest form", function()
+    math.randomseed(1)
+    local values, expected = {}, {}
+    for i = 1, 5000 do
+        local digits = ("%." .. math.random(17) .. "g"):format(math.random() - 0.5)
+        values[i] = tonumber(digits) * 10.0 ^ math.random(-30, 45)
+        for precision = 17, 15, -1 do
+            local text = ("%." .. precision .. "g"):format(values[i])
+            expected[i] = tonumber(text) + 0.0 == values[i] and text or expected[i]
+        end
+    end
+    t.equal(saved_text(gpu.array(values, "f64"), "a.txt"), table.concat(expected, " ") .. "\n")
+end)
+
+t.test("every type and shape comes back exactly", function()
+    local shapes =
+        { { 1 }, { 7 }, { 1, 7 }, { 7, 1 }, { 9, 2 }, { 30, 50 }, { 4, 5, 3 }, { 2, 3, 4, 5 } }
+    for dtype in ("u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64"):gmatch("%S+") do
+        for i, shape in ipairs(shapes) do
+            local path = t.path(({ "a.txt", "a.csv", "a.tsv" })[i % 3 + 1])
+            local a = gpu.rand(shape, dtype)
+            a:save(path)
+            t.equal(gpu.load(path, { dtype = dtype }):totable(), a:totable())
+        end
+    end
+end)
