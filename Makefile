@@ -2,6 +2,8 @@
 # make run        gets what is missing, builds, and opens the prompt; ARGS=script.lua runs a script
 # make test       gets what is missing, builds, and runs the tests; ONLY=word picks test files
 # make bench      measures the speed targets
+# make lint       runs the linters; FILES='a.c lua' picks files or folders
+# make format     formats C, CUDA and Lua in place; FILES picks here too
 # make deps       only gets what is missing
 # STATIC=1        links Lua, Readline and libpng statically, for hosts that lack them
 # SANITIZE=1      builds under AddressSanitizer and UBSan, in build/sanitize
@@ -12,7 +14,7 @@ PROGRAM = $(BUILD)/gridsh
 CFLAGS ?= -O2 -g
 JOBS := $(shell nproc)
 
-.PHONY: all run test bench deps lint clean FORCE
+.PHONY: all run test bench deps lint format clean FORCE
 .DELETE_ON_ERROR:
 
 all: $(PROGRAM)
@@ -34,7 +36,10 @@ bench: deps
 	@$(PROGRAM) bench/run.lua $(ONLY)
 
 lint:
-	@scripts/lint $(COMPILE_FLAGS)
+	@FILES='$(FILES)' CC='$(CC)' scripts/lint $(COMPILE_FLAGS)
+
+format:
+	@FILES='$(FILES)' scripts/format
 
 clean:
 	rm -rf build

@@ -1,0 +1,193 @@
+---@meta gridsh.native
+-- What src/bind gives to Lua, for the language server. Failures are raised as gridsh.Error.
+
+---Its methods are added by lua/gridsh/array/.
+---@class gridsh.Array
+---@field shape integer[]
+---@field dtype string
+---@field size integer elements
+---@field bytes integer without the padding of rows
+---@field height integer
+---@field width integer
+---@field channels integer
+---@field pitch integer bytes from one row to the next
+
+---An address inside an array, which it keeps alive.
+---@class gridsh.Pointer
+
+---@class gridsh.KernelHandle
+local KernelHandle = {}
+
+---@return integer max_threads in a block
+function KernelHandle:load() end
+
+---@param threads integer
+---@param shared integer bytes
+---@return integer blocks that one multiprocessor holds
+function KernelHandle:occupancy(threads, shared) end
+
+---A kernel with its arguments bound.
+---@class gridsh.Call
+local Call = {}
+
+---@param geometry gridsh.Geometry
+function Call:launch_raw(geometry) end
+
+---@class gridsh.native
+---@field version string
+---@field null gridsh.Pointer
+---@field error_metatable table
+---@field array_metatable table
+---@field array_methods table
+---@field shape_metatable table
+local native = {}
+
+---@param value any
+---@return string phrase such as "the number 3"
+function native.describe(value) end
+
+---@param path string
+---@return string? text
+function native.embedded(path) end
+
+---@return number seconds
+function native.clock() end
+
+---@param quietly boolean? the caller reports `reason` itself
+---@return gridsh.Device
+function native.device(quietly) end
+
+---@return gridsh.Device[] devices the GPUs, then the emulator
+function native.devices() end
+
+---@return integer free
+---@return integer total
+---@return integer used by arrays
+---@return integer arrays
+function native.memory() end
+
+function native.sync() end
+
+---As sync, but it opens no device.
+function native.finish() end
+
+function native.start_timer() end
+
+---@return number milliseconds
+function native.stop_timer() end
+
+---@param extents integer[]
+---@param dtype string
+---@param pitched boolean?
+---@return gridsh.Array
+function native.allocate(extents, dtype, pitched) end
+
+---@param array gridsh.Array
+function native.free(array) end
+
+---@param value any
+---@return boolean is_array
+---@return boolean is_allocated
+function native.is_array(value) end
+
+---@param array gridsh.Array
+---@param offset integer bytes
+---@return gridsh.Pointer
+function native.pointer(array, offset) end
+
+---@param value any
+---@return gridsh.Array? array that it is or points into
+function native.pointee(value) end
+
+---@param dtype string
+---@param value number
+---@return integer bits
+---@return number stored what the bits stand for
+function native.encode(dtype, value) end
+
+---@param dtype string
+---@param bits integer
+---@return number value
+---@return string exact_text
+function native.decode(dtype, bits) end
+
+---@param array gridsh.Array
+---@param index integer row-major
+---@return integer bits
+function native.read(array, index) end
+
+---@param array gridsh.Array
+---@param index integer row-major
+---@param bits integer
+function native.write(array, index, bits) end
+
+---Fills the padding too.
+---@param array gridsh.Array
+---@param byte integer
+function native.fill_bytes(array, byte) end
+
+---Offsets and pitches are in bytes.
+---@param to gridsh.Array
+---@param to_offset integer
+---@param to_pitch integer
+---@param from gridsh.Array
+---@param from_offset integer
+---@param from_pitch integer
+---@param row_bytes integer
+---@param rows integer
+function native.copy_rows(
+    to,
+    to_offset,
+    to_pitch,
+    from,
+    from_offset,
+    from_pitch,
+    row_bytes,
+    rows
+)
+end
+
+---@param array gridsh.Array
+---@return table
+function native.to_table(array) end
+
+---@param values table
+---@param dtype string
+---@param pitched boolean?
+---@return gridsh.Array
+function native.from_table(values, dtype, pitched) end
+
+---@param array gridsh.Array
+---@param path string
+---@param cmap string?
+---@param low number?
+---@param high number?
+---@param zoom integer?
+function native.save(array, path, cmap, low, high, zoom) end
+
+---@param path string
+---@param dtype string?
+---@param channels integer?
+---@param pitched boolean?
+---@return gridsh.Array
+function native.load(path, dtype, channels, pitched) end
+
+---@param source string
+---@param source_name string
+---@param defines string[]
+---@param options string[]
+---@param name_expressions string[]
+---@return table[] kernels
+---@return string ptx
+---@return string warnings
+function native.compile(source, source_name, defines, options, name_expressions) end
+
+---@param geometry gridsh.Geometry
+function native.check_limits(geometry) end
+
+---@param kernel gridsh.KernelHandle
+---@param ... any its arguments
+---@return gridsh.Call
+function native.bind(kernel, ...) end
+
+return native
