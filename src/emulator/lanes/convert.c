@@ -4,16 +4,16 @@
 
 /* A float becomes an integer by truncating and saturating. NaN gives what a GPU gives: 0 from f32
  * to 32 bits, and otherwise the top bit alone. */
-#define DEFINE_SATURATION(Int, F, LOWEST, HIGHEST, FROM_NAN)         \
-    ALWAYS_INLINE Int saturate_##Int##_##F(F value)                  \
-    {                                                                \
-        bool too_low = value <= (F)(LOWEST);                         \
-        bool too_high = value >= (F)(HIGHEST);                       \
-        bool is_nan = value != value;                                \
-        Int result = (Int)(too_low | too_high | is_nan ? 0 : value); \
-        result = too_low ? (LOWEST) : result;                        \
-        result = too_high ? (HIGHEST) : result;                      \
-        return is_nan ? (Int)(FROM_NAN) : result;                    \
+#define DEFINE_SATURATION(Int, F, LOWEST, HIGHEST, FROM_NAN)           \
+    ALWAYS_INLINE Int saturate_##Int##_##F(F value)                    \
+    {                                                                  \
+        bool too_low = value <= (F)(LOWEST);                           \
+        bool too_high = value >= (F)(HIGHEST);                         \
+        bool is_nan = value != value;                                  \
+        Int result = (Int)((too_low | too_high | is_nan) ? 0 : value); \
+        result = too_low ? (LOWEST) : result;                          \
+        result = too_high ? (HIGHEST) : result;                        \
+        return is_nan ? (Int)(FROM_NAN) : result;                      \
     }
 DEFINE_SATURATION(s32, f32, INT32_MIN, INT32_MAX, 0)
 DEFINE_SATURATION(u32, f32, 0, UINT32_MAX, 0)

@@ -8,12 +8,12 @@
 #define DEFINE_EXTREMES(F)                                                      \
     ALWAYS_INLINE F smaller_##F(F a, F b)                                       \
     {                                                                           \
-        F unequal = (a < b) | (b != b) ? a : b;                                 \
+        F unequal = ((a < b) | (b != b)) ? a : b;                               \
         return a == b ? F##_of_bits(bits_of_##F(a) | bits_of_##F(b)) : unequal; \
     }                                                                           \
     ALWAYS_INLINE F larger_##F(F a, F b)                                        \
     {                                                                           \
-        F unequal = (a > b) | (b != b) ? a : b;                                 \
+        F unequal = ((a > b) | (b != b)) ? a : b;                               \
         return a == b ? F##_of_bits(bits_of_##F(a) & bits_of_##F(b)) : unequal; \
     }
 DEFINE_EXTREMES(f32)

@@ -55,7 +55,7 @@ int take_indexed(Lowering *l, const char *const *words, size_t count)
 
 const PtxOperand *take_operand(Lowering *l, size_t index)
 {
-    static const PtxOperand absent = {OPERAND_SINK};
+    static const PtxOperand absent = {.kind = OPERAND_SINK};
     if (index >= l->instruction->operand_count) {
         lower_refuse(l);
         return &absent;
