@@ -5,16 +5,20 @@
 # make lint       runs the linters; FILES='a.c lua' picks files or folders
 # make format     formats C, CUDA and Lua in place; FILES picks here too
 # make deps       only gets what is missing
+# make dev-deps   gets that, the linters, and the programs that some tests use
 # STATIC=1        links Lua, Readline and libpng statically, for hosts that lack them
 # SANITIZE=1      builds under AddressSanitizer and UBSan, in build/sanitize
 # WERROR=1        makes warnings errors
 
-BUILD ?= $(if $(SANITIZE),build/sanitize,build)
+is_on = $(filter-out 0,$($(1)))
+quote = '$(subst ','\'',$(1))'
+
+BUILD ?= $(if $(call is_on,SANITIZE),build/sanitize,build)
 PROGRAM = $(BUILD)/gridsh
 CFLAGS ?= -O2 -g
-JOBS := $(shell nproc)
+export CC
 
-.PHONY: all run test bench deps lint format clean FORCE
+.PHONY: all for-run for-tests run test bench deps dev-deps lint format clean FORCE
 .DELETE_ON_ERROR:
 
 all: $(PROGRAM)
@@ -22,65 +26,86 @@ all: $(PROGRAM)
 deps:
 	@scripts/deps install
 
-# Flags are worked out when make starts, so the build is a second make, after the dependencies.
-run: deps
-	@$(MAKE) --no-print-directory -s -j$(JOBS) all
-	@$(PROGRAM) $(ARGS)
+dev-deps: deps
+	@scripts/dev-deps
 
-test: deps
-	@$(MAKE) --no-print-directory -s -j$(JOBS) all $(BUILD)/scalar_julia
+# Flags are worked out when make starts, so the build is a second make, after the dependencies.
+QUIETLY = --no-print-directory -s $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+for-run: deps
+	@test -x $(PROGRAM) || echo "Building $(PROGRAM)" >&2
+	@$(MAKE) $(QUIETLY) all
+
+for-tests: for-run
+	@$(MAKE) $(QUIETLY) $(BUILD)/scalar_julia
+
+run: for-run
+	@exec scripts/foreground $(PROGRAM) $(ARGS)
+
+test: for-tests
 	@$(PROGRAM) tests/run.lua $(ONLY)
 
-bench: deps
-	@$(MAKE) --no-print-directory -s -j$(JOBS) all $(BUILD)/scalar_julia
+bench: for-tests
 	@$(PROGRAM) bench/run.lua $(ONLY)
 
 lint:
-	@FILES='$(FILES)' CC='$(CC)' scripts/lint $(COMPILE_FLAGS)
+	@scripts/deps check
+	@FILES=$(call quote,$(FILES)) scripts/lint $(COMPILE_FLAGS)
 
 format:
-	@FILES='$(FILES)' scripts/format
+	@FILES=$(call quote,$(FILES)) scripts/format
 
 clean:
 	rm -rf build
 
-CUDA_ROOT := $(shell scripts/deps cuda-root)
-PACKAGES := $(shell scripts/deps lua-package) libpng readline
-PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(PACKAGES) 2>/dev/null))
+CUDA_ROOT := $(shell scripts/cuda find)
+# Naming /usr/include again would upset the order of the compiler's own folders.
+CUDA_FLAGS = $(if $(filter-out /usr,$(CUDA_ROOT)),-isystem $(call quote,$(CUDA_ROOT)/include))
 
-WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes $(if $(WERROR),-Werror)
-SANITIZERS = $(if $(SANITIZE),-fsanitize=address$(,)undefined -fno-sanitize-recover=all)
-, := ,
+PACKAGES := $(shell scripts/deps lua-package) libpng readline
+package_flags = $(shell pkg-config $(1) $(PACKAGES) 2>/dev/null || true)
+PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(call package_flags,--cflags-only-I))
+
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes $(if $(call is_on,WERROR),-Werror)
 # Contracting a * b + c would change the emulator's rounding.
 COMPILE_FLAGS = -std=c11 -D_GNU_SOURCE -ffp-contract=off -fopenmp-simd -Isrc $(PACKAGE_FLAGS) \
-    $(if $(filter-out /usr,$(CUDA_ROOT)),-isystem $(CUDA_ROOT)/include) $(WARNINGS)
+    $(CUDA_FLAGS) $(WARNINGS)
 COMPILE = $(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZERS) -MMD -MP
+LANE_FLAGS = -O3 -fno-math-errno -fno-trapping-math -fno-strict-aliasing
 
 SYSTEM_LIBS = -l:libstdc++.so.6 -lm -ldl -pthread
-ifdef STATIC
-STATIC_LIBS := $(filter-out -lm -ldl,$(shell pkg-config --static --libs $(PACKAGES)))
+ifneq ($(call is_on,STATIC),)
+# -E exports Lua to the C modules that scripts load.
+STATIC_LIBS := $(filter-out -lm -ldl,$(call package_flags,--static --libs))
 LIBS = -Wl,-Bstatic $(STATIC_LIBS) -Wl,-Bdynamic -Wl,-E $(SYSTEM_LIBS)
 else
-LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) $(SYSTEM_LIBS)
+LIBS := $(call package_flags,--libs) $(SYSTEM_LIBS)
 endif
 
 SOURCES := $(sort $(shell find src -name '*.c'))
 EMBEDDED := $(sort $(shell find lua kernels -type f -not -name '.*' -not -name '*~'))
 OBJECTS = $(SOURCES:src/%.c=$(BUILD)/objects/%.o) $(BUILD)/objects/embedded_files.o
 
+ifneq ($(call is_on,SANITIZE),)
+SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+OBJECTS += $(BUILD)/objects/sanitizer_defaults.o
+# Instrumented loops do not vectorise, so -O3 would only slow the build.
+LANE_FLAGS += -O1
+endif
+
 # The emulator's lane loops are compiled once more for AVX2, and chosen at run time.
-ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
+ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null || true)),)
 OBJECTS += $(patsubst src/%.c,$(BUILD)/objects/%.avx2.o,$(wildcard src/emulator/lanes/*.c))
 endif
-$(BUILD)/objects/emulator/lanes/%.o: EXTRA_FLAGS = $(if $(SANITIZE),-O1,-O3) \
-    -fno-math-errno -fno-trapping-math -fno-strict-aliasing
-$(BUILD)/objects/compile/toolkit.o: EXTRA_FLAGS = -DGRIDSH_CUDA_ROOT='"$(abspath $(CUDA_ROOT))"'
+$(BUILD)/objects/emulator/lanes/%.o: EXTRA_FLAGS = $(LANE_FLAGS)
+$(BUILD)/objects/compile/toolkit.o: EXTRA_FLAGS = -DGRIDSH_CUDA_ROOT=$(call quote,"$(CUDA_ROOT)")
 
 # Each of these files changes only when its text does, which rebuilds what depends on it.
-remember = mkdir -p $(@D) && echo '$(1)' | cmp -s - $@ || echo '$(1)' > $@
+print = printf '%s\n' $(call quote,$(1))
+remember = mkdir -p $(@D) && $(print) | cmp -s - $@ || $(print) > $@
 $(BUILD)/compile-command: FORCE
 	@scripts/deps check
-	@$(call remember,$(COMPILE))
+	@$(call remember,$(COMPILE) $(LANE_FLAGS))
 $(BUILD)/link-command: FORCE
 	@$(call remember,$(OBJECTS) $(LDFLAGS) $(LIBS))
 $(BUILD)/embedded-list: FORCE
@@ -101,6 +126,11 @@ $(BUILD)/embedded_files.c: scripts/embed $(EMBEDDED) $(BUILD)/embedded-list
 	scripts/embed $(EMBEDDED) > $@
 
 $(BUILD)/objects/embedded_files.o: $(BUILD)/embedded_files.c $(BUILD)/compile-command
+	@mkdir -p $(@D)
+	$(COMPILE) -c -o $@ $<
+
+$(BUILD)/objects/sanitizer_defaults.o: tests/sanitizer_defaults.c $(BUILD)/compile-command
+	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 
 # The plain C that tests and benchmarks hold the Julia kernels against.

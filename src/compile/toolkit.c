@@ -7,6 +7,7 @@
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #ifndef GRIDSH_CUDA_ROOT
@@ -15,8 +16,17 @@
 
 static void *open_matching(const char *root, const char *name_pattern)
 {
-    char pattern[PATH_MAX];
-    snprintf(pattern, sizeof pattern, "%s/{lib64,lib}/%s", root, name_pattern);
+    char literal_root[PATH_MAX];
+    size_t length = 0;
+    for (const char *c = root; *c && length + 2 < sizeof literal_root; c++) {
+        if (strchr("*?[{},\\", *c))
+            literal_root[length++] = '\\';
+        literal_root[length++] = *c;
+    }
+    literal_root[length] = '\0';
+
+    char pattern[2 * PATH_MAX];
+    snprintf(pattern, sizeof pattern, "%s/{lib64,lib,lib/*-gnu}/%s", literal_root, name_pattern);
     glob_t found;
     if (glob(pattern, GLOB_BRACE, NULL, &found) != 0)
         return NULL;
@@ -25,11 +35,14 @@ static void *open_matching(const char *root, const char *name_pattern)
     return library;
 }
 
+/* Like scripts/cuda, this passes over toolkits older than CUDA 12. */
 static void *open_under(const char *root)
 {
+    void *library = open_matching(root, "libnvrtc.so.1[2-9]*");
     /* NVRTC opens its built-ins by name alone, which finds them only if they are loaded already. */
-    open_matching(root, "libnvrtc-builtins.so.*");
-    return open_matching(root, "libnvrtc.so.*");
+    if (library)
+        open_matching(root, "libnvrtc-builtins.so.1[2-9]*");
+    return library;
 }
 
 static void find_headers(Toolkit *toolkit, const char *root)
