@@ -3,7 +3,9 @@
 #include "bind/bind.h"
 #include "repl/options.h"
 #include "repl/protect.h"
+#include "repl/system.h"
 #include "repl/terminal.h"
+#include "repl/ticker.h"
 
 #include <locale.h>
 #include <lualib.h>
@@ -70,8 +72,11 @@ static int run_shell(lua_State *L)
     luaL_checkversion(L);
     luaL_openlibs(L);
     pin_number_format(L);
+    protect_follow_coroutines(L);
     bind_open(L, &invocation->options.device);
     luaL_requiref(L, "gridsh.terminal", terminal_open, false);
+    luaL_requiref(L, "gridsh.system", system_open, false);
+    luaL_requiref(L, "gridsh.ticker", ticker_open, false);
     set_arg(L, invocation);
 
     lua_getglobal(L, "require");

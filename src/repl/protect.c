@@ -8,7 +8,9 @@
 
 enum { MAX_TRACEBACK = 12 };
 
+/* The coroutine that Ctrl-C has to stop: each has a hook of its own. */
 static lua_State *volatile running;
+static bool was_interrupted;
 
 /* It stays in place until the whole call has unwound, so a pcall in a loop cannot swallow it. */
 static void raise_interrupt(lua_State *L, lua_Debug *where)
@@ -19,17 +21,86 @@ static void raise_interrupt(lua_State *L, lua_Debug *where)
     lua_sethook(L, NULL, 0, 0);
 }
 
+/* Safe in a signal handler, as lua_sethook is. */
+static void pass_on_interrupt(void)
+{
+    lua_State *target = running;
+    if (target && interrupt_requested())
+        lua_sethook(target, raise_interrupt, LUA_MASKCOUNT, 1);
+}
+
+static void set_running(lua_State *L)
+{
+    running = L;
+    pass_on_interrupt();
+}
+
 static void on_interrupt(int signal_number)
 {
     (void)signal_number;
     interrupt_request();
-    if (running) /* lua_sethook is safe in a signal handler */
-        lua_sethook(running, raise_interrupt, LUA_MASKCOUNT, 1);
+    pass_on_interrupt();
 }
 
 void protect_catch_signals(void)
 {
     sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt}, NULL);
+}
+
+/* Calls the first upvalue, which runs `coroutine`, with the arguments on the stack. */
+static int call_following(lua_State *L, lua_State *coroutine)
+{
+    lua_State *before = running;
+    lua_pushvalue(L, lua_upvalueindex(1));
+    lua_insert(L, 1);
+    set_running(before ? coroutine : NULL);
+    int status = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0);
+    set_running(before);
+    if (status == LUA_OK)
+        return lua_gettop(L);
+    if (lua_type(L, -1) == LUA_TSTRING) { /* Lua's own function would have named its caller */
+        luaL_where(L, 1);
+        lua_insert(L, -2);
+        lua_concat(L, 2);
+    }
+    return lua_error(L);
+}
+
+/* coroutine.resume and coroutine.close */
+static int resume_or_close(lua_State *L)
+{
+    luaL_checktype(L, 1, LUA_TTHREAD);
+    return call_following(L, lua_tothread(L, 1));
+}
+
+static int call_wrapped(lua_State *L)
+{
+    return call_following(L, lua_tothread(L, lua_upvalueindex(2)));
+}
+
+/* The function that Lua's own coroutine.wrap makes has the coroutine as its upvalue. */
+static int wrap(lua_State *L)
+{
+    luaL_checktype(L, 1, LUA_TFUNCTION);
+    lua_pushvalue(L, lua_upvalueindex(1));
+    lua_pushvalue(L, 1);
+    lua_call(L, 1, 1);
+    lua_getupvalue(L, -1, 1);
+    lua_pushcclosure(L, call_wrapped, 2);
+    return 1;
+}
+
+void protect_follow_coroutines(lua_State *L)
+{
+    static const luaL_Reg replacements[] = {
+        {"resume", resume_or_close}, {"close", resume_or_close}, {"wrap", wrap}};
+    lua_getglobal(L, "coroutine");
+    for (size_t i = 0; i < COUNT_OF(replacements); i++) {
+        lua_getfield(L, -1, replacements[i].name);
+        lua_pushcclosure(L, replacements[i].func, 1);
+        lua_setfield(L, -2, replacements[i].name);
+    }
+    lua_pop(L, 1);
 }
 
 static bool is_users_frame(lua_State *L, lua_Debug *frame)
@@ -38,8 +109,18 @@ static bool is_users_frame(lua_State *L, lua_Debug *frame)
     return frame->currentline > 0 && !text_starts_with(frame->source, EMBEDDED_CHUNK_PREFIX);
 }
 
+static void take_interrupt(lua_State *L)
+{
+    was_interrupted |= interrupt_requested();
+    interrupt_clear();
+    lua_sethook(L, NULL, 0, 0);
+}
+
+/* This runs before the stack unwinds. The request for a stop has been met by then, and must not
+ * also stop the __close handlers that put things back. */
 static int describe_failure(lua_State *L)
 {
+    take_interrupt(L);
     lua_newtable(L);
     lua_pushvalue(L, 1);
     lua_setfield(L, -2, "error");
@@ -67,14 +148,11 @@ RunStatus protect_call(lua_State *L, int arguments, int results)
     lua_pushcfunction(L, describe_failure);
     lua_insert(L, base);
 
-    running = L;
-    if (interrupt_requested())
-        on_interrupt(SIGINT);
+    was_interrupted = false;
+    set_running(L);
     int status = lua_pcall(L, arguments, results, base);
     running = NULL;
-    bool interrupted = interrupt_requested();
-    lua_sethook(L, NULL, 0, 0);
-    interrupt_clear();
+    take_interrupt(L);
     lua_remove(L, base);
 
     if (status == LUA_OK)
@@ -84,5 +162,5 @@ RunStatus protect_call(lua_State *L, int arguments, int results)
         lua_insert(L, -2);
         lua_setfield(L, -2, "error");
     }
-    return interrupted ? RUN_INTERRUPTED : RUN_FAILED;
+    return was_interrupted ? RUN_INTERRUPTED : RUN_FAILED;
 }

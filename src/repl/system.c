@@ -1,0 +1,114 @@
+#include "repl/system.h"
+
+#include "base/interrupt.h"
+#include "bind/bind.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static _Noreturn void raise_errno(lua_State *L, const char *action, const char *name, int code)
+{
+    Error err;
+    error_fill(&err, ERROR_FILE, 0, "cannot %s %s: %s", action, name, strerror(code));
+    bind_raise(L, &err);
+}
+
+/* stamp(path) -> a string that changes when the file does, or nil if there is no file */
+static int stamp(lua_State *L)
+{
+    struct stat file;
+    if (stat(luaL_checkstring(L, 1), &file) != 0)
+        return 0;
+    int64_t facts[] = {(int64_t)file.st_ino, file.st_size, file.st_ctim.tv_sec,
+                       file.st_ctim.tv_nsec};
+    lua_pushlstring(L, (const char *)facts, sizeof facts);
+    return 1;
+}
+
+/* make_private_folder(path) -> whether it is there now */
+static int make_private_folder(lua_State *L)
+{
+    lua_pushboolean(L, mkdir(luaL_checkstring(L, 1), S_IRWXU) == 0 || errno == EEXIST);
+    return 1;
+}
+
+/* make_temporary_folder() -> path */
+static int make_temporary_folder(lua_State *L)
+{
+    const char *parent = getenv("TMPDIR");
+    if (!parent || !*parent)
+        parent = "/tmp";
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/gridsh-XXXXXX", parent);
+    if (!mkdtemp(path))
+        raise_errno(L, "make a folder in", parent, errno);
+    lua_pushstring(L, path);
+    return 1;
+}
+
+/* run(program, arguments...) -> whether it succeeded */
+static int run(lua_State *L)
+{
+    const char *program = luaL_checkstring(L, 1);
+    int count = lua_gettop(L);
+    char **words = lua_newuserdatauv(L, ((size_t)count + 1) * sizeof *words, 0);
+    for (int i = 0; i < count; i++)
+        words[i] = (char *)luaL_checkstring(L, i + 1);
+    words[count] = NULL;
+
+    fflush(NULL);
+    pid_t child;
+    int problem = posix_spawnp(&child, program, NULL, NULL, words, environ);
+    if (problem)
+        raise_errno(L, "run", program, problem);
+    int status = -1;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    interrupt_clear(); /* Ctrl-C was meant for the child */
+    lua_pushboolean(L, status == 0);
+    return 1;
+}
+
+/* restart(is_interactive): starts again with the same choice of device. Nothing is closed first,
+ * since a GPU may be lost or still running; the driver lets go of it when the program is replaced.
+ */
+static int restart(lua_State *L)
+{
+    int wanted = bind_choice(L)->wanted;
+    char device[16];
+    if (wanted >= 0)
+        snprintf(device, sizeof device, "%d", wanted);
+    else
+        snprintf(device, sizeof device, "%s", wanted == CHOICE_AUTO ? "auto" : "cpu");
+
+    /* The link still leads to a program whose file has been removed, but gives a poor name. */
+    static const char link[] = "/proc/self/exe";
+    char program[PATH_MAX] = "";
+    bool has_name = readlink(link, program, sizeof program - 1) > 0 && access(program, X_OK) == 0;
+    char *words[] = {has_name ? program : "gridsh", "--device", device,
+                     lua_toboolean(L, 1) ? "-i" : NULL, NULL};
+    fflush(NULL);
+    execv(has_name ? program : link, words);
+    raise_errno(L, "restart", words[0], errno);
+}
+
+int system_open(lua_State *L)
+{
+    static const luaL_Reg functions[] = {
+        {"stamp", stamp},
+        {"make_private_folder", make_private_folder},
+        {"make_temporary_folder", make_temporary_folder},
+        {"run", run},
+        {"restart", restart},
+        {0},
+    };
+    luaL_newlib(L, functions);
+    return 1;
+}

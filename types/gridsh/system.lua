@@ -1,0 +1,25 @@
+---@meta gridsh.system
+-- What src/repl/system.c provides.
+
+local system = {}
+
+---@param path string
+---@return string? stamp changes when the file does; nil if there is no file
+function system.stamp(path) end
+
+---@param path string
+---@return boolean is_there
+function system.make_private_folder(path) end
+
+---@return string path
+function system.make_temporary_folder() end
+
+---@param program string
+---@param ... string
+---@return boolean succeeded
+function system.run(program, ...) end
+
+---@param is_interactive boolean
+function system.restart(is_interactive) end
+
+return system
