@@ -35,6 +35,7 @@ return {
 
     kernel = kernel.from_source,
     kernel_file = kernel.from_file,
+    module = kernel.module,
     null = native.null,
     dims = choose.dims,
     time = timing.of_function,

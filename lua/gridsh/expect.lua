@@ -122,7 +122,8 @@ function expect.options(options, known, owner)
     expect.type(options, "table", owner .. ": the options")
     for key in next, options do
         if not is_among(known, key) then
-            local problem = type(key) == "string" and ("unknown option '%s'"):format(key)
+            local guess = require("gridsh.suggest").aside(key, known)
+            local problem = type(key) == "string" and ("unknown option '%s'%s"):format(key, guess)
                 or "an option has no name"
             local choices = #known > 0 and "the options are " .. format.list(known) or "it has none"
             errors.refuse("%s: %s; %s", owner, problem, choices)
