@@ -4,10 +4,10 @@ local choose = require "gridsh.launch.choose"
 local device = require "gridsh.device"
 local files = require "gridsh.array.files"
 local kernel = require "gridsh.kernel"
+local look = require "gridsh.look"
 local make = require "gridsh.array.make"
 local native = require "gridsh.native"
 local random = require "gridsh.array.random"
-local reduce = require "gridsh.array.reduce"
 local timing = require "gridsh.timing"
 
 require "gridsh.array"
@@ -31,7 +31,8 @@ return {
     zeros_like = make.zeros_like,
     array = make.array,
     load = files.load,
-    allclose = reduce.allclose,
+    allclose = look.allclose,
+    diff = look.diff,
 
     kernel = kernel.from_source,
     kernel_file = kernel.from_file,

@@ -1,11 +1,14 @@
-/* reduce: one partial result for each block. Running it again on those gives the whole.
- * The order of the additions depends on the shape alone, so all devices give the same sum.
- * Launch: THREADS threads a block, in any shape, and any grid of one or two dimensions. */
-#include "gridsh_elements.cuh"
-
-constexpr int THREADS = 256;
+/* reduce: sums, minima and maxima, of a whole array or along one axis.
+ * Both kernels leave partial results, and running them again on those gives the whole.
+ * Moves: the array once. */
+#include "gridsh_reduce.cuh"
 
 struct Sum {
+    template <typename T>
+    __device__ static T start(T)
+    {
+        return 0;
+    }
     template <typename T>
     __device__ static T combine(T a, T b)
     {
@@ -13,8 +16,16 @@ struct Sum {
     }
 };
 
-/* NaN wins, as in NumPy. */
-struct Min {
+/* A minimum or maximum may start from any element. NaN wins, as in NumPy. */
+struct Extreme {
+    template <typename T>
+    __device__ static T start(T element)
+    {
+        return element;
+    }
+};
+
+struct Min : Extreme {
     template <typename T>
     __device__ static T combine(T a, T b)
     {
@@ -22,7 +33,7 @@ struct Min {
     }
 };
 
-struct Max {
+struct Max : Extreme {
     template <typename T>
     __device__ static T combine(T a, T b)
     {
@@ -30,52 +41,48 @@ struct Max {
     }
 };
 
-template <typename Op, typename Total, typename Term>
-__device__ void reduce_terms(Total *partials, u64 width, u64 height, Total total, Term term)
-{
-    for (u64 y = thread_y(); y < height; y += (u64)gridDim.y * blockDim.y) {
-#pragma unroll 4
-        for (u64 x = thread_x(); x < width; x += (u64)gridDim.x * blockDim.x)
-            total = Op::combine(total, term(x, y));
-    }
-
-    __shared__ Total totals[THREADS];
-    int thread = threadIdx.y * blockDim.x + threadIdx.x;
-    totals[thread] = total;
-    for (int half = THREADS / 2; half > 0; half /= 2) {
-        __syncthreads();
-        if (thread < half)
-            totals[thread] = Op::combine(totals[thread], totals[thread + half]);
-    }
-    if (thread == 0)
-        partials[blockIdx.y * gridDim.x + blockIdx.x] = totals[0];
-}
-
-/* `Total` is f64, i64 or u64. A minimum or maximum may start from any element. */
+/* One result for each block. With one block, `partials` may be `in`.
+ * Launch: any grid of one or two dimensions. */
 template <typename Op, typename Total, typename T>
-__global__ void reduce(Total *partials, const T *in, u64 pitch, u64 width, u64 height,
-                       bool from_zero)
+__global__ void reduce(Total *partials, const T *in, u64 pitch, u64 width, u64 height)
 {
-    auto element = [=](u64 x, u64 y) { return Total(row_of(in, pitch, y)[x]); };
-    reduce_terms<Op>(partials, width, height, from_zero ? Total(0) : element(0, 0), element);
+    Total total = Op::start(Total(in[0]));
+    auto add = [&](T element) { total = Op::combine(total, Total(element)); };
+    for_each_pack(in, pitch, width, height, unpacking(add));
+    store_block_total(partials, total, Op::template combine<Total>);
 }
 
-/* Counts the elements that are not close by NumPy's rule. NaN is close to nothing. */
-template <typename A, typename B>
-__global__ void count_far(u64 *partials, const A *a, u64 a_pitch, const B *b, u64 b_pitch,
-                          u64 width, u64 height, f64 rtol, f64 atol)
+/* The axes that stay have `extents`, x innermost, and `strides` in bytes; the one that goes has
+ * `length` and `stride`. Neighbouring threads must read neighbouring elements whichever axis goes,
+ * so a block's threads count first over `across` results, then over `lanes` along the axis, then
+ * over further results. A float result is divided by `divisor`.
+ * Launch: blocks along x to cover the results; each block along y gives a row of partial ones. */
+template <typename Op, typename Out, typename Total, typename T>
+__global__ void reduce_axis(Out *out, const T *in, ulonglong3 extents, ulonglong3 strides,
+                            u64 length, u64 stride, u32 across, u32 lanes, f64 divisor)
 {
-    reduce_terms<Sum>(partials, width, height, 0ull, [=](u64 x, u64 y) -> u64 {
-        A left = row_of(a, a_pitch, y)[x];
-        B right = row_of(b, b_pitch, y)[x];
-        f64 distance = fabs(f64(left) - f64(right));
-        if constexpr (!is_float<A> && !is_float<B>) {
-            /* f64 cannot tell large 64-bit integers apart. */
-            if ((left < 0) == (right < 0))
-                distance = u64(left) > u64(right) ? u64(left) - u64(right) : u64(right) - u64(left);
-        } else if (isinf(f64(left)) || isinf(f64(right))) {
-            return f64(left) != f64(right);
-        }
-        return !(distance <= atol + rtol * fabs(f64(right)));
-    });
+    const u64 results = extents.x * extents.y * extents.z;
+    const u32 thread = threadIdx.x, lane = thread / across % lanes;
+    const u64 result =
+        (u64)blockIdx.x * (THREADS / lanes) + thread / (across * lanes) * across + thread % across;
+
+    Total total = 0;
+    if (result < results) {
+        u64 row = result / extents.x;
+        in = row_of(in, strides.x, result % extents.x);
+        in = row_of(in, strides.y, row % extents.y);
+        in = row_of(in, strides.z, row / extents.y);
+        total = Op::start(Total(in[0]));
+#pragma unroll 8
+        for (u64 i = blockIdx.y * lanes + lane; i < length; i += gridDim.y * lanes)
+            total = Op::combine(total, Total(*row_of(in, stride, i)));
+    }
+
+    total = merge_lanes(total, lanes, across, Op::template combine<Total>);
+    if (lane != 0 || result >= results)
+        return;
+    if constexpr (is_float<Out>)
+        out[blockIdx.y * results + result] = Out(total / divisor);
+    else
+        out[blockIdx.y * results + result] = Out(total);
 }

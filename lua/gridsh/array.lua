@@ -6,6 +6,7 @@ require "gridsh.array.access"
 require "gridsh.array.files"
 require "gridsh.array.print"
 require "gridsh.array.reduce"
+require "gridsh.look"
 
 local function refuse_brackets(call)
     errors.refuse("arrays are not indexed with [ ]; write %s", call)

@@ -1,4 +1,4 @@
-/* picture.c: what drawing in a terminal needs from C: the screen, and the colour maps. */
+/* picture.c: what looking at arrays needs from C: the screen, colour maps and raw results. */
 #include "bind/bind.h"
 #include "io/colormap.h"
 
@@ -36,17 +36,24 @@ static int map_color(lua_State *L)
     return 1;
 }
 
-/* map_fraction(low, high, finite value) -> where it lies, from 0 to 1 */
-static int map_fraction(lua_State *L)
+/* read_bytes(array, count) -> the first bytes of its memory, as a string */
+static int read_bytes(lua_State *L)
 {
-    ValueRange range = {luaL_checknumber(L, 1), luaL_checknumber(L, 2)};
-    lua_pushnumber(L, colormap_fraction(range, luaL_checknumber(L, 3)));
+    const Array *array = bind_check_array(L, 1);
+    size_t count = (size_t)luaL_checkinteger(L, 2);
+    luaL_argcheck(L, count <= array_allocated_bytes(array), 2, "outside the array");
+    luaL_Buffer bytes;
+    Error err;
+    if (!backend_download(array->device, luaL_buffinitsize(L, &bytes, count), array->address, count,
+                          &err))
+        bind_raise(L, &err);
+    luaL_pushresultsize(&bytes, count);
     return 1;
 }
 
 void bind_pictures(lua_State *L)
 {
     static const luaL_Reg functions[] = {
-        {"screen", screen}, {"map_color", map_color}, {"map_fraction", map_fraction}, {0}};
+        {"screen", screen}, {"map_color", map_color}, {"read_bytes", read_bytes}, {0}};
     luaL_setfuncs(L, functions, 0);
 }

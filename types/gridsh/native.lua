@@ -172,6 +172,21 @@ function native.save(array, path, cmap, low, high, zoom) end
 ---@return gridsh.Array
 function native.load(path, dtype, channels, pitched) end
 
+---@param array gridsh.Array
+---@param count integer
+---@return string
+function native.read_bytes(array, count) end
+
+---@return {columns: integer, rows: integer, width: integer, height: integer}?
+function native.screen() end
+
+---@param cmap string?
+---@param low number
+---@param high number
+---@param value number
+---@return integer rgb
+function native.map_color(cmap, low, high, value) end
+
 ---@param source string
 ---@param source_name string
 ---@param defines string[]

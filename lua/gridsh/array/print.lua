@@ -72,7 +72,8 @@ local function append_plane(lines, a, plane)
         local line = { #a.shape > 1 and label(row) or "" }
         for i, column in ipairs(columns) do
             local is_gap = row == GAP or column == GAP
-            line[i + 1] = is_gap and GAP or cell_text(a, (plane * a.height + row) * a.width + column)
+            line[i + 1] = is_gap and GAP
+                or cell_text(a, (plane * a.height + row) * a.width + column)
         end
         table.insert(cells, line)
     end
@@ -91,7 +92,9 @@ function native.array_metatable.__tostring(a)
         return shape.describe(a) .. " (freed)"
     end
     local extents = a.shape
-    local lines = { shape.describe(a) .. (library.is_padded(a) and (", pitch %d bytes"):format(a.pitch) or "") }
+    local lines = {
+        shape.describe(a) .. (library.is_padded(a) and (", pitch %d bytes"):format(a.pitch) or ""),
+    }
     local has_planes = #extents > 2 and not shape.is_image(extents)
     for _, plane in ipairs(shown(shape.xyz(extents)[3], 1)) do
         if plane == GAP then

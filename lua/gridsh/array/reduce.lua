@@ -1,9 +1,10 @@
--- Whole arrays reduced to a number, on the device.
+-- Sums, extremes and means, of a whole array or along one axis, on the device.
 local dtype = require "gridsh.dtype"
 local errors = require "gridsh.errors"
 local expect = require "gridsh.expect"
 local library = require "gridsh.library"
 local native = require "gridsh.native"
+local region = require "gridsh.array.region"
 local shape = require "gridsh.shape"
 
 local reduce = {}
@@ -11,87 +12,218 @@ local reduce = {}
 ---@class gridsh.Array
 local Array = native.array_methods
 
--- Enough blocks to fill a large GPU, and enough work in each to pay for combining its threads.
-local MAX_BLOCKS, ELEMENTS_A_THREAD = 2048, 16
+local THREADS, PACK_BYTES = 256, 16
+-- Enough blocks to fill a large GPU, and enough work in each to pay for merging its threads.
+local MAX_BLOCKS, LOADS_A_THREAD = 4096, 8
+local ONE_BLOCK = { grid = { 1, 1, 1 }, block = { THREADS, 1, 1 } }
 
-local function strided_geometry(width, height)
+---The least power of two that reaches `count`, but no more than `limit`, which is one too.
+---@param count integer
+---@param limit integer
+---@return integer
+function reduce.team_size(count, limit)
+    local size = 1
+    while size < count and size < limit do
+        size = 2 * size
+    end
+    return size
+end
+
+---A launch whose threads stride over `width` by `height` loads.
+---@param width integer
+---@param height integer
+---@return gridsh.Geometry
+function reduce.geometry(width, height)
     local block = library.cover(width, height).block
-    local wanted = math.min(library.divide_up(width * height, block[1] * block[2] * ELEMENTS_A_THREAD), MAX_BLOCKS)
+    local wanted = math.min(library.divide_up(width * height, THREADS * LOADS_A_THREAD), MAX_BLOCKS)
     local rows = math.min(library.divide_up(height, block[2]), wanted)
     local columns = math.min(library.divide_up(width, block[1]), wanted // rows)
     return { grid = { columns, rows, 1 }, block = block }
 end
 
-local run_reduce
-
----Runs a kernel of kernels/array/reduce.cu, and combines its partial results with `op`.
-local function run(op, total_type, kernel, width, height, ...)
-    local geometry = strided_geometry(width, height)
-    local partials <close> = native.allocate({ geometry.grid[1] * geometry.grid[2] }, total_type)
-    library.run("array/reduce", kernel, geometry, partials, ...)
-    if partials.size > 1 then
-        return run_reduce(op, partials, total_type)
-    end
-    return partials:get(0)
+---As `geometry`, for a kernel that loads 16 bytes of elements at a time.
+---@param element_type string
+---@param width integer
+---@param height integer
+---@return gridsh.Geometry
+function reduce.pack_geometry(element_type, width, height)
+    return reduce.geometry(library.divide_up(width * dtype.size[element_type], PACK_BYTES), height)
 end
 
-function run_reduce(op, a, total_type)
+---@class gridsh.Summary a struct that merge_partials() in gridsh_reduce.cuh can merge
+---@field file string under kernels/, without its extension
+---@field struct string
+---@field layout string as for string.unpack
+
+---Runs a kernel that leaves a struct for each block, and returns the fields of their merge.
+---@param summary gridsh.Summary
+---@param kernel string
+---@param geometry gridsh.Geometry
+---@param ... any the kernel's arguments after the first
+---@return any ...
+function reduce.summarise(summary, kernel, geometry, ...)
+    local blocks, bytes = geometry.grid[1] * geometry.grid[2], summary.layout:packsize()
+    local partials <close> = native.allocate({ blocks * bytes }, "u8")
+    library.run(summary.file, kernel, geometry, partials, ...)
+    if blocks > 1 then
+        local merge = ("merge_partials<%s>"):format(summary.struct)
+        library.run(summary.file, merge, ONE_BLOCK, partials, blocks)
+    end
+    return summary.layout:unpack(native.read_bytes(partials, bytes))
+end
+
+---The 64-bit type that holds every value of another.
+---@param element_type string
+---@return "f64"|"i64"|"u64"
+function reduce.widest(element_type)
+    if dtype.is_float(element_type) then
+        return "f64"
+    end
+    return dtype.is_signed(element_type) and "i64" or "u64"
+end
+
+---@class gridsh.Reduction
+---@field op string a struct of kernels/array/reduce.cu
+---@field total string the type it works in
+---@field result string the type of an array of results
+---@field divides boolean?
+
+---@return gridsh.Reduction
+local function reduction_for(method, element_type)
+    local is_float, widest = dtype.is_float(element_type), reduce.widest(element_type)
+    if method == "sum" then
+        return { op = "Sum", total = widest, result = is_float and element_type or widest }
+    elseif method == "mean" then
+        local result = is_float and element_type or "f64"
+        return { op = "Sum", total = "f64", result = result, divides = true }
+    end
+    local total = dtype.size[element_type] >= 4 and element_type or is_float and "f32" or "i32"
+    return { op = method == "min" and "Min" or "Max", total = total, result = element_type }
+end
+
+local function reduce_whole(a, reduction)
     local width, height = library.longest_rows(a)
-    local kernel = ("reduce<%s, %s, %s>"):format(op, total_type, a.dtype)
-    return run(op, total_type, kernel, width, height, a, a.pitch, width, height, op == "Sum")
+    local geometry = reduce.pack_geometry(a.dtype, width, height)
+    local blocks = geometry.grid[1] * geometry.grid[2]
+    local partials <close> = native.allocate({ blocks }, reduction.total)
+
+    local function run(from, launch, columns, rows)
+        local kernel = ("reduce<%s, %s, %s>"):format(reduction.op, reduction.total, from.dtype)
+        library.run("array/reduce", kernel, launch, partials, from, from.pitch, columns, rows)
+    end
+    run(a, geometry, width, height)
+    if blocks > 1 then
+        run(partials, ONE_BLOCK, blocks, 1)
+    end
+    local total = partials:get(0)
+    return reduction.divides and total / a.size or total
 end
 
-local function reduce_whole(method, op, a, options, total_type)
-    expect.self(a, method)
-    expect.options(options, {}, method)
-    if dtype.is_float(a.dtype) then
-        total_type = "f64"
+---How the kernel reduce_axis is to walk over `a`; see its comment.
+local function plan_axis(a, axis)
+    local box = region.whole(a)
+    local inner = shape.size(table.move(box.extents, axis + 1, #box.extents, 1, {}))
+    local plan = { extents = {}, strides = {} }
+    plan.length, plan.stride = table.remove(box.extents, axis), table.remove(box.strides, axis)
+    for i = 1, 3 do
+        plan.extents[i] = table.remove(box.extents) or 1
+        plan.strides[i] = table.remove(box.strides) or 0
     end
-    return run_reduce(op, a, total_type or (dtype.is_signed(a.dtype) and "i64" or "u64"))
+    plan.results = a.size // plan.length
+    plan.across = reduce.team_size(inner, THREADS)
+    plan.lanes = reduce.team_size(plan.length // LOADS_A_THREAD, THREADS // plan.across)
+    plan.blocks = library.divide_up(plan.results * plan.lanes, THREADS)
+    return plan
+end
+
+local function run_axis(out, a, reduction, plan, parts, divisor)
+    local types = table.concat({ out.dtype, reduction.total, a.dtype }, ", ")
+    library.run(
+        "array/reduce",
+        ("reduce_axis<%s, %s>"):format(reduction.op, types),
+        { grid = { plan.blocks, parts, 1 }, block = ONE_BLOCK.block },
+        out,
+        a,
+        plan.extents,
+        plan.strides,
+        plan.length,
+        plan.stride,
+        plan.across,
+        plan.lanes,
+        divisor
+    )
+end
+
+local function reduce_axis(a, reduction, axis)
+    local extents = a.shape
+    local length = table.remove(extents, axis)
+    local divisor = reduction.divides and length or 1
+    local out = native.allocate(extents, reduction.result)
+
+    -- Few results along a long axis would leave most of a GPU idle, so the axis is cut into parts.
+    local plan = plan_axis(a, axis)
+    local parts = math.min(MAX_BLOCKS // plan.blocks, length // (plan.lanes * LOADS_A_THREAD * 8))
+    if parts <= 1 then
+        run_axis(out, a, reduction, plan, 1, divisor)
+        return out
+    end
+    local partials <close> = native.allocate({ parts, plan.results }, reduction.total)
+    run_axis(partials, a, reduction, plan, parts, 1)
+    run_axis(out, partials, reduction, plan_axis(partials, 1), 1, divisor)
+    return out
+end
+
+---@return integer? position in the shape, from 1
+local function check_axis(method, a, options)
+    if type(options) == "number" then
+        errors.refuse("%s: name the axis, as in a:%s{axis = %s}", method, method, options)
+    end
+    local axis = expect.options(options, { "axis" }, method).axis
+    if axis == nil then
+        return nil
+    end
+    local rank = #a.shape
+    axis = expect.integer(axis, method .. ": axis")
+    if axis < -rank or axis >= rank then
+        local axes = rank == 1 and "only axis 0" or ("axes 0 to %d"):format(rank - 1)
+        errors.refuse("%s: there is no axis %d; %s has %s", method, axis, shape.describe(a), axes)
+    end
+    return axis % rank + 1
+end
+
+local function run_method(method, a, options)
+    expect.self(a, method)
+    local axis = check_axis(method, a, options)
+    local reduction = reduction_for(method, a.dtype)
+    if axis and #a.shape > 1 then
+        return reduce_axis(a, reduction, axis)
+    end
+    return reduce_whole(a, reduction)
 end
 
 ---Floats add up in f64, and integers in 64 bits.
----@param options table?
----@return number
+---@param options {axis: integer?}?
+---@return number|gridsh.Array
 function Array:sum(options)
-    return reduce_whole("sum", "Sum", self, options)
+    return run_method("sum", self, options)
 end
 
----@param options table?
----@return number NaN if there is one
+---@param options {axis: integer?}?
+---@return number|gridsh.Array least NaN if there is one
 function Array:min(options)
-    return reduce_whole("min", "Min", self, options)
+    return run_method("min", self, options)
 end
 
----@param options table?
----@return number NaN if there is one
+---@param options {axis: integer?}?
+---@return number|gridsh.Array greatest NaN if there is one
 function Array:max(options)
-    return reduce_whole("max", "Max", self, options)
+    return run_method("max", self, options)
 end
 
----@param options table?
----@return number
+---@param options {axis: integer?}?
+---@return number|gridsh.Array
 function Array:mean(options)
-    return reduce_whole("mean", "Sum", self, options, "f64") / self.size
-end
-
----Whether |a - b| <= atol + rtol * |b| everywhere. NaN never passes.
----@param a gridsh.Array
----@param b gridsh.Array
----@param options {rtol: number?, atol: number?}?
----@return boolean
-function reduce.allclose(a, b, options)
-    expect.array(a, "gpu.allclose: the first argument")
-    expect.array(b, "gpu.allclose: the second argument")
-    options = expect.options(options, { "rtol", "atol" }, "gpu.allclose")
-    local rtol = expect.finite(options.rtol or 1e-5, "gpu.allclose: rtol", 0)
-    local atol = expect.finite(options.atol or 1e-8, "gpu.allclose: atol", 0)
-    if not shape.equal(a.shape, b.shape) then
-        errors.refuse("gpu.allclose: the shapes differ: %s and %s", a.shape, b.shape)
-    end
-    local width, height = library.longest_rows(a, b)
-    local kernel = ("count_far<%s, %s>"):format(a.dtype, b.dtype)
-    return run("Sum", "u64", kernel, width, height, a, a.pitch, b, b.pitch, width, height, rtol, atol) == 0
+    return run_method("mean", self, options)
 end
 
 return reduce

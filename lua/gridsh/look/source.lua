@@ -1,0 +1,32 @@
+-- An array with its record of written elements, as the kernels under kernels/look/ take them.
+local library = require "gridsh.library"
+local native = require "gridsh.native"
+local reduce = require "gridsh.array.reduce"
+
+local source = {}
+
+---@class gridsh.Source
+---@field array gridsh.Array
+---@field written gridsh.Array? 0 where nothing has written; nil if everything is written
+
+---@param a gridsh.Array
+---@return gridsh.Source
+function source.of(a)
+    return { array = a, written = nil }
+end
+
+---The launch of a kernel that reads every element, and the arguments that describe them:
+---`in`, `pitch`, `written`, `written_pitch`, `width` and `height`.
+---@param from gridsh.Source
+---@return gridsh.Geometry geometry, any[] arguments
+function source.scan(from)
+    local a, written = from.array, from.written
+    local width, height = library.longest_rows(a, written)
+    if written then
+        return reduce.geometry(width, height), { a, a.pitch, written, written.pitch, width, height }
+    end
+    local geometry = reduce.pack_geometry(a.dtype, width, height)
+    return geometry, { a, a.pitch, native.null, 0, width, height }
+end
+
+return source
