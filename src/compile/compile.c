@@ -69,6 +69,30 @@ static void add_headers(Job *job)
                    joined(job, "#include <", header_aliases[i][1], ">\n"));
 }
 
+static void write_define(Text *header, const char *define)
+{
+    int name_length = (int)strcspn(define, "=");
+    const char *value = define[name_length] ? define + name_length + 1 : "1";
+    text_printf(header, "#undef %.*s\n", (int)strcspn(define, "=("), define);
+    text_printf(header, "#define %.*s %s\n", name_length, define, value);
+}
+
+/* Defines go in a header, since -DT=4 would also rewrite every T in NVRTC's own declarations. */
+static void add_users_options(Job *job)
+{
+    Text header = {0};
+    VEC_FOR_EACH (option, &job->request->options) {
+        if (text_starts_with(*option, "-D") && (*option)[2])
+            write_define(&header, *option + 2);
+        else
+            VEC_PUSH(&job->options, *option);
+    }
+    VEC_FOR_EACH (define, &job->request->defines)
+        write_define(&header, *define);
+    add_header(job, "gridsh_defines.h", joined(job, text_string(&header), "", ""));
+    text_free(&header);
+}
+
 static bool add_options(Job *job, Error *err)
 {
     const CompileRequest *request = job->request;
@@ -78,11 +102,9 @@ static bool add_options(Job *job, Error *err)
     VEC_PUSH(&job->options,
              joined(job, "-arch=compute_", text_count((uint64_t)architecture).chars, ""));
     VEC_PUSH(&job->options, "-lineinfo");
+    VEC_PUSH(&job->options, "--device-int128");
     VEC_PUSH(&job->options, "--pre-include=gridsh_probe.h");
-    VEC_FOR_EACH (define, &request->defines)
-        VEC_PUSH(&job->options, joined(job, "-D", *define, ""));
-    VEC_FOR_EACH (option, &request->options)
-        VEC_PUSH(&job->options, *option);
+    add_users_options(job);
 
     const char *toolkit_headers = job->toolkit->include_folder;
     if (*toolkit_headers) {
@@ -149,13 +171,15 @@ static nvrtcResult run_nvrtc(Job *job, Compiled *out)
 static nvrtcResult run_with_usual_headers(Job *job, Compiled *out)
 {
     VEC_PUSH(&job->options, "--pre-include=gridsh_usual.h");
+    VEC_PUSH(&job->options, "--pre-include=gridsh_defines.h");
     nvrtcResult result = run_nvrtc(job, out);
-    job->options.count--;
 
     const char *log = text_string(&out->log);
     if (result != NVRTC_ERROR_COMPILATION || !strstr(log, " of stdint.h"))
         return result;
     compiled_free(out);
+    job->options.count -= 2;
+    VEC_PUSH(&job->options, "--pre-include=gridsh_defines.h");
     return run_nvrtc(job, out);
 }
 

@@ -110,15 +110,19 @@ static Param parse_param(char *type, Arena *arena)
         after_element = arena_string(arena, rows, strlen(rows));
         *rows = '\0';
     } else if (cut_suffix(type, "*")) {
-        after_element = strchr(type, '*') ? "*" : " *";
+        after_element = " *";
+        if (cut_suffix(type, "*"))
+            after_element = " **";
     }
     param.is_pointer = *after_element != '\0';
     cut_suffix(type, " volatile");
     param.is_const = cut_suffix(type, " const");
-    recognise_element(&param, type);
+    if (!text_equal(after_element, " **"))
+        recognise_element(&param, type);
 
     Text text = {0};
     text_printf(&text, "%s%s%s", param.is_const ? "const " : "", type, after_element);
+    param.is_const &= !text_equal(after_element, " **");
     param.type = arena_string(arena, text.chars, text.length);
     text_free(&text);
     return param;
