@@ -5,6 +5,7 @@ local expect = require "gridsh.expect"
 local library = require "gridsh.library"
 local native = require "gridsh.native"
 local shape = require "gridsh.shape"
+local written = require "gridsh.array.written"
 
 local builtins = {}
 
@@ -14,9 +15,15 @@ local function output(owner, out, extents, element_type, like)
     end
     expect.array(out, owner .. ": out")
     if not shape.equal(out.shape, extents) or out.dtype ~= element_type then
-        errors.refuse("%s: out must be %s %s, not %s", owner, shape.format(extents), element_type,
-            shape.describe(out))
+        errors.refuse(
+            "%s: out must be %s %s, not %s",
+            owner,
+            shape.format(extents),
+            element_type,
+            shape.describe(out)
+        )
     end
+    written.complete(out)
     return out
 end
 
@@ -57,14 +64,28 @@ function builtins.julia(target, options)
     if type(c) ~= "table" or #c ~= 2 then
         errors.refuse("gpu.julia: c must be {real, imaginary}")
     end
-    local real, imaginary = expect.finite(c[1], "gpu.julia: c[1]"), expect.finite(c[2], "gpu.julia: c[2]")
+    local real, imaginary =
+        expect.finite(c[1], "gpu.julia: c[1]"), expect.finite(c[2], "gpu.julia: c[2]")
     local scale = expect.finite(options.scale or 1.5, "gpu.julia: scale")
-    local iterations = expect.integer(options.iterations or 200, "gpu.julia: iterations", 0, 0x7fffffff)
+    local iterations =
+        expect.integer(options.iterations or 200, "gpu.julia: iterations", 0, 0x7fffffff)
     local escape = expect.finite(options.escape or 1000, "gpu.julia: escape", 0)
 
     local out = julia_output(target, options.mode)
-    library.run("julia", ("julia<%s>"):format(out.dtype == "u8"), library.cover(out.width, out.height, 8),
-        out, out.pitch, out.width, out.height, real, imaginary, scale, iterations, escape)
+    library.run(
+        "julia",
+        ("julia<%s>"):format(out.dtype == "u8"),
+        library.cover(out.width, out.height, 8),
+        out,
+        out.pitch,
+        out.width,
+        out.height,
+        real,
+        imaginary,
+        scale,
+        iterations,
+        escape
+    )
     return out
 end
 
@@ -76,8 +97,17 @@ function builtins.relu(a, out)
     out = output("gpu.relu", out, a.shape, a.dtype, a)
     local width, height = library.longest_rows(a, out)
     local pack = row_pack(height, a, out)
-    library.run("relu", ("relu<%s, %d>"):format(a.dtype, pack),
-        library.cover(library.divide_up(width, pack), height), out, out.pitch, a, a.pitch, width, height)
+    library.run(
+        "relu",
+        ("relu<%s, %d>"):format(a.dtype, pack),
+        library.cover(library.divide_up(width, pack), height),
+        out,
+        out.pitch,
+        a,
+        a.pitch,
+        width,
+        height
+    )
     return out
 end
 
@@ -91,8 +121,12 @@ function builtins.add_rows(a, vector, out)
     expect.array(vector, "gpu.add_rows: the vector")
     local width, height = library.rows(a)
     if vector.size ~= width then
-        errors.refuse("gpu.add_rows: the rows of %s have %d elements, but the vector is %s",
-            shape.describe(a), width, shape.describe(vector))
+        errors.refuse(
+            "gpu.add_rows: the rows of %s have %d elements, but the vector is %s",
+            shape.describe(a),
+            width,
+            shape.describe(vector)
+        )
     end
     local element_type = dtype.promote(a.dtype, vector.dtype)
     out = output("gpu.add_rows", out, a.shape, element_type, a)
@@ -100,8 +134,18 @@ function builtins.add_rows(a, vector, out)
     vector = as_type(library.is_padded(vector) and vector:reshape(width) or vector, element_type)
 
     local pack = row_pack(height, a, out)
-    library.run("add_rows", ("add_rows<%s, %d>"):format(element_type, pack),
-        library.cover(library.divide_up(width, pack), height), out, out.pitch, a, a.pitch, vector, width, height)
+    library.run(
+        "add_rows",
+        ("add_rows<%s, %d>"):format(element_type, pack),
+        library.cover(library.divide_up(width, pack), height),
+        out,
+        out.pitch,
+        a,
+        a.pitch,
+        vector,
+        width,
+        height
+    )
     return out
 end
 
@@ -124,15 +168,30 @@ function builtins.transpose(a, out)
     if out == a then
         errors.refuse("gpu.transpose cannot work in place: out must be another array")
     end
-    out = output("gpu.transpose", out, { a.width, a.height, is_image and a.channels or nil }, a.dtype, a)
+    out = output(
+        "gpu.transpose",
+        out,
+        { a.width, a.height, is_image and a.channels or nil },
+        a.dtype,
+        a
+    )
 
     local cell = a.channels * dtype.size[a.dtype]
     local tile = cell <= 8 and 64 or 32
     local run = library.pack_length(cell, a.width * cell, a.height * cell, a.pitch, out.pitch)
     local bits = dtype.bits(a.dtype)
     local grid = library.grid(library.divide_up(a.height, tile), library.divide_up(a.width, tile))
-    library.run("transpose", ("transpose<%s, %d, %d, %d>"):format(bits, a.channels, tile, run),
-        { grid = grid, block = { 256, 1, 1 } }, out, out.pitch, a, a.pitch, a.width, a.height)
+    library.run(
+        "transpose",
+        ("transpose<%s, %d, %d, %d>"):format(bits, a.channels, tile, run),
+        { grid = grid, block = { 256, 1, 1 } },
+        out,
+        out.pitch,
+        a,
+        a.pitch,
+        a.width,
+        a.height
+    )
     return out
 end
 
@@ -153,16 +212,30 @@ function builtins.jacobi(u, f, h, out)
     elseif element_type ~= "f32" and element_type ~= "f64" then
         errors.refuse("gpu.jacobi works on f32 and f64, not %s", element_type)
     elseif out == u then
-        errors.refuse("gpu.jacobi cannot work in place, since each element needs its old neighbours: "
-            .. "out must be another array")
+        errors.refuse(
+            "gpu.jacobi cannot work in place, since each element needs its old neighbours: "
+                .. "out must be another array"
+        )
     end
     out = output("gpu.jacobi", out, u.shape, element_type, u)
     u, f = as_type(u, element_type), as_type(f, element_type)
 
     local size = dtype.size[element_type]
     local pack = library.pack_length(size, u.width * size, u.pitch, f.pitch, out.pitch)
-    library.run("jacobi", ("jacobi<%s, %d>"):format(element_type, pack), library.cover(u.width // pack, u.height, 32),
-        out, out.pitch, u, u.pitch, f, f.pitch, h * 1.0 * h, u.width, u.height)
+    library.run(
+        "jacobi",
+        ("jacobi<%s, %d>"):format(element_type, pack),
+        library.cover(u.width // pack, u.height, 32),
+        out,
+        out.pitch,
+        u,
+        u.pitch,
+        f,
+        f.pitch,
+        h * 1.0 * h,
+        u.width,
+        u.height
+    )
     return out
 end
 

@@ -3,6 +3,7 @@ local choose = require "gridsh.launch.choose"
 local errors = require "gridsh.errors"
 local expect = require "gridsh.expect"
 local native = require "gridsh.native"
+local written = require "gridsh.array.written"
 
 local launch = {}
 
@@ -28,8 +29,12 @@ local CONFIG_KEYS = { "grid", "block", "shared", "over", "defines", "timeout", "
 ---@param method string
 function launch.check_config(config, method)
     if type(config) ~= "table" then
-        errors.refuse("%s takes a configuration first, and {} will do: k:%s({}, ...). It got %s",
-            method, method, native.describe(config))
+        errors.refuse(
+            "%s takes a configuration first, and {} will do: k:%s({}, ...). It got %s",
+            method,
+            method,
+            native.describe(config)
+        )
     end
     expect.options(config, CONFIG_KEYS, method)
     expect.flag(config.raw, "raw")
@@ -46,7 +51,13 @@ function launch.plan(kernel, config, ...)
     local call = native.bind(kernel.handle, ...)
     local arguments = { ... }
     local geometry = choose.geometry(kernel, config, arguments)
-    return { kernel = kernel, config = config, arguments = arguments, call = call, geometry = geometry }
+    return {
+        kernel = kernel,
+        config = config,
+        arguments = arguments,
+        call = call,
+        geometry = geometry,
+    }
 end
 
 ---The arrays that the kernel may write, each once.
@@ -82,6 +93,9 @@ end
 ---@return gridsh.Geometry
 function launch.run(plan)
     plan.call:launch_raw(plan.geometry)
+    for _, a in ipairs(launch.outputs(plan)) do
+        written.complete(a)
+    end
     if not (plan.config.raw or is_all_raw) then
         native.sync()
     end

@@ -22,20 +22,29 @@ DType bind_check_dtype(lua_State *L, int index)
     return dtype;
 }
 
-Array *bind_push_array(lua_State *L, const Shape *shape, DType dtype, bool pitched)
+/* A `pitch` other than 0 overrides the plan's. */
+static Array *push_array(lua_State *L, const Shape *shape, DType dtype, bool pitched,
+                         uint64_t pitch)
 {
     Backend *device = bind_device(L);
     Array *array = bind_new(L, sizeof *array, ARRAY_TYPE);
     Error err;
     if (!array_plan(array, device, shape, dtype, pitched, &err))
         bind_raise(L, &err);
+    if (pitch > array->pitch)
+        array->pitch = pitch;
     bind_charge_collector(L, array_allocated_bytes(array));
     if (!array_allocate(array, &err) && !(bind_reclaim(L, &err) && array_allocate(array, &err)))
         bind_raise(L, &err);
     return array;
 }
 
-/* allocate(extents, dtype, pitched) -> array */
+Array *bind_push_array(lua_State *L, const Shape *shape, DType dtype, bool pitched)
+{
+    return push_array(L, shape, dtype, pitched, 0);
+}
+
+/* allocate(extents, dtype, whether to pad the rows, or their exact pitch) -> array */
 static int allocate(lua_State *L)
 {
     Shape shape = {.rank = (int)luaL_len(L, 1)};
@@ -44,11 +53,12 @@ static int allocate(lua_State *L)
         shape.extents[axis] = (uint64_t)luaL_checkinteger(L, -1);
         lua_pop(L, 1);
     }
-    bind_push_array(L, &shape, bind_check_dtype(L, 2), lua_toboolean(L, 3));
+    uint64_t pitch = (uint64_t)lua_tointeger(L, 3);
+    push_array(L, &shape, bind_check_dtype(L, 2), !pitch && lua_toboolean(L, 3), pitch);
     return 1;
 }
 
-/* Also __gc and __close, so it may run twice. */
+/* Also __gc, so it may run twice. */
 static int release(lua_State *L)
 {
     array_free(luaL_checkudata(L, 1, ARRAY_TYPE));
@@ -142,7 +152,7 @@ void bind_arrays(lua_State *L)
     int module = lua_gettop(L);
     luaL_setfuncs(L, functions, 0);
 
-    bind_new_type(L, ARRAY_TYPE, (luaL_Reg[]){{"__gc", release}, {"__close", release}, {0}});
+    bind_new_type(L, ARRAY_TYPE, (luaL_Reg[]){{"__gc", release}, {0}});
     luaL_getmetatable(L, ARRAY_TYPE);
     push_shared_table(L, module, "array_methods");
     push_shared_table(L, module, "shape_metatable");

@@ -7,6 +7,7 @@ local make = require "gridsh.array.make"
 local native = require "gridsh.native"
 local region = require "gridsh.array.region"
 local shape = require "gridsh.shape"
+local written = require "gridsh.array.written"
 
 ---@class gridsh.Array
 local Array = native.array_methods
@@ -15,15 +16,26 @@ local function check_index(method, a, axis, index)
     local extent = a.shape[axis]
     index = expect.integer(index, method .. ": an index")
     if index < 0 or index >= extent then
-        errors.refuse("%s: index %d is outside axis %d of %s, which runs from 0 to %d",
-            method, index, axis - 1, shape.describe(a), extent - 1)
+        errors.refuse(
+            "%s: index %d is outside axis %d of %s, which runs from 0 to %d",
+            method,
+            index,
+            axis - 1,
+            shape.describe(a),
+            extent - 1
+        )
     end
     return index
 end
 
 local function refuse_index_count(method, a, count)
-    errors.refuse("%s: %s takes %s, not %d", method, shape.describe(a),
-        format.counted(#a.shape, "index", "indices"), count)
+    errors.refuse(
+        "%s: %s takes %s, not %d",
+        method,
+        shape.describe(a),
+        format.counted(#a.shape, "index", "indices"),
+        count
+    )
 end
 
 local function row_major_index(method, a, count, ...)
@@ -51,8 +63,15 @@ local function check_range(method, a, axis, range)
     local first = expect.integer(range[1], method .. ": the start of a range")
     local stop = expect.integer(range[2], method .. ": the end of a range")
     if first < 0 or stop > extent then
-        errors.refuse("%s: the range {%d, %d} is outside axis %d of %s, which is {0, %d}",
-            method, first, stop, axis - 1, shape.describe(a), extent)
+        errors.refuse(
+            "%s: the range {%d, %d} is outside axis %d of %s, which is {0, %d}",
+            method,
+            first,
+            stop,
+            axis - 1,
+            shape.describe(a),
+            extent
+        )
     elseif first >= stop then
         errors.refuse("%s: the range {%d, %d} is empty; it excludes its end", method, first, stop)
     end
@@ -97,10 +116,30 @@ end
 local function copy_into(box, source)
     local to, from = without_unit_axes(box), without_unit_axes(region.whole(source))
     if not shape.equal(to.extents, from.extents) then
-        errors.refuse("set: the region is %s, but the array for it is %s",
-            shape.format(box.extents), shape.format(source.shape))
+        errors.refuse(
+            "set: the region is %s, but the array for it is %s",
+            shape.format(box.extents),
+            shape.format(source.shape)
+        )
     elseif source ~= box.array then
         region.copy(to, from)
+    end
+end
+
+local function has_range(count, ...)
+    for axis = 1, count do
+        if type((select(axis, ...))) == "table" then
+            return true
+        end
+    end
+    return false
+end
+
+local function store(a, bits, is_region, count, ...)
+    if is_region then
+        region.fill(select_region("set", a, count, ...), bits)
+    else
+        native.write(a, row_major_index("set", a, count, ...), bits)
     end
 end
 
@@ -118,24 +157,24 @@ function Array:set(...)
     expect.self(self, "set")
     local count = select("#", ...) - 1
     if count < 1 then
-        errors.refuse("set takes indices and then a value, as in a:set(0, 0, 1.5); a:fill(v) sets every element")
+        errors.refuse(
+            "set takes indices and then a value, as in a:set(0, 0, 1.5); a:fill(v) sets every element"
+        )
     end
     local value = select(-1, ...)
+    local is_region = native.is_array(value) or has_range(count, ...)
     if native.is_array(value) then
         copy_into(select_region("set", self, count, ...), expect.array(value, "set: the value"))
-        return
-    elseif type(value) ~= "number" then
+    elseif type(value) == "number" then
+        store(self, native.encode(self.dtype, value), is_region, count, ...)
+    else
         expect.refuse(value, "set: the value", "a number or an array")
     end
 
-    local bits = native.encode(self.dtype, value)
-    for axis = 1, count do
-        if type(select(axis, ...)) == "table" then
-            region.fill(select_region("set", self, count, ...), bits)
-            return
-        end
+    local map = written.to_mark(self)
+    if map then
+        store(map, 1, is_region, count, ...)
     end
-    native.write(self, row_major_index("set", self, count, ...), bits)
 end
 
 ---A copy of a region.
@@ -155,6 +194,7 @@ function Array:fill(value)
     expect.self(self, "fill")
     expect.type(value, "number", "fill: the value")
     region.fill(region.whole(self), (native.encode(self.dtype, value)))
+    written.complete(self)
     return self
 end
 
@@ -174,7 +214,10 @@ end
 ---@return gridsh.Array
 function Array:astype(element_type)
     expect.self(self, "astype")
-    return converted(self, dtype.check(expect.type(element_type, "string", "astype: the type"), "astype"))
+    return converted(
+        self,
+        dtype.check(expect.type(element_type, "string", "astype: the type"), "astype")
+    )
 end
 
 ---A copy, without padding.
@@ -184,8 +227,13 @@ function Array:reshape(extents)
     expect.self(self, "reshape")
     extents = shape.check(extents, "reshape")
     if shape.size(extents) ~= self.size then
-        errors.refuse("reshape: %s has %s, but %s has %s", shape.format(self.shape),
-            format.counted(self.size, "element"), shape.format(extents), format.count(shape.size(extents)))
+        errors.refuse(
+            "reshape: %s has %s, but %s has %s",
+            shape.format(self.shape),
+            format.counted(self.size, "element"),
+            shape.format(extents),
+            format.count(shape.size(extents))
+        )
     end
     local copy = native.allocate(extents, self.dtype)
     region.copy(region.whole(copy, self.shape), region.whole(self))
@@ -211,4 +259,7 @@ end
 ---Freeing twice is harmless.
 function Array:free()
     native.free(native.is_array(self) and self or expect.self(self, "free"))
+    written.complete(self)
 end
+
+native.array_metatable.__close = Array.free

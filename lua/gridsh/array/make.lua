@@ -6,6 +6,7 @@ local library = require "gridsh.library"
 local native = require "gridsh.native"
 local region = require "gridsh.array.region"
 local shape = require "gridsh.shape"
+local written = require "gridsh.array.written"
 
 local make = {}
 
@@ -17,7 +18,10 @@ local make = {}
 ---@return string dtype, table options
 function make.type_and_options(owner, element_type, options, known)
     if type(element_type) == "number" then
-        errors.refuse("%s: the type is a number. A shape of several extents needs braces: {400, 500}", owner)
+        errors.refuse(
+            "%s: the type is a number. A shape of several extents needs braces: {400, 500}",
+            owner
+        )
     elseif type(element_type) == "table" and options == nil then
         element_type, options = nil, element_type
     end
@@ -41,7 +45,7 @@ end
 ---@param options {pitched: boolean?}?
 ---@return gridsh.Array
 function make.empty(extents, element_type, options)
-    return allocate("gpu.empty", extents, element_type, options)
+    return written.track(allocate("gpu.empty", extents, element_type, options))
 end
 
 ---@param extents integer|integer[]
@@ -77,8 +81,16 @@ end
 ---@return gridsh.Array
 function make.generate(a, kernel, ...)
     local width, height = library.longest_rows(a)
-    library.run("array/generate", ("%s<%s>"):format(kernel, a.dtype), library.cover(width, height),
-        a, a.pitch, width, height, ...)
+    library.run(
+        "array/generate",
+        ("%s<%s>"):format(kernel, a.dtype),
+        library.cover(width, height),
+        a,
+        a.pitch,
+        width,
+        height,
+        ...
+    )
     return a
 end
 
@@ -108,7 +120,7 @@ end
 ---@param element_type string?
 ---@return gridsh.Array
 function make.empty_like(a, element_type)
-    return checked_like("gpu.empty_like", a, element_type)
+    return written.track(checked_like("gpu.empty_like", a, element_type))
 end
 
 ---@param a gridsh.Array
