@@ -4,7 +4,6 @@ local native = require "gridsh.native"
 
 require "gridsh.array.access"
 require "gridsh.array.files"
-require "gridsh.array.print"
 require "gridsh.array.reduce"
 require "gridsh.look"
 

@@ -6,6 +6,10 @@ local look = {}
 ---@class gridsh.Array
 local Array = native.array_methods
 
+function native.array_metatable.__tostring(a)
+    return require("gridsh.array.print").text(a)
+end
+
 ---The extremes, mean and standard deviation of the finite elements, and counts of the others.
 ---@param options table? there are none
 ---@return gridsh.Stats
@@ -17,6 +21,12 @@ end
 ---@return gridsh.Histogram
 function Array:hist(options)
     return require("gridsh.look.hist").of(self, options)
+end
+
+---Draws the array in the terminal.
+---@param options gridsh.ShowOptions?
+function Array:show(options)
+    print(require("gridsh.look.show").render(self, options))
 end
 
 ---Whether |a - b| <= atol + rtol * |b| everywhere. NaN never passes.

@@ -1,19 +1,31 @@
--- An array as text: its shape, its type and its corners. Only what is shown is fetched.
+-- An array as text: its shape, its type, and its elements or its corners. Only what is shown is
+-- fetched.
+local colour = require "gridsh.colour"
 local dtype = require "gridsh.dtype"
+local format = require "gridsh.format"
 local library = require "gridsh.library"
 local native = require "gridsh.native"
 local shape = require "gridsh.shape"
+local source = require "gridsh.look.source"
+local words = require "gridsh.look.words"
 
-local GAP = "..."
+local printer = {}
 
----The indices to show along an axis: all of a short one, or `edge` at each end with GAP between.
+local GAP, UNWRITTEN, SEPARATOR = "...", "?", "  "
+local MOST_IN_FULL, EDGE, WIDTH_IN_FILES = 256, 3, 100
+-- As in NumPy: the most digits after the point, and the magnitudes that need no exponent.
+local MAX_DECIMALS, SMALLEST_PLAIN, LARGEST_PLAIN = 8, 1e-4, 1e8
+
+---The indices to show along an axis: all of them, or `edge` at each end with GAP between.
+---@param extent integer
+---@param edge integer? nil for all
 local function shown(extent, edge)
     local indices = {}
-    local is_short = extent <= 2 * edge + 2
-    for index = 0, is_short and extent - 1 or edge - 1 do
+    local is_whole = not edge or extent <= 2 * edge + 1
+    for index = 0, is_whole and extent - 1 or edge - 1 do
         table.insert(indices, index)
     end
-    if not is_short then
+    if not is_whole then
         table.insert(indices, GAP)
         for index = extent - edge, extent - 1 do
             table.insert(indices, index)
@@ -22,87 +34,207 @@ local function shown(extent, edge)
     return indices
 end
 
-local function element_text(a, index)
-    local value, exact = native.decode(a.dtype, native.read(a, index))
-    if not dtype.is_float(a.dtype) or value ~= value then
-        return exact
+---@return {text: string, real: number?} element `real` is a finite float, in its fewest digits
+local function fetch(from, index)
+    if from.written and native.read(from.written, index) == 0 then
+        return { text = UNWRITTEN }
     end
-    local short = ("%.6g"):format(value)
-    return #exact <= #short and exact or short
+    local a = from.array
+    local value, text = native.decode(a.dtype, native.read(a, index))
+    local is_real = dtype.is_float(a.dtype) and math.abs(value) < math.huge
+    return {
+        text = text,
+        real = is_real and (value == 0 and value or tonumber(text) + 0.0) or nil,
+    }
 end
 
-local function cell_text(a, cell)
-    if not shape.is_image(a.shape) then
-        return element_text(a, cell)
+---The fewest digits after the point that lose nothing, up to the limit.
+---@param conversion "f"|"e"
+local function decimals_needed(real, conversion)
+    local function rounded(decimals)
+        return tonumber(("%." .. decimals .. conversion):format(real))
     end
-    local channels = {}
-    for channel = 1, a.channels do
-        channels[channel] = element_text(a, cell * a.channels + channel - 1)
+    local decimals = 0
+    while rounded(decimals) ~= rounded(MAX_DECIMALS) do
+        decimals = decimals + 1
     end
-    return "(" .. table.concat(channels, " ") .. ")"
+    return decimals
+end
+
+---Writes all the floats in one notation, so that their points line up and sizes can be compared.
+local function write_reals(elements)
+    local reals, conversion = {}, "f"
+    for _, element in ipairs(elements) do
+        local magnitude = element.real and math.abs(element.real)
+        reals[#reals + 1] = magnitude and element
+        if
+            magnitude
+            and magnitude > 0
+            and (magnitude < SMALLEST_PLAIN or magnitude >= LARGEST_PLAIN)
+        then
+            conversion = "e"
+        end
+    end
+
+    local decimals = 0
+    for _, element in ipairs(reals) do
+        decimals = math.max(decimals, decimals_needed(element.real, conversion))
+    end
+    for _, element in ipairs(reals) do
+        local own = conversion == "e" and decimals or decimals_needed(element.real, conversion)
+        local text = ("%." .. own .. conversion):format(element.real)
+        local missing_point = own == 0 and decimals > 0 and 1 or 0
+        element.text = text .. (" "):rep(decimals - own + missing_point)
+    end
+end
+
+local function padded(text, width)
+    return (" "):rep(width - #text) .. text
+end
+
+---@class gridsh.Excerpt
+---@field planes (integer|string)[] indices, and GAP
+---@field rows (integer|string)[]
+---@field columns (integer|string)[]
+---@field texts table<integer, string> by the row-major index of the element, or of the pixel
+---@field width integer of a column
+---@field gutter integer the width of the row labels
+
+local function each_pixel(a, excerpt, visit)
+    for _, plane in ipairs(excerpt.planes) do
+        for _, row in ipairs(excerpt.rows) do
+            for _, column in ipairs(excerpt.columns) do
+                if plane ~= GAP and row ~= GAP and column ~= GAP then
+                    visit((plane * a.height + row) * a.width + column)
+                end
+            end
+        end
+    end
 end
 
 local function label(index)
     return index == GAP and GAP or ("[%d]"):format(index)
 end
 
-local function append_aligned(lines, table_of_cells)
-    local widths = {}
-    for _, cells in ipairs(table_of_cells) do
-        for column, cell in ipairs(cells) do
-            widths[column] = math.max(widths[column] or 0, #cell)
+---@return gridsh.Excerpt
+local function take_excerpt(from, column_edge)
+    local a = from.array
+    local excerpt = {
+        planes = shown(shape.xyz(a.shape)[3], column_edge and 1),
+        rows = shown(a.height, column_edge and EDGE),
+        columns = shown(a.width, column_edge),
+        texts = {},
+        width = #label(a.width - 1),
+        gutter = #a.shape > 1 and #label(a.height - 1) or 0,
+    }
+    local elements, starts, element_width = {}, {}, 0
+    each_pixel(a, excerpt, function(pixel)
+        starts[pixel] = #elements
+        for channel = 0, a.channels - 1 do
+            table.insert(elements, fetch(from, pixel * a.channels + channel))
+        end
+    end)
+    write_reals(elements)
+    for _, element in ipairs(elements) do
+        element_width = math.max(element_width, #element.text)
+    end
+
+    local template = shape.is_image(a.shape) and "(%s)" or "%s"
+    for pixel, start in pairs(starts) do
+        local channels = {}
+        for channel = 1, a.channels do
+            channels[channel] = padded(elements[start + channel].text, element_width)
+        end
+        excerpt.texts[pixel] = template:format(table.concat(channels, " "))
+        excerpt.width = math.max(excerpt.width, #excerpt.texts[pixel])
+    end
+    return excerpt
+end
+
+local function columns_that_fit(excerpt, reserved)
+    local line_width = native.screen() and colour.screen_size() or WIDTH_IN_FILES
+    local room = line_width - excerpt.gutter - reserved
+    return math.max(room // (excerpt.width + #SEPARATOR), 1)
+end
+
+---All of a small array. Of a large one, the corners, with fewer columns if they are wide.
+local function choose_excerpt(from)
+    if from.array.size <= MOST_IN_FULL then
+        return take_excerpt(from, nil)
+    end
+    for edge = EDGE, 2, -1 do
+        local excerpt = take_excerpt(from, edge)
+        if columns_that_fit(excerpt, #GAP + #SEPARATOR) >= math.min(from.array.width, 2 * edge) then
+            return excerpt
         end
     end
-    for _, cells in ipairs(table_of_cells) do
-        for column, cell in ipairs(cells) do
-            cells[column] = (" "):rep(widths[column] - #cell) .. cell
+    return take_excerpt(from, 1)
+end
+
+local function append_block(lines, a, excerpt, plane, columns)
+    local function append(row_label, text_of)
+        local cells = { excerpt.gutter > 0 and padded(row_label, excerpt.gutter) or nil }
+        for _, column in ipairs(columns) do
+            table.insert(cells, column == GAP and GAP or padded(text_of(column), excerpt.width))
         end
-        table.insert(lines, table.concat(cells, "  "))
+        table.insert(lines, (table.concat(cells, SEPARATOR):gsub(" +$", "")))
+    end
+
+    append("", label)
+    for _, row in ipairs(excerpt.rows) do
+        append(label(row), function(column)
+            return row == GAP and GAP or excerpt.texts[(plane * a.height + row) * a.width + column]
+        end)
     end
 end
 
-local function append_plane(lines, a, plane)
-    local columns = shown(a.width, shape.is_image(a.shape) and 2 or 3)
-    local header = { "" }
-    for i, column in ipairs(columns) do
-        header[i + 1] = label(column)
+---Columns that do not fit the screen follow in a block below.
+local function append_plane(lines, a, excerpt, plane)
+    local columns = excerpt.columns
+    local at_once = #columns < a.width and #columns or columns_that_fit(excerpt, 0)
+    for first = 1, #columns, at_once do
+        local last = math.min(first + at_once - 1, #columns)
+        append_block(lines, a, excerpt, plane, table.move(columns, first, last, 1, {}))
     end
-    local cells = { header }
-    for _, row in ipairs(shown(a.height, 3)) do
-        local line = { #a.shape > 1 and label(row) or "" }
-        for i, column in ipairs(columns) do
-            local is_gap = row == GAP or column == GAP
-            line[i + 1] = is_gap and GAP
-                or cell_text(a, (plane * a.height + row) * a.width + column)
-        end
-        table.insert(cells, line)
-    end
-    append_aligned(lines, cells)
 end
 
 local function plane_title(extents, plane)
-    if #extents == 4 then
-        return ("plane [%d][%d]"):format(plane // extents[2], plane % extents[2])
-    end
-    return ("plane [%d]"):format(plane)
+    local outer = table.move(extents, 1, #extents - 2, 1, {})
+    return "plane " .. words.position(words.indices(outer, plane))
 end
 
-function native.array_metatable.__tostring(a)
+local function unwritten_note(from)
+    local size = from.array.size
+    local count = size - from.written:sum()
+    local elements = format.counted(size, "element")
+    return ("%s marks what was never written: %s of %s"):format(
+        UNWRITTEN,
+        format.count(count),
+        elements
+    )
+end
+
+---@param a gridsh.Array
+---@return string
+function printer.text(a)
     if not select(2, native.is_array(a)) then
         return shape.describe(a) .. " (freed)"
     end
-    local extents = a.shape
-    local lines = {
-        shape.describe(a) .. (library.is_padded(a) and (", pitch %d bytes"):format(a.pitch) or ""),
-    }
-    local has_planes = #extents > 2 and not shape.is_image(extents)
-    for _, plane in ipairs(shown(shape.xyz(extents)[3], 1)) do
+    local pitch = library.is_padded(a) and (", pitch %d bytes"):format(a.pitch) or ""
+    local lines = { shape.describe(a) .. pitch }
+    local from = source.of(a)
+    local excerpt = choose_excerpt(from)
+    local has_planes = #a.shape > 2 and not shape.is_image(a.shape)
+    for _, plane in ipairs(excerpt.planes) do
         if plane == GAP then
             table.insert(lines, GAP)
         else
-            lines[#lines + 1] = has_planes and plane_title(extents, plane) or nil
-            append_plane(lines, a, plane)
+            lines[#lines + 1] = has_planes and plane_title(a.shape, plane) or nil
+            append_plane(lines, a, excerpt, plane)
         end
     end
+    lines[#lines + 1] = from.written and unwritten_note(from)
     return table.concat(lines, "\n")
 end
+
+return printer

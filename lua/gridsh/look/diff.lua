@@ -27,10 +27,15 @@ local diff = {}
 ---@field first gridsh.Difference? this and the rest are nil if none differ
 ---@field worst gridsh.Difference? the first NaN, or else the largest difference
 ---@field box {planes: integer[]?, rows: integer[]?, cols: integer[]}? half-open ranges around them
----@field picture string?
+---@field picture string? where they lie, if several differ but not all
 
 local DEFAULT_RTOL, DEFAULT_ATOL = 1e-5, 1e-8
 local SUMMARY = { file = "look/diff", struct = "Differences", layout = "i8i8 i8i8 i8i8 i8i8 i8d" }
+local PICTURE_LINES = 12
+local LEGEND = {
+    [0] = { label = "agree", rgb = { 70, 80, 95 }, char = "." },
+    [1] = { label = "differ", rgb = { 255, 80, 60 }, char = "#" },
+}
 
 local Difference = {}
 
@@ -133,6 +138,12 @@ local function compare(a, b, rtol, atol, marks)
     )
 end
 
+local function draw(a, b, rtol, atol)
+    local marks <close> = native.allocate(a.shape, "u8")
+    compare(a, b, rtol, atol, marks)
+    return require("gridsh.look.picture").categories(marks, LEGEND, { rows = PICTURE_LINES })
+end
+
 local function difference_at(a, b, index)
     local found = { index = index, at = words.indices(a.shape, index) }
     found.a, found.b = a:get(table.unpack(found.at)), b:get(table.unpack(found.at))
@@ -163,6 +174,8 @@ function diff.of(a, b, options)
     local may_round = dtype.is_float(a.dtype) or dtype.is_float(b.dtype)
     local rtol = check_tolerance("gpu.diff", options, "rtol", may_round and DEFAULT_RTOL or 0)
     local atol = check_tolerance("gpu.diff", options, "atol", may_round and DEFAULT_ATOL or 0)
+    local wants_picture = options.picture == nil
+        or expect.flag(options.picture, "gpu.diff: picture")
 
     local count, nan, first, last, top, bottom, left, right, worst = compare(a, b, rtol, atol)
     local result = { count = count, size = a.size, nan = nan, rtol = rtol, atol = atol }
@@ -178,6 +191,9 @@ function diff.of(a, b, options)
     if #a.shape > 2 and not shape.is_image(a.shape) then
         local plane_size = a.height * a.width
         result.box.planes = { first // plane_size, last // plane_size + 1 }
+    end
+    if wants_picture and count > 1 and count < a.size then
+        result.picture = draw(a, b, rtol, atol)
     end
     return setmetatable(result, Diff)
 end

@@ -2,6 +2,7 @@
 local library = require "gridsh.library"
 local native = require "gridsh.native"
 local reduce = require "gridsh.array.reduce"
+local written = require "gridsh.array.written"
 
 local source = {}
 
@@ -12,7 +13,7 @@ local source = {}
 ---@param a gridsh.Array
 ---@return gridsh.Source
 function source.of(a)
-    return { array = a, written = nil }
+    return { array = a, written = written.record(a) }
 end
 
 ---The launch of a kernel that reads every element, and the arguments that describe them:
@@ -20,10 +21,10 @@ end
 ---@param from gridsh.Source
 ---@return gridsh.Geometry geometry, any[] arguments
 function source.scan(from)
-    local a, written = from.array, from.written
-    local width, height = library.longest_rows(a, written)
-    if written then
-        return reduce.geometry(width, height), { a, a.pitch, written, written.pitch, width, height }
+    local a, record = from.array, from.written
+    local width, height = library.longest_rows(a, record)
+    if record then
+        return reduce.geometry(width, height), { a, a.pitch, record, record.pitch, width, height }
     end
     local geometry = reduce.pack_geometry(a.dtype, width, height)
     return geometry, { a, a.pitch, native.null, 0, width, height }
