@@ -8,7 +8,7 @@ all_files=$(find ${FILES:-.} \( -name build -o -name .deps -o -name .git \) -pru
     -type f -not -name '*~' -print)
 
 files_matching() {
-    printf '%s\n' "$all_files" | sed 's|^\./||' | grep -E "$1" | sort
+    printf '%s\n' "$all_files" | xargs -r -d '\n' realpath --relative-to=. | grep -E "$1" | sort
 }
 
 is_installed() {

@@ -102,10 +102,12 @@ local function visit(path, only_check)
     local source = file:read("a")
     assert(load(source, "@" .. path))
     local formatted = format(source)
-    if formatted ~= source then
-        assert(not only_check, "not formatted; `make format` will do it")
-        write_file(path, formatted)
+    if formatted == source then
+        return
+    elseif only_check then
+        error("not formatted; `make format` will do it", 0)
     end
+    write_file(path, formatted)
 end
 
 local only_check = arg[1] == "--check"
