@@ -78,9 +78,9 @@ function native.stop_timer() end
 
 ---@param extents integer[]
 ---@param dtype string
----@param pitched boolean?
+---@param pitch (boolean|integer)? whether to pad the rows, or their exact pitch
 ---@return gridsh.Array
-function native.allocate(extents, dtype, pitched) end
+function native.allocate(extents, dtype, pitch) end
 
 ---@param array gridsh.Array
 function native.free(array) end
