@@ -204,8 +204,7 @@ local function plane_title(extents, plane)
 end
 
 local function unwritten_note(from)
-    local size = from.array.size
-    local count = size - from.written:sum()
+    local size, count = from.array.size, source.count_unwritten(from)
     local elements = format.counted(size, "element")
     return ("%s marks what was never written: %s of %s"):format(
         UNWRITTEN,

@@ -14,7 +14,7 @@ local canvas = {}
 ---@field rgb integer 0xRRGGBB
 ---@field char string
 
-local UPPER_HALF = "▀"
+local UPPER_HALF, LOWER_HALF = "▀", "▄"
 local LINES_BETWEEN_LABELS = 2
 
 ---@param swatch gridsh.Swatch
@@ -142,12 +142,19 @@ function canvas.draw(fitted, rows)
     return lines
 end
 
----A character for each ink.
+---A character for each ink. Half blocks set it apart from the line above.
 ---@param inks gridsh.Ink[]
 ---@param mode gridsh.Mode
 ---@return string
 function canvas.strip(inks, mode)
-    return mode == "text" and table.concat(inks) or half_block_line(inks, inks, 1, mode)
+    if mode == "text" then
+        return table.concat(inks)
+    end
+    local pieces = {}
+    for i, rgb in ipairs(inks) do
+        pieces[i] = colour.foreground(rgb --[[@as integer]], mode) .. LOWER_HALF
+    end
+    return table.concat(pieces) .. colour.RESET
 end
 
 ---Names the swatches, on as few lines as fit the screen.

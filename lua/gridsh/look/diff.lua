@@ -7,6 +7,7 @@ local library = require "gridsh.library"
 local native = require "gridsh.native"
 local reduce = require "gridsh.array.reduce"
 local shape = require "gridsh.shape"
+local source = require "gridsh.look.source"
 local words = require "gridsh.look.words"
 
 local diff = {}
@@ -16,12 +17,13 @@ local diff = {}
 ---@field at integer[] an index for each axis, as a:get takes them
 ---@field a number
 ---@field b number
----@field difference number |a - b|
+---@field difference number the distance between them
 
 ---@class gridsh.Diff
 ---@field count integer the elements that differ
 ---@field size integer the elements compared
 ---@field nan integer those of `count` where either array has NaN
+---@field unwritten integer elements of the first array that nothing has written
 ---@field rtol number
 ---@field atol number
 ---@field first gridsh.Difference? this and the rest are nil if none differ
@@ -67,6 +69,14 @@ local function box_text(box)
     return table.concat(spans, ", ")
 end
 
+local function unwritten_note(result)
+    if result.unwritten == 0 then
+        return nil
+    end
+    local elements = format.counted(result.unwritten, "element")
+    return ("  note:  nothing has written %s of the first array"):format(elements)
+end
+
 local Diff = {}
 
 function Diff.__tostring(result)
@@ -75,7 +85,8 @@ function Diff.__tostring(result)
     local elements = format.counted(result.size, "element")
     if result.count == 0 then
         local verdict = is_exact and "equal" or "within " .. tolerance
-        return ("no differences in %s: %s"):format(elements, verdict)
+        local headline = ("no differences in %s: %s"):format(elements, verdict)
+        return table.concat({ headline, unwritten_note(result) }, "\n")
     end
 
     local headline = ("%s of %s (%s) %s%s"):format(
@@ -97,6 +108,7 @@ function Diff.__tostring(result)
             ("  NaN:   in %s of them; it matches nothing, not even NaN"):format(count)
         )
     end
+    lines[#lines + 1] = unwritten_note(result)
     lines[#lines + 1] = result.picture
     return table.concat(lines, "\n")
 end
@@ -179,6 +191,7 @@ function diff.of(a, b, options)
 
     local count, nan, first, last, top, bottom, left, right, worst = compare(a, b, rtol, atol)
     local result = { count = count, size = a.size, nan = nan, rtol = rtol, atol = atol }
+    result.unwritten = source.count_unwritten(source.of(a))
     if count == 0 then
         return setmetatable(result, Diff)
     end

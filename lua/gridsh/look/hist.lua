@@ -43,7 +43,7 @@ local function interval_labels(edges)
     local digits = words.digits_for(magnitude, step, 3)
     local texts, width = {}, 0
     for i, edge in ipairs(edges) do
-        local is_rounded_zero = math.abs(edge) < 1e-9 * step
+        local is_rounded_zero = i > 1 and i < #edges and math.abs(edge) < step / 1000
         texts[i] = words.number(is_rounded_zero and 0 or edge, digits)
         width = math.max(width, #texts[i])
     end

@@ -106,9 +106,9 @@ local function fit_axes(extents, rooms, dots_a_character)
         zoom = math.min(zoom, whole_zoom(rooms[i], extent, largest))
     end
 
+    local thinnest = math.min(math.ceil(THINNEST * dots_a_character), rooms[1], rooms[2])
     local axes = {}
     for i, extent in ipairs(extents) do
-        local thinnest = math.min(math.ceil(THINNEST * dots_a_character), rooms[i])
         axes[i] = {
             step = math.min(step, library.divide_up(extent, thinnest)),
             zoom = math.max(zoom, whole_zoom(thinnest, extent, largest)),

@@ -46,6 +46,8 @@ local SPECIALS = {
 
 local RAMP = ".:-=+*#%@"
 local BAR_LENGTH = 27
+-- The share of a picture that one enlarged kind of special value may cover.
+local MOST_ENLARGED = 0.05
 local CHECKER_GREYS, CHECKER_CHARACTERS = { [0] = 0x66, 0x99 }, 2
 
 ---@return table<integer, gridsh.Ink> inks by shade
@@ -87,6 +89,47 @@ local function shrink(from, fitted, reduction, low, high)
         high
     )
     return native.to_table(shades)
+end
+
+---@return table<integer, integer[][]> places {x, y} of the cells, by special shade
+local function special_cells(shades, channels)
+    local places = {}
+    for y, row in ipairs(shades) do
+        for i, shade in ipairs(row) do
+            if shade > TOP_LEVEL then
+                places[shade] = places[shade] or {}
+                table.insert(places[shade], { (i - 1) // channels + 1, y })
+            end
+        end
+    end
+    return places
+end
+
+local function fill_square(shades, channels, place, radius, shade)
+    local first = math.max(place[1] - radius - 1, 0) * channels + 1
+    local last = math.min((place[1] + radius) * channels, #shades[1])
+    for y = math.max(place[2] - radius, 1), math.min(place[2] + radius, #shades) do
+        for i = first, last do
+            shades[y][i] = shade
+        end
+    end
+end
+
+---A lone NaN one pixel wide would be overlooked, so where they are few they grow to a character.
+local function enlarge_specials(shades, fitted)
+    local radius, channels = (fitted.x.dots // fitted.x.zoom) // 2, fitted.window.channels
+    if radius == 0 then
+        return
+    end
+    local places = special_cells(shades, channels)
+    for shade = UNWRITTEN, NOT_A_NUMBER do
+        local cells = places[shade] or {}
+        if #cells * (2 * radius + 1) ^ 2 <= MOST_ENLARGED * fitted.x.cells * fitted.y.cells then
+            for _, place in ipairs(cells) do
+                fill_square(shades, channels, place, radius, shade)
+            end
+        end
+    end
 end
 
 local function mapped_rows(shades, inks)
@@ -227,6 +270,9 @@ function show.render(a, options)
         low, high = hist.check_range(options.range, "show")
     end
     local shades = shrink(from, fitted, reduction, low, high)
+    if found.count < from.array.size then
+        enlarge_specials(shades, fitted)
+    end
     local rows = part.channels > 1 and image_rows(shades, inks, fitted) or mapped_rows(shades, inks)
 
     local lines = canvas.draw(fitted, rows)

@@ -16,6 +16,12 @@ function source.of(a)
     return { array = a, written = written.record(a) }
 end
 
+---@param from gridsh.Source
+---@return integer
+function source.count_unwritten(from)
+    return from.written and from.array.size - from.written:sum() --[[@as integer]] or 0
+end
+
 ---The launch of a kernel that reads every element, and the arguments that describe them:
 ---`in`, `pitch`, `written`, `written_pitch`, `width` and `height`.
 ---@param from gridsh.Source
