@@ -2,6 +2,7 @@
 
 #include "base/interrupt.h"
 #include "bind/bind.h"
+#include "repl/completion.h"
 #include "repl/protect.h"
 
 #include <errno.h>
@@ -40,23 +41,30 @@ static bool wait_for_key(void)
 
 static void drop_line(void)
 {
+    rl_point = rl_end; /* an entry of several lines stays in sight */
+    rl_redisplay();
+    fputs("^C", rl_outstream);
     rl_free_line_state();
     rl_callback_sigcleanup();
     rl_callback_handler_remove();
-    fputs("^C\n", rl_outstream);
+    fputc('\n', rl_outstream);
     interrupt_clear();
 }
 
-/* read_line(prompt) -> the line; or nil, and whether that is for Ctrl-C and not the end of input */
+/* read_line(prompt, complete) -> the line; or nil, and whether that is for Ctrl-C and not the end
+ * of input */
 static int read_line(lua_State *L)
 {
     const char *prompt = luaL_checkstring(L, 1);
+    luaL_checktype(L, 2, LUA_TFUNCTION);
+    completion_use(L, 2);
     fflush(stdout);
     free(accepted_line);
     accepted_line = NULL;
     line_is_done = false;
     interrupt_clear();
 
+    using_history();
     rl_callback_handler_install(prompt, accept_line);
     while (!line_is_done && wait_for_key())
         rl_callback_read_char();
@@ -91,7 +99,9 @@ int terminal_open(lua_State *L)
         {"read_line", read_line}, {"remember", remember}, {"try", try_call}, {0}};
     rl_readline_name = "gridsh";
     rl_catch_signals = 0;
+    rl_change_environment = 0; /* other threads may be reading it */
     luaL_newlib(L, functions);
     bind_set_boolean(L, "input_is_terminal", isatty(STDIN_FILENO));
+    bind_set_boolean(L, "errors_reach_terminal", isatty(STDERR_FILENO));
     return 1;
 }

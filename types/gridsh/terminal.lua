@@ -3,12 +3,14 @@
 
 ---@class gridsh.terminal
 ---@field input_is_terminal boolean
+---@field errors_reach_terminal boolean
 local terminal = {}
 
 ---@param prompt string
+---@param complete fun(before: string, word: string): string[]|true
 ---@return string? line
 ---@return boolean interrupted whether there is no line because of Ctrl-C, not the end of input
-function terminal.read_line(prompt) end
+function terminal.read_line(prompt, complete) end
 
 ---Adds an entry to the history.
 ---@param entry string
