@@ -162,9 +162,9 @@ end
 local function run_compiler(recipe)
     local defines = compile.define_list(recipe.defines)
     local expressions = { names_instance(recipe) and recipe.name or nil }
-    local kernels, ptx, warnings =
+    local kernels, ptx, log =
         native.compile(recipe.source, recipe.source_name, defines, recipe.options, expressions)
-    warnings = warnings ~= "" and warnings:gsub("%s+$", "") or nil
+    local warnings = log ~= "" and log:gsub("%s+$", "") or nil
     for _, kernel in ipairs(kernels) do
         kernel.ptx = ptx
         kernel.warnings = warnings
@@ -187,6 +187,12 @@ end
 function compile.kernel(recipe)
     local _ <close> = progress.start("compiling", recipe.name or recipe.source_name)
     return load_on_device(pick(run_compiler(recipe), recipe), recipe)
+end
+
+---Raises any error in the source, and loads nothing.
+---@param recipe gridsh.Recipe
+function compile.verify(recipe)
+    run_compiler(recipe)
 end
 
 ---As `kernel`, for all that the source has. Each gets a recipe that names it alone.

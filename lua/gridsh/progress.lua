@@ -29,10 +29,10 @@ end
 
 ---Makes each of the named functions of a table show progress.
 ---@param functions table
----@param names string[]
+---@param names string separated by spaces
 ---@param prefix string for the label, such as "gpu."
 function progress.cover(functions, names, prefix)
-    for _, name in ipairs(names) do
+    for name in names:gmatch("%S+") do
         local work, label = functions[name], prefix .. name
         functions[name] = function(...)
             local _ <close> = progress.start(label)

@@ -1,4 +1,4 @@
--- How a failure of the user's code is reported.
+-- How failures of the user's code, and warnings, are reported.
 local errors = require "gridsh.errors"
 local terminal = require "gridsh.terminal"
 
@@ -9,10 +9,23 @@ local failure = {}
 ---@field where string? "file:line" in the user's code
 ---@field traceback string[]?
 
+---The entry of a file or pipe that is running.
+---@type gridsh.Entry?
+failure.replaying = nil
+
+---The code of the latest -e.
+failure.command_line_code = ""
+
 local function message_of(value)
     local metatable = debug.getmetatable(value)
-    if type(value) == "string" or type(value) == "number" or (metatable and metatable.__tostring) then
+    local has_text = type(value) == "string" or type(value) == "number"
+    if has_text or (metatable and metatable.__tostring) then
         local status, text = terminal.try(tostring, value)
+        if status == 0 then
+            return text
+        end
+    elseif type(value) == "table" then
+        local status, text = terminal.try(require("gridsh.shell.pretty").format, value)
         if status == 0 then
             return text
         end
@@ -25,19 +38,88 @@ local function write(text)
     io.stderr:write(text, "\n")
 end
 
----At the prompt, where the line that failed is in sight.
+local function paint(style, text)
+    return terminal.errors_reach_terminal and require("gridsh.colour").paint(style, text) or text
+end
+
+---@param text string?
+function failure.warn(text)
+    if text then
+        write(paint("warning", text))
+    end
+end
+
+---@param text string?
+function failure.note(text)
+    if text then
+        write(paint("note", text))
+    end
+end
+
+---@param read_source fun(): string
+local function with_hint(message, read_source, at_prompt)
+    if not message:find("a nil value %(") then
+        return message
+    end
+    local status, hint = terminal.try(function()
+        return require("gridsh.shell.hints").for_error(message, read_source(), at_prompt)
+    end)
+    return status == 0 and hint and message .. "; " .. hint or message
+end
+
+local function line_at(where)
+    local path, wanted = (where or ""):match("^(.*):(%d+)$")
+    if path == "(command line)" then
+        return failure.command_line_code
+    end
+    local number = 0
+    for line in io.lines(path) do
+        number = number + 1
+        if number == tonumber(wanted) then
+            return line
+        end
+    end
+    return ""
+end
+
+---At the prompt, where the entry that failed is in sight.
 ---@param failed gridsh.Failure
-function failure.report_briefly(failed)
-    write("error: " .. message_of(failed.error):gsub("^input:1: ", ""))
+---@param text string the entry
+---@param is_one_line boolean whether a line number would say nothing
+function failure.report_briefly(failed, text, is_one_line)
+    local message = message_of(failed.error)
+    local where = failed.where
+    if errors.is_error(failed.error) and failed.error.kind == "interrupted" then
+        write("\r" .. message)
+        return
+    elseif errors.is_error(failed.error) and where and not where:find("^input:") then
+        message = where .. ": " .. message
+    elseif is_one_line then
+        message = message:gsub("^input:1: ", "")
+    end
+    message = with_hint(message, function()
+        return (where or "input:"):find("^input:") and text or line_at(where)
+    end, true)
+    local has_label = message:find("^[^\n]-%(%d+%): [%a ]*error")
+    write(has_label and message or paint("error", "error: ") .. message)
 end
 
 ---In a script, with the lines of the user's code that led there.
 ---@param failed gridsh.Failure
 function failure.report(failed)
-    local lines = { message_of(failed.error) }
-    if errors.is_error(failed.error) and failed.where then
-        lines[1] = failed.where .. ": " .. lines[1]
+    local running = failure.replaying
+    local message, where = message_of(failed.error), failed.where
+    if running and not where then
+        where = ("%s:%d"):format(running.place.chunk_name:sub(2), running.place.line)
     end
+    if errors.is_error(failed.error) and where then
+        message = where .. ": " .. message
+    end
+    local lines = {
+        with_hint(message, function()
+            return running and running:text() or line_at(where)
+        end, running ~= nil),
+    }
     for level = 2, #(failed.traceback or {}) do
         table.insert(lines, "  called from " .. failed.traceback[level])
     end

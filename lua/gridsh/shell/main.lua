@@ -1,7 +1,9 @@
--- Does what the command line asks, and returns the exit status.
+-- Does what the command line asks, and returns the exit status. The prompt's modules are required
+-- only when needed, so that a script starts fast.
 local failure = require "gridsh.shell.failure"
 local native = require "gridsh.native"
-local prompt = require "gridsh.shell.prompt"
+local progress = require "gridsh.progress"
+local session = require "gridsh.shell.session"
 local terminal = require "gridsh.terminal"
 
 ---@class gridsh.CommandLine
@@ -9,6 +11,11 @@ local terminal = require "gridsh.terminal"
 ---@field script string?
 ---@field interactive boolean
 ---@field version boolean
+
+-- Compiling and launching show their own progress.
+local SLOW_FUNCTIONS =
+    "load rand randn sync time allclose diff julia relu transpose add_rows jacobi"
+local SLOW_METHODS = "save totable sum min max mean stats hist"
 
 local function checked(value, problem)
     if not value then
@@ -19,6 +26,7 @@ end
 
 local function run_action(action)
     if action.code then
+        failure.command_line_code = action.code
         checked(load(action.code, "=(command line)"))()
         return
     end
@@ -28,9 +36,7 @@ end
 
 local function run_script(path)
     if path:find("%.gsh$") then
-        local opened, problem = io.open(path)
-        local file <close> = checked(opened, problem and "cannot open " .. problem)
-        prompt.replay(file, "@" .. path)
+        require("gridsh.shell.replay").file(path)
     else
         checked(loadfile(path ~= "-" and path or nil))(table.unpack(arg))
     end
@@ -40,6 +46,10 @@ end
 ---@return integer status
 return function(options)
     _G.gpu = require "gpu"
+    if progress.is_shown then
+        progress.cover(_G.gpu, SLOW_FUNCTIONS, "gpu.")
+        progress.cover(native.array_methods, SLOW_METHODS, "")
+    end
     if options.version then
         print("gridsh " .. native.version)
     end
@@ -56,15 +66,16 @@ return function(options)
         if options.script then
             run_script(options.script)
         elseif reads_input and not terminal.input_is_terminal then
-            prompt.replay(io.stdin, "=stdin")
+            require("gridsh.shell.replay").standard_input()
         end
         native.finish()
     end)
     if status ~= 0 then
         failure.report(failed)
+        failure.replaying = nil
     end
     if options.interactive or (reads_input and terminal.input_is_terminal and status == 0) then
-        return prompt.interact()
+        return require("gridsh.shell.prompt").interact()
     end
-    return status
+    return status == 0 and session.has_findings and 1 or status
 end

@@ -1,35 +1,112 @@
--- Reading entries: from a person, or from a file or pipe as if typed.
+-- Reading entries from a person.
+local colour = require "gridsh.colour"
+local complete = require "gridsh.shell.complete"
+local cuda = require "gridsh.shell.cuda"
 local device = require "gridsh.device"
 local entry = require "gridsh.shell.entry"
 local failure = require "gridsh.shell.failure"
+local history = require "gridsh.shell.history"
 local native = require "gridsh.native"
+local progress = require "gridsh.progress"
+local session = require "gridsh.shell.session"
 local terminal = require "gridsh.terminal"
 
 local prompt = {}
 
----Reads lines until they make an entry.
----@return function? run nil at the end of the input
-local function read_entry()
-    local lines = {}
-    while true do
-        local line, was_dropped = terminal.read_line(#lines == 0 and "> " or ">> ")
-        if was_dropped then
-            lines = {}
-        elseif not line then
-            io.stdout:write("\n")
-            return #lines > 0 and function() end or nil
-        else
-            table.insert(lines, line)
-            local text = table.concat(lines, "\n")
-            local run = entry.compile(text, "=input", 1)
-            if run then
-                if text:find("%S") then
-                    terminal.remember(text)
-                end
-                return run
+---What was typed or pasted in one go, and in the lines that it took to finish it.
+---@class gridsh.Input: gridsh.Origin
+---@field taken integer how many of its lines are in entries
+---@field remembered integer how many are in the history
+---@field entry gridsh.Entry? the one that is being put together
+local Input = {}
+Input.__index = Input
+
+local function new_input()
+    return setmetatable({ name = "input", lines = {}, taken = 0, remembered = 0 }, Input)
+end
+
+function Input:append(text)
+    for line in (text:gsub("\r\n?", "\n"):gsub("\n$", "") .. "\n"):gmatch("(.-)\n") do
+        table.insert(self.lines, line)
+    end
+end
+
+function Input:remember()
+    history.add(table.concat(self.lines, "\n", self.remembered + 1))
+    self.remembered = #self.lines
+end
+
+---The CUDA of a paste is compiled as one piece, and so succeeds or fails as one.
+function Input:has_more_cuda()
+    for number = self.taken + 1, #self.lines do
+        if self.lines[number]:find("%S") then
+            return cuda.opens(self.lines[number])
+        end
+    end
+    return false
+end
+
+function Input:run_entry()
+    self:remember()
+    self.entry:run()
+    self.entry = nil
+end
+
+---Runs each entry that the lines complete.
+function Input:run()
+    while self.taken < #self.lines and not session.has_quit do
+        self.taken = self.taken + 1
+        local line = self.lines[self.taken]
+        if not self.entry and line:find("%S") then
+            self.entry = entry.new({ chunk_name = "=input", line = self.taken }, self, self.taken)
+        end
+        if self.entry then
+            self.entry:add(line)
+            if not (self.entry.is_cuda and self:has_more_cuda()) and self.entry:is_complete() then
+                self:run_entry()
             end
         end
     end
+end
+
+---Readline must be told which bytes take no room.
+local function painted(text)
+    return (colour.paint("bold green", text):gsub("\27%[[%d;]*m", "\1%0\2"))
+end
+
+---An error drops the rest of a paste.
+---@return boolean succeeded
+local function attempt(method, input)
+    local status, failed = terminal.try(method, input)
+    progress.stop()
+    if status ~= 0 then
+        local text = input.entry and input.entry:text() or ""
+        failure.replaying = nil
+        failure.report_briefly(failed, text, #input.lines == 1)
+    end
+    return status == 0
+end
+
+---@return boolean goes_on false at the end of the input
+local function read_and_run()
+    local input = new_input()
+    repeat
+        local text, was_dropped =
+            terminal.read_line(painted(input.entry and ">> " or "> "), complete)
+        if text then
+            input:append(text)
+        elseif was_dropped then
+            input:remember()
+            return true
+        else
+            print()
+            if input.entry then
+                attempt(Input.run_entry, input)
+            end
+            return #input.lines > 0
+        end
+    until not attempt(Input.run, input) or not input.entry
+    return not session.has_quit
 end
 
 ---@return integer status
@@ -39,37 +116,15 @@ function prompt.interact()
         failure.report(introduction)
         return status
     end
-    print(("gridsh %s on %s. Ctrl-D leaves."):format(native.version, introduction))
-    for run in read_entry do
-        local outcome, failed = terminal.try(run)
-        if outcome ~= 0 then
-            failure.report_briefly(failed)
-        end
+    print(("gridsh %s on %s. Type help."):format(native.version, introduction))
+    session.is_interactive, session.has_quit = true, false
+    if terminal.input_is_terminal then
+        history.load()
     end
+    repeat
+        local goes_on = read_and_run()
+    until not goes_on
     return 0
-end
-
----Runs the entries of a file, and raises the first error.
----@param file file*
----@param chunk_name string
-function prompt.replay(file, chunk_name)
-    local lines, line_number, complaint = {}, 0, nil
-    for line in file:lines() do
-        line_number = line_number + 1
-        if line_number == 1 then
-            line = line:gsub("^\u{feff}", ""):gsub("^#!.*", "")
-        end
-        table.insert(lines, line)
-        local run
-        run, complaint = entry.compile(table.concat(lines, "\n"), chunk_name, line_number - #lines + 1)
-        if run then
-            lines = {}
-            run()
-        end
-    end
-    if complaint then
-        error(complaint, 0)
-    end
 end
 
 return prompt

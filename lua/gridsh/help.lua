@@ -1,0 +1,246 @@
+-- The `help` command. docs/reference.md is made from the same topics, by help/reference.lua.
+local colour = require "gridsh.colour"
+local errors = require "gridsh.errors"
+local expect = require "gridsh.expect"
+local gpu = require "gpu"
+local session = require "gridsh.shell.session"
+local suggest = require "gridsh.suggest"
+
+local help = {}
+
+---Prose is wrapped afresh, and has `code` in backticks. Examples are typed at the prompt, after
+---the one of the topic "examples".
+---@class gridsh.Topic
+---@field name string
+---@field usage string
+---@field summary string
+---@field details string? paragraphs
+---@field options string[][]? each a key and its meaning
+---@field example string
+---@field also string? more names for it, separated by spaces
+
+---@class gridsh.Section
+---@field title string
+---@field topics gridsh.Topic[]
+
+---@type gridsh.Section[]
+help.sections = {
+    { title = "The prompt", topics = require "gridsh.help.prompt" },
+    { title = "Commands", topics = require "gridsh.shell.commands.list" },
+    { title = "Making arrays", topics = require "gridsh.help.making" },
+    { title = "Using arrays", topics = require "gridsh.help.arrays" },
+    { title = "Kernels", topics = require "gridsh.help.kernels" },
+    { title = "Built-in kernels", topics = require "gridsh.help.builtins" },
+    { title = "The device", topics = require "gridsh.help.device" },
+}
+
+local MAX_WIDTH = 100
+
+---@param text string
+---@param width integer
+---@param indent string? for every line but the first
+---@return string
+function help.wrap(text, width, indent)
+    local paragraphs = {}
+    for paragraph in (text .. "\n\n"):gmatch("(%S.-)\n\n") do
+        local lines = {}
+        for word in paragraph:gmatch("%S+") do
+            if #lines > 0 and #lines[#lines] + #word < width - #(indent or "") then
+                lines[#lines] = lines[#lines] .. " " .. word
+            else
+                table.insert(lines, word)
+            end
+        end
+        table.insert(paragraphs, table.concat(lines, "\n" .. (indent or "")))
+    end
+    return table.concat(paragraphs, "\n\n")
+end
+
+local function prose(text, indent)
+    local wrapped = help.wrap(text, math.min(colour.screen_size() - 1, MAX_WIDTH), indent)
+    if not colour.enabled() then
+        return wrapped
+    end
+    return (
+        wrapped:gsub("`(.-)`", function(code)
+            return colour.paint("name", code)
+        end)
+    )
+end
+
+local function print_code(code)
+    print("\n    " .. code:gsub("\n$", ""):gsub("\n", "\n    "))
+end
+
+local function print_columns(rows)
+    local width = 0
+    for _, row in ipairs(rows) do
+        width = math.max(width, #row[1])
+    end
+    for _, row in ipairs(rows) do
+        local padding = (" "):rep(width - #row[1] + 2)
+        print(
+            "  " .. colour.paint("name", row[1]) .. padding .. prose(row[2], (" "):rep(width + 4))
+        )
+    end
+end
+
+local function print_topic(topic)
+    print(colour.paint("heading", topic.usage))
+    print(prose(topic.summary .. " " .. (topic.details or "")))
+    if topic.options then
+        print()
+        print_columns(topic.options)
+    end
+    print_code(topic.example)
+end
+
+local function print_overview()
+    print(prose [[
+Paste a CUDA kernel, make arrays, and launch it with `k<<<grid, block>>>(...)`. Everything else is
+Lua. `help tour` shows how in five minutes, and `help NAME` explains any of these:]])
+    local rows = {}
+    for i, section in ipairs(help.sections) do
+        local names = {}
+        for j, topic in ipairs(section.topics) do
+            names[j] = topic.name
+        end
+        rows[i] = { section.title, table.concat(names, " ") }
+    end
+    print()
+    print_columns(rows)
+end
+
+local function all_topics()
+    local topics = {}
+    for _, section in ipairs(help.sections) do
+        table.move(section.topics, 1, #section.topics, #topics + 1, topics)
+    end
+    return topics
+end
+
+local function names_of(topic)
+    local names = { topic.name }
+    for name in (topic.also or ""):gmatch("%S+") do
+        table.insert(names, name)
+    end
+    return names
+end
+
+local function last_part(name)
+    return name:match("[.:]([%w_]+)$") or name
+end
+
+---@return string[] in full, and without `gpu.` or `a:`
+function help.topic_names()
+    local names = { "tour" }
+    for _, topic in ipairs(all_topics()) do
+        for _, name in ipairs(names_of(topic)) do
+            table.insert(names, name)
+            table.insert(names, last_part(name))
+        end
+    end
+    return names
+end
+
+---`gpu.time` is one topic. `time` is three, and `b:get` is `a:get`.
+---@param wanted string
+---@return gridsh.Topic[]
+function help.find(wanted)
+    local exact, namesakes = {}, {}
+    for _, topic in ipairs(all_topics()) do
+        local is_namesake = false
+        for _, name in ipairs(names_of(topic)) do
+            exact[1] = name == wanted and wanted:find("[.:]") and topic or exact[1]
+            is_namesake = is_namesake or last_part(name) == last_part(wanted)
+        end
+        namesakes[#namesakes + 1] = is_namesake and topic or nil
+    end
+    return #exact > 0 and exact or namesakes
+end
+
+local function search(word)
+    local rows = {}
+    for _, topic in ipairs(all_topics()) do
+        local text = { topic.usage, topic.summary, topic.details }
+        for _, option in ipairs(topic.options or {}) do
+            table.insert(text, table.concat(option, " "))
+        end
+        if #word > 2 and table.concat(text, " "):lower():find(word:lower(), 1, true) then
+            table.insert(rows, { topic.name, topic.summary })
+        end
+    end
+    return rows
+end
+
+local next_step = 1
+
+---A person gets one step at a time.
+local function print_tour(wanted)
+    local tour = require "gridsh.help.tour"
+    local first, last = 1, #tour
+    if wanted or session.is_interactive then
+        first =
+            expect.integer(tonumber(wanted) or wanted or next_step, "help tour: the step", 1, #tour)
+        last, next_step = first, first % #tour + 1
+    end
+    for number = first, last do
+        local step = tour[number]
+        print(colour.paint("heading", ("%d of %d: %s"):format(number, #tour, step.title)))
+        print(prose(step.text))
+        print_code(step.example)
+        print()
+    end
+    if last < #tour then
+        print(prose "Try that, then type `help tour` for the next step.")
+    end
+end
+
+local function print_kernel(name)
+    local value = require("gridsh.shell.globals").resolve(name)
+    if not require("gridsh.shell.syntax.runtime").is_launchable(value) then
+        return false
+    end
+    print(value)
+    print(prose(("`edit %s` opens its source, and `help launch` says how to run it."):format(name)))
+    return true
+end
+
+---@param name string?
+---@param step string? of the tour
+function help.show(name, step)
+    name = name and name:gsub("%b()$", "")
+    if not name or name == "gpu" then
+        return print_overview()
+    elseif name == "tour" then
+        return print_tour(step)
+    elseif print_kernel(name) and #help.find(name) == 0 then
+        return
+    end
+    local topics = help.find(name)
+    for i, topic in ipairs(topics) do
+        io.stdout:write(i > 1 and "\n" or "")
+        print_topic(topic)
+    end
+    local mentions = #topics == 0 and search(name)
+    if mentions and #mentions == 0 then
+        local guess = suggest.aside(name, help.topic_names())
+        errors.refuse("help: there is no topic '%s'%s; `help` lists them", name, guess)
+    elseif mentions then
+        print(("There is no topic '%s', but these speak of it:"):format(name))
+        print_columns(mentions)
+    end
+end
+
+---@param value function
+---@return string? its usage and summary, if it is one of gpu's
+function help.describe_function(value)
+    for name, member in pairs(gpu) do
+        local topic = member == value and help.find("gpu." .. name)[1]
+        if topic then
+            return ("%s: %s"):format(topic.usage, topic.summary)
+        end
+    end
+end
+
+return help

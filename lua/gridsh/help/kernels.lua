@@ -1,0 +1,108 @@
+-- Help on compiling and launching from Lua.
+
+---@type gridsh.Topic[]
+return {
+    {
+        name = "gpu.kernel",
+        usage = "gpu.kernel(source, options)",
+        summary = "Compiles CUDA source, and returns its kernel.",
+        details = [[
+The kernel has the fields `name`, `signature`, `params` (each a `name` and a `type`), `ptx` and
+`warnings`. Its source stands alone, and sees nothing typed at the prompt.]],
+        options = {
+            {
+                "name",
+                'Which kernel, if there are several; `"k<float, 16>"` instantiates a template',
+            },
+            { "defines", "Macros, such as `{N = 16}`; they win over the source's own" },
+            { "include", "A folder of headers, or a list of them" },
+            { "options", "Flags for NVRTC" },
+        },
+        example = [[
+set = gpu.kernel("__global__ void set(int *out) { *out = N; }", {defines = {N = 7}})
+set.params]],
+    },
+    {
+        name = "gpu.kernel_file",
+        usage = "gpu.kernel_file(path, options)",
+        summary = "As `gpu.kernel`, from a file.",
+        details = [[
+A launch recompiles it first if the file has changed, or a header beside it that it includes in
+quotes.]],
+        example = [[
+file = io.open("set.cu", "w")
+file:write("__global__ void set(int *out) { *out = 7; }"):close();
+set = gpu.kernel_file("set.cu")]],
+    },
+    {
+        name = "gpu.module",
+        usage = "gpu.module(source_or_path, options)",
+        summary = "All the kernels of some source or of a file, by name.",
+        details = "The options are those of `gpu.kernel`. Overloaded kernels go by their signatures.",
+        example = [=[
+m = gpu.module [[
+__global__ void up(int *n) { *n += 1; }
+__global__ void down(int *n) { *n -= 1; }
+]]
+m.up(gpu.zeros(1, "i32"))]=],
+    },
+    {
+        name = "k:launch",
+        also = "configuration",
+        usage = "k:launch(configuration, arguments...)",
+        summary = "Runs a kernel, and returns the `grid` and `block` that it used.",
+        details = [[
+`k(arguments...)` is the same with an empty configuration. The arguments are checked against the
+signature. The launch is guarded: a bad access is skipped and then raised as an error with its line,
+and Ctrl-C stops it.
+
+With neither `grid` nor `over`, the arrays that the kernel may write are covered, if they share one
+shape. `grid`, `block` and `shared` may be functions of a table that holds the defines and `block`.]],
+        options = {
+            { "grid", "The blocks, x first" },
+            { "block", "The threads of a block, x first" },
+            { "shared", "The bytes of `extern __shared__` memory" },
+            { "over", "An array or a shape to cover with a thread for each element or pixel" },
+            { "defines", "Macros for this launch" },
+            { "timeout", "Seconds, after which it is stopped with an error" },
+            { "raw", "`true` runs it unguarded, and does not wait for it" },
+        },
+        example = "scale:launch({grid = {4, 3}, block = {16, 16}}, b, a, 64, 48)",
+    },
+    {
+        name = "k:check",
+        usage = "k:check(configuration, arguments...)",
+        summary = "Looks for faults in a launch, and leaves the arrays as they were.",
+        details = [[
+The report has `ok`, `findings` and `unjudged`. A finding has a `kind`, a `message`, a `line`, an
+`arg` and a `count`.]],
+        example = "report = scale:check({grid = {3, 3}, block = {16, 16}}, gpu.empty{48, 64}, a, 64, 48)\nreport",
+    },
+    {
+        name = "k:time",
+        usage = "k:time(configuration, arguments...)",
+        summary = "Times a launch, and leaves the arrays as they were.",
+        details = "The result has `median_ms`, `min_ms`, `max_ms`, `noise` and `samples`.",
+        example = "scale:time({}, b, a, 64, 48).median_ms",
+    },
+    {
+        name = "gpu.time",
+        usage = "gpu.time(work)",
+        summary = "Times a function, with a result like that of `k:time`.",
+        details = "It runs once guarded and then many times with raw launches, so its effects repeat.",
+        example = "gpu.time(function() scale(b, a, 64, 48) end)",
+    },
+    {
+        name = "gpu.dims",
+        usage = "gpu.dims(shape, block)",
+        summary = "The `grid` and `block` that give each element of a shape or an array a thread.",
+        details = "The result also counts the `threads` and the `idle` ones, and is a configuration.",
+        example = "gpu.dims({400, 500}, {32, 8})",
+    },
+    {
+        name = "gpu.null",
+        usage = "gpu.null",
+        summary = "A null pointer, to pass to a kernel.",
+        example = "scale<<<1, 1>>>(b, gpu.null, 0, 0)",
+    },
+}

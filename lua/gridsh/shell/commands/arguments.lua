@@ -1,0 +1,182 @@
+-- What follows a command's name: words, of which some are Lua expressions, and key=value options.
+local errors = require "gridsh.errors"
+local expect = require "gridsh.expect"
+local globals = require "gridsh.shell.globals"
+local native = require "gridsh.native"
+local syntax = require "gridsh.shell.syntax"
+
+---@class gridsh.Arguments
+---@field [integer] string
+---@field text string all of it, as typed
+---@field options table<string, string>
+---@field command gridsh.Command
+---@field place gridsh.Place
+local Arguments = {}
+Arguments.__index = Arguments
+
+local arguments = {}
+
+local PIECES = { "^%b()", "^%b[]", "^%b{}", '^%b""', "^%b''", "^\\.", "^%S" }
+
+local function end_of_piece(text, at)
+    for _, piece in ipairs(PIECES) do
+        local _, to = text:find(piece, at)
+        if to then
+            return to
+        end
+    end
+end
+
+---Blanks divide words, except in brackets and quotes. A comment or a semicolon ends them.
+local function split(text)
+    local words, from = {}, text:find("%S")
+    while from and not text:find("^%-%-", from) and not text:find("^// ", from) do
+        local to = from - 1
+        while end_of_piece(text, to + 1) do
+            to = end_of_piece(text, to + 1)
+        end
+        local word = text:sub(from, to):gsub("[,;]$", "")
+        words[#words + 1] = word ~= "" and word or nil
+        from = text:find("%S", to + 1)
+    end
+    return words
+end
+
+---@param command gridsh.Command
+---@param text string
+---@param place gridsh.Place
+---@return gridsh.Arguments
+function arguments.parse(command, text, place)
+    local parsed = { text = text, options = {}, command = command, place = place }
+    for _, word in ipairs(split(text:gsub("(%d) +[xX] +%f[%d]", "%1x"))) do
+        local key, value = word:match("^([%a_]+)=(.+)")
+        if key and command.takes_options then
+            parsed.options[key] = value
+        else
+            table.insert(parsed, word)
+        end
+    end
+    return setmetatable(parsed, Arguments)
+end
+
+---@param problem string?
+function Arguments:refuse(problem)
+    local usage = "write " .. self.command.usage
+    errors.refuse("%s: %s", self.command.name, problem and problem .. "; " .. usage or usage)
+end
+
+---@param least integer
+---@param most number?
+function Arguments:expect_count(least, most)
+    if #self < least then
+        self:refuse()
+    elseif #self > (most or least) then
+        self:refuse(("'%s' is one word too many"):format(self[(most or least) + 1]))
+    end
+end
+
+---@param text string a Lua expression
+---@return any value never nil
+function Arguments:evaluate(text)
+    local chunk = syntax.load_expression(text, self.place)
+    if not chunk then
+        self:refuse(("cannot read '%s'"):format(text))
+    end
+    local value = assert(chunk)()
+    if value == nil then
+        local hint = text:find("^[%a_][%w_.]*$") and require("gridsh.shell.hints").for_path(text)
+        errors.refuse(
+            "%s: %s is not defined%s",
+            self.command.name,
+            text,
+            hint and "; " .. hint or ""
+        )
+    end
+    return value
+end
+
+---An option's value is Lua, but a word that is no variable, as in cmap=grey, is a string.
+---@return table
+function Arguments:evaluate_options()
+    local options = {}
+    for key, text in pairs(self.options) do
+        local is_word = text:find("^%a[%w_]*$") and not globals.is_keyword[text]
+        local is_string = is_word and (key == "dtype" or key == "cmap" or globals.get(text) == nil)
+        options[key] = is_string and text or self:evaluate(text)
+    end
+    return options
+end
+
+local function evaluate_range(self, text, extent)
+    local first, stop = text:match("^(.-):(.*)$")
+    if not first then
+        return self:evaluate(text)
+    end
+    local function bound(part, default)
+        local value = part:find("%S") and self:evaluate(part) or default
+        return type(value) == "number" and value < 0 and value + extent or value
+    end
+    return { bound(first, 0), bound(stop, extent) }
+end
+
+---An array, which may be followed by ranges as in NumPy: a[0:32, :].
+---@param index integer
+---@return gridsh.Array whole
+---@return (integer|integer[])[]? ranges
+function Arguments:array_and_ranges(index)
+    local word = self[index]
+    local base, inside = word:match("^(.+)%[(.-)%]$")
+    local a = base and self:evaluate(base)
+    if not native.is_array(a) then
+        return expect.array(self:evaluate(word), ("%s: %s"):format(self.command.name, word)), nil
+    end
+    local ranges = {}
+    for text in (inside .. ","):gmatch("(.-),") do
+        table.insert(ranges, evaluate_range(self, text, a.shape[#ranges + 1] or 0))
+    end
+    return a, ranges
+end
+
+---@param index integer
+---@return gridsh.Array a copy of the part, if the word has ranges
+function Arguments:array(index)
+    local a, ranges = self:array_and_ranges(index)
+    return ranges and a:slice(table.unpack(ranges)) or a
+end
+
+---400x500, or a Lua expression.
+---@param index integer
+---@return any
+function Arguments:sizes(index)
+    local word, sizes = self[index], {}
+    for part in (word .. "x"):gmatch("(.-)[xX]") do
+        local is_number = part:find("^%d+$")
+            or (part:find("^[%a_][%w_]*$") and math.type(globals.get(part)))
+        if not is_number or globals.get(word) ~= nil or word:find("^0[xX]") then
+            return self:evaluate(word)
+        end
+        table.insert(sizes, self:evaluate(part))
+    end
+    return sizes
+end
+
+---@param index integer
+---@return string without its quotes or backslashes
+function Arguments:path(index)
+    local word = self[index]
+    return word:match('^"(.*)"$') or word:match("^'(.*)'$") or (word:gsub("\\(.)", "%1"))
+end
+
+---@param index integer
+---@return string a name that can be given to a variable
+function Arguments:variable_name(index)
+    local name = self[index]
+    if not name:find("^[%a_][%w_]*$") then
+        self:refuse(("'%s' cannot be a name"):format(name))
+    elseif globals.is_reserved(name) then
+        errors.refuse("%s: Lua has its own %s; choose another name", self.command.name, name)
+    end
+    return name
+end
+
+return arguments

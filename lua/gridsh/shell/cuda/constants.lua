@@ -1,0 +1,213 @@
+-- The values of numeric macros and constants, worked out as the compiler would.
+local c_types = require "gridsh.shell.c_types"
+local dtype = require "gridsh.dtype"
+local tokens = require "gridsh.shell.cuda.tokens"
+
+local constants = {}
+
+local KNOWN = { M_PI = math.pi, warpSize = 32, ["true"] = 1, ["false"] = 0 }
+local PREDEFINED =
+    { __CUDACC__ = true, __CUDACC_RTC__ = true, __CUDA_ARCH__ = true, __cplusplus = true }
+
+local PRECEDENCE = {}
+for level, operators in ipairs {
+    "||",
+    "&&",
+    "|",
+    "^",
+    "&",
+    "== !=",
+    "< <= > >=",
+    "<< >>",
+    "+ -",
+    "* / %",
+} do
+    for operator in operators:gmatch("%S+") do
+        PRECEDENCE[operator] = level
+    end
+end
+
+local function truth(condition)
+    return condition and 1 or 0
+end
+
+local function apply(operator, left, right)
+    if operator == "/" then
+        return c_types.divide(left, right)
+    elseif operator == "%" then
+        return math.fmod(left, right)
+    elseif operator == "&&" then
+        return truth(left ~= 0 and right ~= 0)
+    elseif operator == "||" then
+        return truth(left ~= 0 or right ~= 0)
+    end
+    local in_lua = ({ ["^"] = "~", ["!="] = "~=" })[operator] or operator
+    local result = load("local a, b = ...; return a " .. in_lua .. " b")(left, right)
+    return type(result) == "boolean" and truth(result) or result
+end
+
+---Macros are replaced as text, so `1 + 2` times 2 is 5. The result is a list of spellings.
+local function expand(list, macros, expanding, out)
+    for i, token in ipairs(list) do
+        local macro, before = macros[token.text], list[i - 1] or {}
+        local is_asked_about = before.text == "defined"
+            or (before.text == "(" and (list[i - 2] or {}).text == "defined")
+        if macro and macro.value and not expanding[token.text] and not is_asked_about then
+            expanding[token.text] = true
+            expand(macro.value, macros, expanding, out)
+            expanding[token.text] = nil
+        elseif token.text == ">" and before.text == ">" then
+            out[#out] = ">>"
+        else
+            table.insert(out, token.text)
+        end
+    end
+    return out
+end
+
+---Each method raises an error where the text is not a number that can be worked out here.
+local Parser = {}
+Parser.__index = Parser
+
+function Parser:take(wanted)
+    local word = assert(self.words[self.at])
+    assert(not wanted or word == wanted)
+    self.at = self.at + 1
+    return word
+end
+
+function Parser:accept(word)
+    return self.words[self.at] == word and self:take()
+end
+
+---type = word+ ")"
+function Parser:type_name()
+    local words = {}
+    while not self:accept(")") do
+        table.insert(words, self:take())
+    end
+    return table.concat(words, " ")
+end
+
+function Parser:defined()
+    local has_brackets = self:accept("(")
+    local name = self:take()
+    if has_brackets then
+        self:take(")")
+    end
+    return truth(self.macros[name] or PREDEFINED[name])
+end
+
+---unary = ("-" | "+" | "~" | "!" | "(" type) unary | "(" expression ")" | "sizeof" "(" type | number | name
+function Parser:unary()
+    local word = self:take()
+    if word == "-" then
+        return -self:unary()
+    elseif word == "+" then
+        return self:unary()
+    elseif word == "~" then
+        return ~self:unary()
+    elseif word == "!" then
+        return truth(self:unary() == 0)
+    elseif word == "defined" then
+        return self:defined()
+    elseif word == "sizeof" then
+        self:take("(")
+        return assert(c_types.size(self:type_name()))
+    elseif word == "(" and c_types.is_type_word(self.words[self.at]) then
+        local is_float = dtype.is_float(assert(c_types.parse(self:type_name())))
+        return is_float and self:unary() + 0.0 or c_types.truncate(self:unary())
+    elseif word == "(" then
+        local value = self:expression()
+        self:take(")")
+        return value
+    end
+    return assert(c_types.literal(word) or self.values[word] or KNOWN[word] or self.unknown)
+end
+
+---binary = unary (operator binary)*
+function Parser:binary(lowest)
+    local value = self:unary()
+    while (PRECEDENCE[self.words[self.at]] or 0) >= lowest do
+        local operator = self:take()
+        value = apply(operator, value, self:binary(PRECEDENCE[operator] + 1))
+    end
+    return value
+end
+
+---expression = binary ("?" expression ":" expression)?
+function Parser:expression()
+    local value = self:binary(1)
+    if not self:accept("?") then
+        return value
+    end
+    local if_true = self:expression()
+    self:take(":")
+    local if_false = self:expression()
+    return value ~= 0 and if_true or if_false
+end
+
+---@param unknown number? the value of a name that has none
+---@return number?
+local function evaluate(list, macros, values, unknown)
+    local words = expand(list, macros, {}, {})
+    local parser = { words = words, at = 1, macros = macros, values = values, unknown = unknown }
+    local is_number, value = pcall(Parser.expression, setmetatable(parser, Parser))
+    return is_number and parser.at > #words and value or nil
+end
+
+local function holds(words, macros)
+    local directive, rest = words[1].text, table.move(words, 2, #words, 1, {})
+    if directive == "ifdef" or directive == "ifndef" then
+        local name = (rest[1] or {}).text
+        return (macros[name] ~= nil or PREDEFINED[name] ~= nil) == (directive == "ifdef")
+    end
+    return directive == "else" or (evaluate(rest, macros, {}, 0) or 0) ~= 0
+end
+
+---@param branches {is_on: boolean, is_settled: boolean}[] the open #ifs, after one for the top level
+local function follow_condition(branches, words, macros)
+    local directive = words[1].text
+    if directive:find("^if") then
+        table.insert(branches, { is_settled = not branches[#branches].is_on })
+    elseif #branches == 1 then
+        return
+    elseif directive == "endif" then
+        table.remove(branches)
+        return
+    end
+    local branch = branches[#branches]
+    branch.is_on = not branch.is_settled and holds(words, macros)
+    branch.is_settled = branch.is_settled or branch.is_on
+end
+
+local function constant_value(definition, macros, values)
+    local value = evaluate(definition.value, macros, values)
+    if not value or definition.is_auto then
+        return value
+    end
+    return definition.is_float and value + 0.0 or c_types.truncate(value)
+end
+
+---@param definitions gridsh.Definition[] in the order of the source
+---@return table<string, number>
+function constants.values(definitions)
+    local macros, values, branches = {}, {}, { { is_on = true } }
+    for _, definition in ipairs(definitions) do
+        local first, name = definition.tokens[1], definition.names[1]
+        local kind = branches[#branches].is_on and definition.kind
+        if definition.kind == "frame" and first.kind == "directive" then
+            follow_condition(branches, tokens.of_directive(first), macros)
+        elseif kind == "macro" or kind == "undef" then
+            macros[name] = kind == "macro" and definition or nil
+        elseif kind == "variable" and definition.value and definition.scope == "" then
+            values[name] = constant_value(definition, macros, values)
+        end
+    end
+    for name, macro in pairs(macros) do
+        values[name] = macro.value and evaluate(macro.value, macros, values)
+    end
+    return values
+end
+
+return constants

@@ -1,0 +1,136 @@
+-- CUDA source divided into passages, which can be put together again in another order.
+local declaration = require "gridsh.shell.cuda.declaration"
+local set_of = require "gridsh.shell.set_of"
+local tokens = require "gridsh.shell.cuda.tokens"
+
+local outline = {}
+
+---One definition with the comments before it, or a whole #if or namespace with several.
+---@class gridsh.Passage
+---@field from integer
+---@field to integer
+---@field definitions gridsh.Definition[]
+
+local HOST_HEADERS = set_of [[
+    algorithm array chrono ctime fstream functional iomanip iostream map memory numeric omp.h
+    random sstream stdexcept string sys/time.h thread time.h unistd.h vector]]
+
+local NESTING = { ["if"] = 1, ifdef = 1, ifndef = 1, elif = 0, ["else"] = 0, endif = -1 }
+
+local function describe_macro(words)
+    local name, after = words[2], words[3]
+    local has_params = after and after.text == "(" and after.from == name.to + 1
+    local body = table.move(words, 3, #words, 1, {})
+    local macro = { kind = "macro", names = { name.text }, body = body }
+    macro.value = not has_params and body or nil
+    for _, word in ipairs(body) do
+        local has_space = word.text == "__global__" or word.text == "__device__"
+        macro.is_declaration = macro.is_declaration or (has_space and body[#body].text == "}")
+    end
+    return macro
+end
+
+local function describe_directive(token)
+    local words = tokens.of_directive(token)
+    local directive, subject = (words[1] or {}).text, words[2] or {}
+    if NESTING[directive] then
+        return { kind = "frame", names = {}, nesting = NESTING[directive] }
+    elseif directive == "define" and subject.kind == "name" then
+        return describe_macro(words)
+    elseif directive == "undef" and subject.kind == "name" then
+        return { kind = "undef", names = { subject.text } }
+    elseif HOST_HEADERS[token.text:match("^%s*include%s*<(.-)>")] or subject.text == "once" then
+        return { kind = "host", names = {} }
+    elseif directive == "include" or directive == "pragma" then
+        return { kind = "setting", names = {}, key = token.text }
+    end
+    return { kind = "check", names = {} }
+end
+
+---The opening of `namespace name {` or `extern "C" {`, up to the index of its brace.
+local function read_opening(list, from)
+    local first, second = list[from].text, list[from + 1] or {}
+    if first == "extern" and second.kind == "string" and (list[from + 2] or {}).text == "{" then
+        return { kind = "frame", names = {}, nesting = 1 }, from + 2
+    elseif first ~= "namespace" then
+        return nil
+    end
+    local names, at = {}, from + 1
+    while list[at] and (list[at].kind == "name" or list[at].text == "::") do
+        names[#names + 1] = list[at].kind == "name" and list[at].text or nil
+        at = at + 1
+    end
+    if list[at] and list[at].text == "{" then
+        return { kind = "frame", names = names, nesting = 1 }, at
+    end
+end
+
+local function note_names(definition)
+    definition.uses, definition.tests = {}, {}
+    for _, token in ipairs(definition.tokens) do
+        local words = token.kind == "directive" and tokens.of_directive(token) or { token }
+        local is_test = token.kind == "directive" and words[1] and NESTING[words[1].text]
+        for _, word in ipairs(words) do
+            if word.kind == "name" then
+                definition.uses[word.text] = true
+                definition.tests[word.text] = is_test and true or nil
+            end
+        end
+    end
+end
+
+---@param scopes string[] the namespaces that are open; this keeps it up to date
+local function read_definition(list, at, macros, scopes)
+    local token = list[at]
+    local definition, last = read_opening(list, at)
+    if definition then
+        table.insert(
+            scopes,
+            #definition.names > 0 and table.concat(definition.names, "::") .. "::" or ""
+        )
+    elseif token.kind == "directive" then
+        definition, last = describe_directive(token), at
+    elseif token.text == "}" and #scopes > 0 then
+        table.remove(scopes)
+        definition, last = { kind = "frame", names = {}, nesting = -1 }, at
+    else
+        return declaration.read(list, at, macros)
+    end
+    definition.tokens = table.move(list, at, last, 1, {})
+    return definition, last
+end
+
+---@param text string
+---@param earlier_macros table<string, gridsh.Definition>
+---@return gridsh.Passage[]? passages nil if the text is unfinished
+---@return integer? open_braces how many have to be closed, at least, to finish it
+function outline.read(text, earlier_macros)
+    local list, is_whole = tokens.of_source(text)
+    local macros = setmetatable({}, { __index = earlier_macros })
+    local passages, scopes, depth, at, covered = {}, {}, 0, 1, 0
+    while list[at] do
+        local definition, last = read_definition(list, at, macros, scopes)
+        if not definition then
+            return nil, last
+        end
+        note_names(definition)
+        definition.scope = definition.kind == "macro" and "" or table.concat(scopes)
+        if definition.kind == "macro" then
+            macros[definition.names[1]] = definition
+        end
+        if depth == 0 then
+            table.insert(passages, { from = text:find("%S", covered + 1), definitions = {} })
+        end
+        covered = list[last].to
+        passages[#passages].to = covered
+        table.insert(passages[#passages].definitions, definition)
+        depth = math.max(depth + (definition.nesting or 0), 0)
+        at = last + 1
+    end
+    if depth > 0 or not is_whole then
+        return nil, 0
+    end
+    return passages
+end
+
+return outline

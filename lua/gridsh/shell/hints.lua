@@ -1,0 +1,71 @@
+-- What to add to Lua's own complaints about nil.
+local globals = require "gridsh.shell.globals"
+local names = require "gridsh.shell.names"
+local suggest = require "gridsh.suggest"
+
+local hints = {}
+
+local function did_you_mean(guess)
+    return guess and ("did you mean %s?"):format(guess)
+end
+
+local function for_global(name, at_prompt)
+    local commands = at_prompt and require "gridsh.shell.commands"
+    local command = commands and commands.find(name)
+    if command then
+        return ("%s is a command; write it without brackets: %s"):format(name, command.usage)
+    elseif require("gpu")[name] then
+        return did_you_mean("gpu." .. name)
+    elseif math[name] then
+        return did_you_mean("math." .. name)
+    elseif at_prompt and name:find("^cuda%u") then
+        return "the host code here is Lua, with no CUDA runtime; see `help tour`"
+    end
+    local known = globals.names()
+    for _, other in ipairs(commands and commands.list or {}) do
+        table.insert(known, other.name)
+    end
+    return did_you_mean(suggest.nearest(name, known))
+end
+
+local function for_member(name, source)
+    local path, separator = source:match("([%a_][%w_.]*)%s*([.:])%s*" .. name .. "%f[^%w_]")
+    local owner = path and globals.resolve(path)
+    if owner == nil then
+        local is_method = source:find(":%s*" .. name)
+        return is_method and did_you_mean(suggest.nearest(name, names.all_methods()))
+    end
+    local guess = suggest.nearest(name, names.members(owner, separator))
+    return did_you_mean(guess and path .. separator .. guess)
+end
+
+---For a name or a path, such as gpu.zeors, whose value is nil.
+---@param path string
+---@return string?
+function hints.for_path(path)
+    local member = path:match("%.([%w_]+)$")
+    if member then
+        return for_member(member, path)
+    end
+    return for_global(path, true)
+end
+
+---@param message string an error's
+---@param source string the code that raised it
+---@param at_prompt boolean whether commands are on offer
+---@return string? hint
+function hints.for_error(message, source, at_prompt)
+    local role, name = message:match("a nil value %((%a+) '([%a_][%w_]*)'%)")
+    if role == "global" then
+        return for_global(name, at_prompt)
+    elseif role ~= "method" and role ~= "field" then
+        return nil
+    elseif source:find("<<<") and name == "launch" then
+        return "only a kernel can be launched"
+    elseif source:find("<<<") and name == "instance" then
+        return "only a template takes < >"
+    end
+    return for_member(name, source) or nil
+end
+
+return hints

@@ -1,0 +1,45 @@
+-- Printing what an entry returns.
+local globals = require "gridsh.shell.globals"
+local kernel = require "gridsh.kernel"
+local pretty = require "gridsh.shell.pretty"
+
+local results = {}
+
+local function describe(value)
+    if type(value) == "function" then
+        return require("gridsh.help").describe_function(value) or tostring(value)
+    end
+    return pretty.format(value)
+end
+
+---Runs a chunk, prints its results and keeps the first in `_`. A launch prints its dimensions only
+---if they were chosen for it, and then even in spite of `is_quiet`.
+---@param chunk function
+---@param is_quiet boolean?
+---@return any first
+function results.show(chunk, is_quiet)
+    kernel.last_dictated, kernel.last_chosen = nil, nil
+    local values = table.pack(chunk())
+    local first = values[1]
+    if first ~= nil then
+        globals.scope._ = first
+    end
+    local is_launch = first ~= nil and values.n == 1
+    if is_launch and rawequal(first, kernel.last_chosen) then
+        print(first)
+    elseif
+        values.n > 0
+        and not is_quiet
+        and not (is_launch and rawequal(first, kernel.last_dictated))
+    then
+        local texts = {}
+        for i = 1, values.n do
+            texts[i] = describe(values[i])
+        end
+        local line = table.concat(texts, "\t")
+        print(line:find("\n") and table.concat(texts, "\n") or line)
+    end
+    return first
+end
+
+return results
