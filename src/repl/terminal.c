@@ -17,12 +17,31 @@
 
 static char *accepted_line;
 static bool line_is_done;
+static volatile sig_atomic_t was_suspended;
 
 static void accept_line(char *line)
 {
     accepted_line = line;
     line_is_done = true;
     rl_callback_handler_remove();
+}
+
+static void on_continue(int signal_number)
+{
+    (void)signal_number;
+    was_suspended = true;
+}
+
+/* While the program was suspended, the shell had the terminal and changed its settings. */
+static void attend_to_signals(void)
+{
+    rl_check_signals();
+    if (!was_suspended)
+        return;
+    was_suspended = false;
+    rl_cleanup_after_signal();
+    rl_reset_after_signal();
+    rl_forced_update_display();
 }
 
 /* Ctrl-C is held back between the test and the wait, so that it cannot slip in unseen. */
@@ -34,7 +53,7 @@ static bool wait_for_key(void)
     pthread_sigmask(SIG_BLOCK, &interrupt, &before);
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
     while (!interrupt_requested() && ppoll(&input, 1, NULL, &before) < 0 && errno == EINTR)
-        rl_check_signals();
+        attend_to_signals();
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return !interrupt_requested();
 }
@@ -63,9 +82,13 @@ static int read_line(lua_State *L)
     accepted_line = NULL;
     line_is_done = false;
     interrupt_clear();
+    was_suspended = false;
+    sigaction(SIGCONT, &(struct sigaction){.sa_handler = on_continue, .sa_flags = SA_RESTART},
+              NULL);
 
     using_history();
     rl_callback_handler_install(prompt, accept_line);
+    rl_reset_screen_size(); /* it may have changed while an entry ran */
     while (!line_is_done && wait_for_key())
         rl_callback_read_char();
     if (!line_is_done)
@@ -99,7 +122,8 @@ int terminal_open(lua_State *L)
         {"read_line", read_line}, {"remember", remember}, {"try", try_call}, {0}};
     rl_readline_name = "gridsh";
     rl_catch_signals = 0;
-    rl_change_environment = 0; /* other threads may be reading it */
+    rl_persistent_signal_handlers = 1; /* to hear of a new window size between keys */
+    rl_change_environment = 0;         /* other threads may be reading it */
     luaL_newlib(L, functions);
     bind_set_boolean(L, "input_is_terminal", isatty(STDIN_FILENO));
     bind_set_boolean(L, "errors_reach_terminal", isatty(STDERR_FILENO));
