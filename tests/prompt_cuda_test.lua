@@ -181,6 +181,13 @@ t.test("a macro can make kernels", function()
     t.equal(results(macro .. "MAKE(three, 3)\nMAKE(four, 4);\nrun(three), run(four)"), "3\t4\n")
 end)
 
+t.test("a header brings its helpers and kernels, which are announced once", function()
+    t.write_file(t.path("mine.cuh"), "__device__ int f() { return 3; }\n" .. setter(1, "theirs"))
+    local output =
+        typing.run(RUN .. '#include "mine.cuh"\n' .. setter("f()") .. "run(theirs), run(k)")
+    t.equal(output:gsub("%b()", ""), "kernel theirs\nkernel k\n1\t3\n")
+end)
+
 t.test("templates take their arguments from < >, or from the arrays", function()
     t.equal(
         typing.results [[
@@ -235,6 +242,18 @@ t.test("warnings are shown once, and unused helpers get none", function()
     )
     t.equal(select(2, output:gsub("warning", "")), 1, "warnings in " .. output)
     t.contains(output, "input(1): warning", '"unused"')
+end)
+
+t.test("gpu.kernel's warnings are shown at the prompt, but not in a script", function()
+    local code = "k = gpu.kernel '__global__ void k() { int unused; }'"
+    t.contains(typing.run(code), "kernel.cu(1): warning", '"unused"')
+    t.equal(t.gridsh("-e", code), "")
+end)
+
+t.test("a long kernel ends at its own brace, whatever its comments hold", function()
+    local body = ("    if (*out >= 0) { *out += 1; } // {\n"):rep(50)
+        .. "/*\n{ {\n*/ char c = '{';\n"
+    t.equal(results("__global__ void k(int *out) {\n" .. body .. "*out += c; }\nrun(k)"), "173\n")
 end)
 
 t.test("errors count lines from the start of the entry, or of a .gsh file", function()

@@ -183,6 +183,20 @@ t.test("a misspelt name gets a suggestion", function()
     t.contains(typing.run("hlep"), "did you mean help?")
 end)
 
+t.test("C where Lua is due gets a pointer", function()
+    local habits = {
+        ["for (int i = 0; i < 4; i++) print(i);"] = "for i = 0, n - 1 do",
+        ["if (x != 1) print(x)"] = "~=",
+        ["x = 1\nx += 1"] = "x = x + 1",
+        ["cudaMalloc(&a, 400);"] = "no CUDA runtime",
+        ["cudaDeviceSynchronize();"] = "no CUDA runtime",
+        ["gpu.ones(2) + 1"] = "arrays have no +",
+    }
+    for text, message in pairs(habits) do
+        typing.fails(text, message)
+    end
+end)
+
 t.test("scripts get suggestions too", function()
     t.contains(t.gridsh("-e", "gpu.radn(3)"), "did you mean gpu.rand?")
     local path = t.write_file(t.path("typo.lua"), "local a = gpu.ones(3)\na:totabel()\n")

@@ -29,3 +29,9 @@ end
 function native.array_metatable.__len()
     errors.refuse("an array has no #; use a.size, a.height or a.width")
 end
+
+for event, operator in pairs { __add = "+", __sub = "-", __mul = "*", __div = "/" } do
+    native.array_metatable[event] = function()
+        errors.refuse("arrays have no %s; work on their elements is done by a kernel", operator)
+    end
+end

@@ -40,6 +40,16 @@ kernel.last_dictated = nil
 ---@type gridsh.Geometry?
 kernel.last_chosen = nil
 
+---Told of the compiler's warnings. The prompt sets it; a script reads `k.warnings`.
+---@type fun(warnings: string, recipe: gridsh.Recipe)?
+kernel.on_warnings = nil
+
+local function report_warnings(warnings, recipe)
+    if warnings and kernel.on_warnings then
+        kernel.on_warnings(warnings, recipe)
+    end
+end
+
 local function with_methods(fields)
     fields.variants = {}
     return setmetatable(fields, Kernel)
@@ -48,7 +58,9 @@ end
 ---@param recipe gridsh.Recipe
 ---@return gridsh.Kernel
 local function build(recipe)
-    return with_methods(compile.kernel(recipe))
+    local fields = compile.kernel(recipe)
+    report_warnings(fields.warnings, recipe)
+    return with_methods(fields)
 end
 
 kernel.build = build
@@ -58,6 +70,7 @@ kernel.build = build
 ---@return string? warnings
 function kernel.build_all(recipe)
     local kernels, warnings = compile.all_kernels(recipe)
+    report_warnings(warnings, recipe)
     for _, fields in ipairs(kernels) do
         with_methods(fields)
     end
@@ -75,8 +88,9 @@ end
 ---@param source string
 ---@param stamps gridsh.Stamps?
 function kernel.rebuild(target, source, stamps)
-    local changes = { source = source:gsub("^\u{feff}", ""), stamps = stamps }
-    local fresh = build(compile.merged(target.recipe, changes))
+    local recipe = compile.merged(target.recipe, { stamps = stamps })
+    recipe.source, recipe.source_lines = source:gsub("^\u{feff}", ""), nil
+    local fresh = build(recipe)
     for key in pairs(target) do
         target[key] = nil
     end

@@ -79,6 +79,13 @@ function cuda.lacks(text)
     return not passages and open_braces or nil
 end
 
+---Typed source has its warnings sifted by whatever compiles it.
+function kernel.on_warnings(warnings, recipe)
+    if not recipe.source_lines then
+        failure.warn(library.empty():fresh_warnings(warnings))
+    end
+end
+
 local function recipe_of(selection, origin)
     local recipe = compile.recipe("the prompt", library.source_of(selection, origin), origin.name)
     recipe.source_lines = origin.lines
@@ -299,6 +306,20 @@ local function needs_compiler(grown, passages)
     return false
 end
 
+---@return table<string, boolean> names
+---@return boolean may_hide_kernels whether a header or a macro may bring others
+local function kernels_among(grown, passages)
+    local names, may_hide_kernels = {}, false
+    for definition in grown:definitions(passages) do
+        if definition.kind == "kernel" and definition.names[1] then
+            names[definition.names[1]] = true
+        elseif definition.kind == "kernel" or definition.kind == "setting" then
+            may_hide_kernels = true
+        end
+    end
+    return names, may_hide_kernels
+end
+
 ---Compiles source, and adopts what it defines. After an error all is as it was.
 ---@param text string
 ---@param origin gridsh.Origin
@@ -316,12 +337,7 @@ function cuda.define(text, origin, first_line)
     end
     mention_host_code(passages)
     local grown = current:with(passages, text, origin, first_line)
-    local is_fresh = {}
-    for definition in grown:definitions(passages) do
-        if definition.kind == "kernel" and definition.names[1] then
-            is_fresh[definition.names[1]] = true
-        end
-    end
+    local is_fresh, may_hide_kernels = kernels_among(grown, passages)
 
     local results, warnings = {}, nil
     if needs_compiler(grown, passages) then
@@ -335,7 +351,9 @@ function cuda.define(text, origin, first_line)
     export_numbers(passages)
     failure.warn(warnings)
     for _, result in ipairs(results) do
-        adopt(result)
+        if is_fresh[result.name] or may_hide_kernels then
+            adopt(result)
+        end
     end
     recompile_users(passages, is_fresh)
 end

@@ -14,6 +14,7 @@ local syntax = require "gridsh.shell.syntax"
 ---@field lines string[]
 ---@field is_cuda boolean
 ---@field open_braces integer how many, at least, its CUDA has yet to close
+---@field is_in_code boolean? whether the next line is sure to start outside a comment or a macro
 local Entry = {}
 Entry.__index = Entry
 
@@ -34,13 +35,22 @@ function Entry:text()
     return table.concat(self.lines, "\n")
 end
 
+---This spares reading a long kernel again for each line. It may count too few, but never too many.
+local function count_braces(self, line)
+    self.is_in_code = self.is_in_code and not line:find("/%*") and not line:find("\\%s*$")
+    local code = self.is_in_code and line:match("^[^\"'/#]*") or ""
+    local _, opened = code:gsub("{", "")
+    local _, closed = line:gsub("}", "")
+    self.open_braces = self.open_braces + opened - closed
+end
+
 ---@param line string
 function Entry:add(line)
     table.insert(self.lines, line)
     if #self.lines == 1 then
         self.is_cuda = cuda.opens(line)
     end
-    self.open_braces = self.open_braces - select(2, line:gsub("}", ""))
+    count_braces(self, line)
 end
 
 ---@return function? run
@@ -65,16 +75,24 @@ local function load_lua(self)
     end
 end
 
+local function is_complete_lua(self)
+    if syntax.is_open_block(self:text()) then
+        return false
+    end
+    local run, problem = load_lua(self)
+    return run ~= nil or not syntax.is_unfinished(problem or "")
+end
+
 ---@return boolean
 function Entry:is_complete()
     if not self.is_cuda then
-        local run, problem = load_lua(self)
-        return run ~= nil or not syntax.is_unfinished(problem or "")
-    elseif self.open_braces > 0 then -- this spares reading a long kernel again for each line
+        return is_complete_lua(self)
+    elseif self.open_braces > 0 then
         return false
     end
     local open_braces = cuda.lacks(self:text())
     self.open_braces = open_braces or 0
+    self.is_in_code = self.open_braces > 0
     return open_braces == nil
 end
 
@@ -86,7 +104,8 @@ function Entry:run()
     end
     local run, problem = load_lua(self)
     if not run then
-        error(problem, 0)
+        local hint = require("gridsh.shell.hints").for_syntax(problem or "", self:text())
+        error(hint and problem .. "; " .. hint or problem, 0)
     end
     run()
 end

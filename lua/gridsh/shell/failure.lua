@@ -1,5 +1,6 @@
 -- How failures of the user's code, and warnings, are reported.
 local errors = require "gridsh.errors"
+local progress = require "gridsh.progress"
 local terminal = require "gridsh.terminal"
 
 local failure = {}
@@ -34,6 +35,7 @@ local function message_of(value)
 end
 
 local function write(text)
+    progress.stop()
     io.stdout:flush()
     io.stderr:write(text, "\n")
 end

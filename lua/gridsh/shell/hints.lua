@@ -1,9 +1,24 @@
--- What to add to Lua's own complaints about nil.
+-- What to add to Lua's own complaints about nil, and about C where Lua was due.
 local globals = require "gridsh.shell.globals"
 local names = require "gridsh.shell.names"
 local suggest = require "gridsh.suggest"
 
 local hints = {}
+
+local NO_RUNTIME = "the host code here is Lua, with no CUDA runtime; see `help tour`"
+
+---Each is a pattern in the entry, the token that Lua then stumbles over, and what to write.
+local C_HABITS = {
+    { "%f[%w]cuda%u%w*%s*%(", "", NO_RUNTIME },
+    { "%f[%w]for%s*%(", "'('", "a loop in Lua is `for i = 0, n - 1 do ... end`" },
+    { "!=", "'!'", "Lua writes != as ~=" },
+    { "%f[%w]if%s*%b()", "'then' expected", "in Lua it is `if x > 0 then ... end`" },
+    { "&&", "'&'", "Lua writes && as `and`" },
+    { "||", "'|'", "Lua writes || as `or`" },
+    { "[-+*/]=", "syntax error", "Lua has no +=; write x = x + 1" },
+    { "%+%+", "'+'", "Lua has no ++; write x = x + 1" },
+    { "//%s*%a", "", "a comment in Lua starts with --" },
+}
 
 local function did_you_mean(guess)
     return guess and ("did you mean %s?"):format(guess)
@@ -19,7 +34,7 @@ local function for_global(name, at_prompt)
     elseif math[name] then
         return did_you_mean("math." .. name)
     elseif at_prompt and name:find("^cuda%u") then
-        return "the host code here is Lua, with no CUDA runtime; see `help tour`"
+        return NO_RUNTIME
     end
     local known = globals.names()
     for _, other in ipairs(commands and commands.list or {}) do
@@ -48,6 +63,17 @@ function hints.for_path(path)
         return for_member(member, path)
     end
     return for_global(path, true)
+end
+
+---@param problem string a syntax error
+---@param text string the entry
+---@return string? hint
+function hints.for_syntax(problem, text)
+    for _, habit in ipairs(C_HABITS) do
+        if text:find(habit[1]) and problem:find(habit[2], 1, true) then
+            return habit[3]
+        end
+    end
 end
 
 ---@param message string an error's

@@ -78,7 +78,7 @@ end
 ---@return boolean succeeded
 local function attempt(method, input)
     local status, failed = terminal.try(method, input)
-    progress.stop()
+    progress.stop() -- a coroutine that never ends leaves it running
     if status ~= 0 then
         local text = input.entry and input.entry:text() or ""
         failure.replaying = nil

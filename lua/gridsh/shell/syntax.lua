@@ -170,9 +170,10 @@ local function rewrite_declaration(list, first)
     if type_name ~= "dim3" and not element then
         return
     end
-    local converter = not element and "dim3"
-        or dtype.is_float(element) and "to_float"
-        or "to_integer"
+    local converter = "dim3"
+    if element then
+        converter = dtype.is_float(element) and "to_float" or "to_integer"
+    end
     for at = first, name - 1 do
         list[at].kind, list[at].instead = "keyword", at == first and "local" or ""
     end
@@ -237,6 +238,14 @@ end
 ---@return boolean whether more lines may mend it
 function syntax.is_unfinished(problem)
     return problem:find("<eof>$") ~= nil
+end
+
+---A quick test, which spares translating a long function again for each of its lines.
+---@param text string
+---@return boolean
+function syntax.is_open_block(text)
+    local _, problem = load(text, "=", "t")
+    return problem ~= nil and problem:find(" expected %(to close .*<eof>$") ~= nil
 end
 
 ---@param text string

@@ -61,8 +61,13 @@ end
 
 ---@param problem string?
 function Arguments:refuse(problem)
-    local usage = "write " .. self.command.usage
-    errors.refuse("%s: %s", self.command.name, problem and problem .. "; " .. usage or usage)
+    local command = self.command
+    errors.refuse(
+        "%s: %s; write %s",
+        command.name,
+        problem or "something is missing",
+        command.usage
+    )
 end
 
 ---@param least integer

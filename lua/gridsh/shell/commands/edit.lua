@@ -1,7 +1,6 @@
 -- The `edit` command.
 local cuda = require "gridsh.shell.cuda"
 local errors = require "gridsh.errors"
-local failure = require "gridsh.shell.failure"
 local globals = require "gridsh.shell.globals"
 local kernel = require "gridsh.kernel"
 local source_file = require "gridsh.source_file"
@@ -99,11 +98,6 @@ local function define(text)
     cuda.define(text, origin, 1)
 end
 
-local function announce(target)
-    failure.warn(target.warnings)
-    print(target)
-end
-
 ---@param arguments gridsh.Arguments
 return function(arguments)
     arguments:expect_count(1)
@@ -115,11 +109,11 @@ return function(arguments)
     if is_kernel and target.recipe.stamps then
         run_editor(target.recipe.source_name)
         kernel.refresh(target)
-        announce(target)
+        print(target)
     elseif is_kernel and not (target.source_lines and typed) then
         edit_source(name, target.recipe.source, function(edited)
             kernel.rebuild(target, edited)
-            announce(target)
+            print(target)
         end)
     elseif typed then
         edit_source(name, typed, define)

@@ -4,7 +4,6 @@ local cuda = require "gridsh.shell.cuda"
 local dtype = require "gridsh.dtype"
 local errors = require "gridsh.errors"
 local expect = require "gridsh.expect"
-local failure = require "gridsh.shell.failure"
 local format = require "gridsh.format"
 local globals = require "gridsh.shell.globals"
 local gpu = require "gpu"
@@ -130,7 +129,6 @@ local function load_kernels(path, options)
     table.sort(kernels, function(a, b)
         return a.line < b.line
     end)
-    failure.warn(kernels[1].warnings)
     for _, member in ipairs(kernels) do
         cuda.announce(member.base_name, member)
     end
@@ -157,7 +155,7 @@ function variables.load(arguments)
             require("gridsh.shell.replay").file(path)
             return
         end
-        local chunk, problem = loadfile(path)
+        local chunk, problem = loadfile(path, "t", globals.scope)
         if not chunk then
             errors.raise("file", "%s", problem)
         end

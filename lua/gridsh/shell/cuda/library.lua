@@ -196,7 +196,10 @@ local function arrange(self, passages, chosen, index)
         return a.place < b.place
     end)
 
-    local arranged, is_visited = {}, {}
+    local arranged, is_visited, settings = {}, {}, {}
+    for definition, passage in self:definitions(passages) do
+        settings[#settings + 1] = definition.kind == "setting" and passage or nil
+    end
     local visit
     local function visit_providers(definition, passage)
         for name in pairs(definition.uses) do
@@ -212,9 +215,9 @@ local function arrange(self, passages, chosen, index)
             return
         end
         is_visited[passage] = true
-        for setting, earlier in self:definitions(passages) do
-            if setting.kind == "setting" and earlier.serial < passage.serial then
-                visit(earlier)
+        for _, setting in ipairs(settings) do
+            if setting.serial < passage.serial then
+                visit(setting)
             end
         end
         for definition in self:definitions({ passage }) do
@@ -323,7 +326,9 @@ end
 function Library:fresh_warnings(warnings)
     local is_defined, kept = {}, {}
     for definition in self:definitions() do
-        is_defined[definition.names[1] or ""] = true
+        for _, name in ipairs(definition.names) do
+            is_defined[name] = true
+        end
     end
     for message in ((warnings or "") .. "\n\n"):gmatch("(%S.-)\n\n") do
         local unused = message:match('"([%w_]+)[^"\n]*" was declared but never referenced')

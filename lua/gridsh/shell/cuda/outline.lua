@@ -111,7 +111,7 @@ function outline.read(text, earlier_macros)
     while list[at] do
         local definition, last = read_definition(list, at, macros, scopes)
         if not definition then
-            return nil, last
+            return nil, is_whole and last or 0
         end
         note_names(definition)
         definition.scope = definition.kind == "macro" and "" or table.concat(scopes)
