@@ -121,7 +121,7 @@ t.test("stats, hist, diff and show take arrays, parts of them and options", func
         typing.run(start .. "stats a[2:4, -2:]"),
         typing.run(start .. "a:slice({2, 4}, {8, 10}):stats()")
     )
-    t.equal(typing.run(start .. "hist a bins=2"), typing.run(start .. "a:hist{bins = 2}"))
+    t.equal(typing.run(start .. "hist a bins = 2"), typing.run(start .. "a:hist{bins = 2}"))
     t.equal(
         typing.run(start .. "diff a[0] a[1] atol=3"),
         typing.run(start .. "gpu.diff(a:slice(0), a:slice(1), {atol = 3})")

@@ -76,6 +76,10 @@ n, half, ratio, bytes]],
     )
 end)
 
+t.test("a variable may have the name of a C type", function()
+    t.equal(typing.run("half = 3\nx = 1 + half y = 2\nx, y"), "4\t2\n")
+end)
+
 t.test("strings and comments are left alone", function()
     t.equal(
         typing.run [==[

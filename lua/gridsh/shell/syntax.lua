@@ -6,10 +6,13 @@ local dtype = require "gridsh.dtype"
 local globals = require "gridsh.shell.globals"
 local locals = require "gridsh.shell.syntax.locals"
 local runtime = require "gridsh.shell.syntax.runtime"
+local set_of = require "gridsh.shell.set_of"
 local template = require "gridsh.shell.cuda.template"
 local tokens = require "gridsh.shell.syntax.tokens"
 
 local syntax = {}
+
+local BEFORE_A_NAME = set_of "and goto local not or until"
 
 local RUNTIME = arithmetic.RUNTIME
 rawset(globals.scope, RUNTIME, runtime)
@@ -158,8 +161,8 @@ local function rewrite_declarator(list, at, converter)
     return close
 end
 
----`dim3 g(4, 4), b(16, 16)` and `int n = 1 << 20` become locals. Lua never has two names in a row
----at the start of a statement, but `x = int` may end the line before one that starts with a name.
+---`dim3 g(4, 4), b(16, 16)` and `int n = 1 << 20` become locals. No statement of Lua's own starts
+---with two names.
 local function rewrite_declaration(list, first)
     local name = first
     while list[name + 1].kind == "name" and not list[name + 1].space:find("\n") do
@@ -187,12 +190,21 @@ local function rewrite_declaration(list, first)
     end
 end
 
+local function can_start_statement(previous)
+    if not previous then
+        return true
+    elseif previous.kind == "keyword" then
+        return not BEFORE_A_NAME[previous.text]
+    end
+    return previous.text == ";" or can_end_expression(previous)
+end
+
 local function rewrite(list)
     for at, token in ipairs(list) do
         local previous = list[at - 1] or { text = "" }
         if token.kind == "number" and not token.instead then
             rewrite_literal(token)
-        elseif token.kind == "name" and not token.instead and not previous.text:find("^[.:=]$") then
+        elseif token.kind == "name" and not token.instead and can_start_statement(list[at - 1]) then
             rewrite_declaration(list, at)
         elseif token.text == "<" and previous.kind == "name" and not token.instead then
             rewrite_instance(list, at)

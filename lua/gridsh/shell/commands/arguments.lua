@@ -42,13 +42,29 @@ local function split(text)
     return words
 end
 
+---`400 x 500` and `bins = 8` are one word each.
+local function rejoin(words)
+    local joined = {}
+    for i, word in ipairs(words) do
+        local previous, following = joined[#joined] or "", words[i + 1] or ""
+        local is_times = word == "x" and previous:find("^%d") and following:find("^%d")
+        local is_second_half = previous:find("^%d[%dx]*x$") or previous:find("^%a+=$")
+        if #joined > 0 and (is_times or is_second_half or word:find("^=")) then
+            joined[#joined] = previous .. word
+        else
+            table.insert(joined, word)
+        end
+    end
+    return joined
+end
+
 ---@param command gridsh.Command
 ---@param text string
 ---@param place gridsh.Place
 ---@return gridsh.Arguments
 function arguments.parse(command, text, place)
     local parsed = { text = text, options = {}, command = command, place = place }
-    for _, word in ipairs(split(text:gsub("(%d) +[xX] +%f[%d]", "%1x"))) do
+    for _, word in ipairs(rejoin(split(text))) do
         local key, value = word:match("^([%a_]+)=(.+)")
         if key and command.takes_options then
             parsed.options[key] = value
@@ -157,7 +173,7 @@ function Arguments:sizes(index)
     for part in (word .. "x"):gmatch("(.-)[xX]") do
         local is_number = part:find("^%d+$")
             or (part:find("^[%a_][%w_]*$") and math.type(globals.get(part)))
-        if not is_number or globals.get(word) ~= nil or word:find("^0[xX]") then
+        if not is_number or globals.get(word) ~= nil then
             return self:evaluate(word)
         end
         table.insert(sizes, self:evaluate(part))

@@ -1,4 +1,6 @@
 -- Each entry is a chunk of its own, so its top-level locals have to become globals to last.
+local tokens = require "gridsh.shell.syntax.tokens"
+
 local locals = {}
 
 local BLOCKS =
@@ -9,13 +11,11 @@ local function make_global(list, keyword)
     local at = keyword + 1
     while list[at].kind == "name" do
         if list[at + 1].text == "<" then
-            local closer = list[at + 3]
-            list[at + 1].instead, list[at + 2].instead = "", ""
-            closer.instead = closer.text == ">=" and "=" or ""
+            tokens.replace(list, at + 1, at + 3, "")
             at = at + 3
         end
         if list[at + 1].text ~= "," then
-            if list[at + 1].text ~= "=" and list[at].text ~= ">=" then
+            if list[at + 1].text ~= "=" then
                 list[at].after = " = nil;"
             end
             break
