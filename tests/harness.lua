@@ -56,7 +56,15 @@ end
 
 function t.near(actual, expected, tolerance, label)
     if not (math.abs(actual - expected) <= tolerance) then
-        error(("%s: got %s, expected %s within %s"):format(label or "value", actual, expected, tolerance), 2)
+        error(
+            ("%s: got %s, expected %s within %s"):format(
+                label or "value",
+                actual,
+                expected,
+                tolerance
+            ),
+            2
+        )
     end
 end
 

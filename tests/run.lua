@@ -16,7 +16,13 @@ local function run_file(path)
         elseif getmetatable(err) == t.Skip then
             print(("%sskipped %s: %s"):format(MARK, test.name, err.reason))
         else
-            print(("%sfailed %s\n%s"):format(MARK, test.name, err:gsub("\n%s*%[C%]: in function 'xpcall'.*", "")))
+            print(
+                ("%sfailed %s\n%s"):format(
+                    MARK,
+                    test.name,
+                    err:gsub("\n%s*%[C%]: in function 'xpcall'.*", "")
+                )
+            )
         end
         io.stdout:flush()
     end

@@ -38,8 +38,12 @@ end
 local Memory = {}
 
 function Memory.__tostring(memory)
-    return ("%s in %s; %s of %s is free"):format(format.bytes(memory.used),
-        format.counted(memory.arrays, "array"), format.bytes(memory.free), format.bytes(memory.total))
+    return ("%s in %s; %s of %s is free"):format(
+        format.bytes(memory.used),
+        format.counted(memory.arrays, "array"),
+        format.bytes(memory.free),
+        format.bytes(memory.total)
+    )
 end
 
 ---@return gridsh.Device

@@ -49,7 +49,11 @@ function format.list(items, conjunction)
     if #items <= 1 then
         return items[1] or ""
     end
-    return ("%s %s %s"):format(table.concat(items, ", ", 1, #items - 1), conjunction or "and", items[#items])
+    return ("%s %s %s"):format(
+        table.concat(items, ", ", 1, #items - 1),
+        conjunction or "and",
+        items[#items]
+    )
 end
 
 return format

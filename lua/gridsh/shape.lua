@@ -17,8 +17,10 @@ native.shape_metatable.__tostring = shape.format
 
 function native.shape_metatable.__index(_, key)
     if key == 0 then
-        errors.refuse("shape[0]: a shape is an ordinary Lua table, which starts at 1. "
-            .. "Element indices, as in a:get(0, 0), start at 0")
+        errors.refuse(
+            "shape[0]: a shape is an ordinary Lua table, which starts at 1. "
+                .. "Element indices, as in a:get(0, 0), start at 0"
+        )
     end
 end
 

@@ -23,10 +23,16 @@ local MIN_SAMPLES, MAX_SAMPLES = 3, 1000
 local Timing = {}
 
 function Timing.__tostring(result)
-    local place = result.emulated and "on the emulator, which says nothing about a GPU" or "on " .. result.device
-    return ("%s %s\nmedian of %s, from %s to %s; noise %.1f%%"):format(format.duration(result.median_ms), place,
-        format.counted(result.samples, "sample"), format.duration(result.min_ms), format.duration(result.max_ms),
-        100 * result.noise)
+    local place = result.emulated and "on the emulator, which says nothing about a GPU"
+        or "on " .. result.device
+    return ("%s %s\nmedian of %s, from %s to %s; noise %.1f%%"):format(
+        format.duration(result.median_ms),
+        place,
+        format.counted(result.samples, "sample"),
+        format.duration(result.min_ms),
+        format.duration(result.max_ms),
+        100 * result.noise
+    )
 end
 
 local function relative_deviation(times)
@@ -74,7 +80,8 @@ local function measure(work, prepare)
     started = native.clock()
     repeat
         table.insert(times, sample())
-    until #times == MAX_SAMPLES or (#times >= MIN_SAMPLES and native.clock() - started >= SAMPLING_SECONDS)
+    until #times == MAX_SAMPLES
+        or (#times >= MIN_SAMPLES and native.clock() - started >= SAMPLING_SECONDS)
     return summarise(times)
 end
 

@@ -36,10 +36,12 @@ end
 function files.load(path, options)
     expect.path(path, "gpu.load: the path")
     options = expect.options(options, { "dtype", "channels", "pitched" }, "gpu.load")
-    return native.load(path,
+    return native.load(
+        path,
         options.dtype and dtype.check(options.dtype, "gpu.load"),
         options.channels and expect.integer(options.channels, "gpu.load: channels", 1, 4),
-        expect.flag(options.pitched, "gpu.load: pitched"))
+        expect.flag(options.pitched, "gpu.load: pitched")
+    )
 end
 
 return files

@@ -59,7 +59,8 @@ end
 ---@param options {seed: integer?, low: number?, high: number?, pitched: boolean?}?
 ---@return gridsh.Array
 function random.rand(extents, element_type, options)
-    element_type, options = make.type_and_options("gpu.rand", element_type, options, { "seed", "low", "high" })
+    element_type, options =
+        make.type_and_options("gpu.rand", element_type, options, { "seed", "low", "high" })
     local is_float = dtype.is_float(element_type)
     local arguments = (is_float and float_arguments or integer_arguments)(element_type, options)
     local a = native.allocate(shape.check(extents, "gpu.rand"), element_type, options.pitched)

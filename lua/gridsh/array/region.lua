@@ -24,7 +24,12 @@ function region.whole(a, extents)
         strides[axis] = stride
         stride = axis == column_axis and pitch or stride * extents[axis]
     end
-    return { array = a, offset = 0, extents = table.move(extents, 1, #extents, 1, {}), strides = strides }
+    return {
+        array = a,
+        offset = 0,
+        extents = table.move(extents, 1, #extents, 1, {}),
+        strides = strides,
+    }
 end
 
 ---@param a gridsh.Array
@@ -42,10 +47,12 @@ end
 ---Merges the axes that follow on from each other in both regions. The result has the innermost
 ---first, and that one is a run of neighbouring elements.
 local function merged_axes(to, from)
-    local axes = { { extent = 1, to = dtype.size[to.array.dtype], from = dtype.size[from.array.dtype] } }
+    local axes =
+        { { extent = 1, to = dtype.size[to.array.dtype], from = dtype.size[from.array.dtype] } }
     for axis = #to.extents, 1, -1 do
         local inner = axes[#axes]
-        local outer = { extent = to.extents[axis], to = to.strides[axis], from = from.strides[axis] }
+        local outer =
+            { extent = to.extents[axis], to = to.strides[axis], from = from.strides[axis] }
         if outer.to == inner.to * inner.extent and outer.from == inner.from * inner.extent then
             inner.extent = inner.extent * outer.extent
         elseif outer.extent > 1 then
@@ -82,8 +89,16 @@ function region.fill(to, bits)
         return
     end
     local axes = merged_axes(to, to)
-    library.run("array/region", ("fill_region<%s>"):format(dtype.bits(a.dtype)), cover(axes),
-        start(to), outer(axes, "to", 0), outer(axes, "extent", 1), axes[1].extent, bits)
+    library.run(
+        "array/region",
+        ("fill_region<%s>"):format(dtype.bits(a.dtype)),
+        cover(axes),
+        start(to),
+        outer(axes, "to", 0),
+        outer(axes, "extent", 1),
+        axes[1].extent,
+        bits
+    )
 end
 
 ---Converts if the types differ. The regions have the same extents, and do not overlap.
@@ -95,15 +110,32 @@ function region.copy(to, from)
     if to_type == from_type and #axes <= 2 then
         local row_bytes = axes[1].extent * dtype.size[to_type]
         local rows = axes[2] or { extent = 1, to = row_bytes, from = row_bytes }
-        native.copy_rows(to.array, to.offset, rows.to, from.array, from.offset, rows.from, row_bytes, rows.extent)
+        native.copy_rows(
+            to.array,
+            to.offset,
+            rows.to,
+            from.array,
+            from.offset,
+            rows.from,
+            row_bytes,
+            rows.extent
+        )
         return
     end
     if to_type == from_type then
         to_type, from_type = dtype.bits(to_type), dtype.bits(from_type)
     end
-    library.run("array/region", ("copy_region<%s, %s>"):format(to_type, from_type), cover(axes),
-        start(to), outer(axes, "to", 0), start(from), outer(axes, "from", 0),
-        outer(axes, "extent", 1), axes[1].extent)
+    library.run(
+        "array/region",
+        ("copy_region<%s, %s>"):format(to_type, from_type),
+        cover(axes),
+        start(to),
+        outer(axes, "to", 0),
+        start(from),
+        outer(axes, "from", 0),
+        outer(axes, "extent", 1),
+        axes[1].extent
+    )
 end
 
 return region

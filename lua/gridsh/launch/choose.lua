@@ -38,7 +38,11 @@ local function output_shape(kernel, arguments)
     for i, param in ipairs(kernel.params) do
         local a = param.writable and native.pointee(arguments[i])
         if a and a ~= arguments[i] then
-            ask(kernel, "`%s` points into the middle of an array. Give `over`, or `grid` and `block`", param.name)
+            ask(
+                kernel,
+                "`%s` points into the middle of an array. Give `over`, or `grid` and `block`",
+                param.name
+            )
         elseif a then
             table.insert(outputs, ("`%s` is %s"):format(param.name, a.shape))
             differ = differ or (extents ~= nil and not shape.equal(extents, a.shape))
@@ -48,8 +52,12 @@ local function output_shape(kernel, arguments)
     if not extents then
         ask(kernel, "it writes no array to cover. Give `over`, or `grid` and `block`")
     elseif differ then
-        ask(kernel, "it may write arrays of different shapes (%s). Give `over`, as in "
-            .. "k:launch({over = out}, ...), or make the inputs const", format.list(outputs))
+        ask(
+            kernel,
+            "it may write arrays of different shapes (%s). Give `over`, as in "
+                .. "k:launch({over = out}, ...), or make the inputs const",
+            format.list(outputs)
+        )
     end
     return extents
 end
@@ -130,9 +138,18 @@ local function best_block(kernel, config, needed)
     local reads, useful = kernel.reads, {}
     for axis = 1, 3 do
         useful[axis] = reads.threadIdx[axis] and needed[axis] or 1
-        if needed[axis] > 1 and reads.threadIdx[axis] and not (reads.blockIdx[axis] and reads.blockDim[axis]) then
-            local missing = (reads.blockDim[axis] and "blockIdx." or "blockDim.") .. geometry.AXES[axis]
-            ask(kernel, "it never reads %s, so it expects a particular block. Give `block`", missing)
+        if
+            needed[axis] > 1
+            and reads.threadIdx[axis]
+            and not (reads.blockIdx[axis] and reads.blockDim[axis])
+        then
+            local missing = (reads.blockDim[axis] and "blockIdx." or "blockDim.")
+                .. geometry.AXES[axis]
+            ask(
+                kernel,
+                "it never reads %s, so it expects a particular block. Give `block`",
+                missing
+            )
         end
     end
 
@@ -145,18 +162,25 @@ local function best_block(kernel, config, needed)
             best, best_resident = block, resident
         end
     end
-    return best or shape_block(math.min(WARP, power_of_two_at_least(kernel.max_threads + 1) // 2), useful)
+    return best
+        or shape_block(math.min(WARP, power_of_two_at_least(kernel.max_threads + 1) // 2), useful)
 end
 
 local function check_block_is_free(kernel, config)
     if not any(kernel.reads.threadIdx) then
         ask(kernel, "it reads blockIdx alone, so it gives each block a job of its own. Give `grid`")
     elseif kernel.has_shared_tile then
-        ask(kernel, "it has a __shared__ tile of a fixed size, which the block has to match. Give `block`")
+        ask(
+            kernel,
+            "it has a __shared__ tile of a fixed size, which the block has to match. Give `block`"
+        )
     elseif not any(kernel.reads.blockDim) then
         ask(kernel, "it never reads blockDim, so it expects a particular block. Give `block`")
     elseif kernel.has_dynamic_shared and type(config.shared) ~= "function" then
-        ask(kernel, "its `extern __shared__` memory has to match the block. Give `block` and `shared`")
+        ask(
+            kernel,
+            "its `extern __shared__` memory has to match the block. Give `block` and `shared`"
+        )
     end
 end
 
@@ -167,7 +191,8 @@ end
 function choose.geometry(kernel, config, arguments)
     local reads = kernel.reads
     local reads_no_index = not any(reads.threadIdx) and not any(reads.blockIdx)
-    local block = config.block ~= nil and geometry.dim3(evaluate(config.block, kernel), "block") or nil
+    local block = config.block ~= nil and geometry.dim3(evaluate(config.block, kernel), "block")
+        or nil
     local grid, needed = config.grid, nil
     if config.over ~= nil then
         needed = fold(shape.xyz(extents_of(config.over, "over")), reads)
@@ -182,11 +207,15 @@ function choose.geometry(kernel, config, arguments)
         block = { 1, 1, 1 }
         needed = not reads_no_index and needed or nil
     elseif block == nil and not needed then
-        ask(kernel, "`grid` alone does not say how many threads there are. Give `block` or `over` too")
+        ask(
+            kernel,
+            "`grid` alone does not say how many threads there are. Give `block` or `over` too"
+        )
     elseif block == nil then
         check_block_is_free(kernel, config)
         local is_fixed = grid ~= nil and type(grid) ~= "function"
-        block = is_fixed and covering_grid(needed, geometry.dim3(grid, "grid")) or best_block(kernel, config, needed)
+        block = is_fixed and covering_grid(needed, geometry.dim3(grid, "grid"))
+            or best_block(kernel, config, needed)
     end
 
     if grid ~= nil then
@@ -194,7 +223,12 @@ function choose.geometry(kernel, config, arguments)
     else
         grid = needed and covering_grid(needed, block) or { 1, 1, 1 }
     end
-    return geometry.new(grid, block, shared_bytes(config, kernel, block), needed and geometry.volume(needed))
+    return geometry.new(
+        grid,
+        block,
+        shared_bytes(config, kernel, block),
+        needed and geometry.volume(needed)
+    )
 end
 
 ---The launch that gives each element (of an image, each pixel) a thread: columns on x, rows on y

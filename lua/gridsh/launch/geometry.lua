@@ -28,8 +28,12 @@ end
 
 local function check_size(size, what)
     if math.type(size) == "float" and size ~= math.floor(size) then
-        errors.refuse("%s is %s, not a whole number. Lua's / gives a float; "
-            .. "(n + block - 1) // block rounds up", what, size)
+        errors.refuse(
+            "%s is %s, not a whole number. Lua's / gives a float; "
+                .. "(n + block - 1) // block rounds up",
+            what,
+            size
+        )
     end
     size = expect.integer(size, what)
     if size < 0 then
@@ -51,8 +55,11 @@ function geometry.dim3(value, what)
     for key, size in pairs(value) do
         local axis = AXIS_NUMBERS[key] or key
         if not geometry.AXES[axis] then
-            errors.refuse("%s has x, y and z at most, and no %s", what,
-                type(key) == "number" and "item " .. key or ("'%s'"):format(key))
+            errors.refuse(
+                "%s has x, y and z at most, and no %s",
+                what,
+                type(key) == "number" and "item " .. key or ("'%s'"):format(key)
+            )
         end
         sizes[axis] = check_size(size, what .. "." .. geometry.AXES[axis])
     end
@@ -71,7 +78,11 @@ local function describe(launch)
         text = ("%s, %s shared"):format(text, format.bytes(launch.shared))
     end
     if launch.idle then
-        text = ("%s: %s, %s idle"):format(text, format.counted(launch.threads, "thread"), format.count(launch.idle))
+        text = ("%s: %s, %s idle"):format(
+            text,
+            format.counted(launch.threads, "thread"),
+            format.count(launch.idle)
+        )
     end
     return text
 end
@@ -84,7 +95,8 @@ end
 ---@return gridsh.Geometry
 function geometry.new(grid, block, shared, covered)
     local threads = geometry.volume(grid) * geometry.volume(block)
-    local figures = { threads = threads, idle = covered and threads >= covered and threads - covered or nil }
+    local figures =
+        { threads = threads, idle = covered and threads >= covered and threads - covered or nil }
     local launch = { grid = setmetatable(grid, Dim3), block = setmetatable(block, Dim3) }
     launch.shared = shared ~= 0 and shared or nil
     return setmetatable(launch, { __index = figures, __tostring = describe })
