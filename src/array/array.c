@@ -22,6 +22,10 @@ bool array_allocate(Array *array, Error *err)
     Backend *device = array->device;
     uint64_t bytes = array_allocated_bytes(array), available;
     if (device->alloc(device, bytes, &array->address, err)) {
+        array->next = device->arrays;
+        if (array->next)
+            array->next->previous = array;
+        device->arrays = array;
         device->array_count++;
         device->array_bytes += bytes;
         return true;
@@ -40,6 +44,9 @@ void array_free(Array *array)
         return;
     Backend *device = array->device;
     device->release(device, array->address);
+    *(array->previous ? &array->previous->next : &device->arrays) = array->next;
+    if (array->next)
+        array->next->previous = array->previous;
     device->array_count--;
     device->array_bytes -= array_allocated_bytes(array);
     array->address = 0;

@@ -4,9 +4,10 @@
 #include "array/host_array.h"
 #include "backend/backend.h"
 
-typedef struct {
+typedef struct Array {
     Backend *device;
-    DevPtr address; /* 0 once freed */
+    struct Array *next, *previous; /* in the device's list, so it must not move while allocated */
+    DevPtr address;                /* 0 once freed */
     Shape shape;
     DType dtype;
     uint64_t rows, row_bytes; /* the rows of all planes; channels belong to the row */

@@ -25,9 +25,9 @@ bool backend_copy(Backend *device, DevPtr to, DevPtr from, uint64_t bytes, Error
     return transfer_run(device, WITHIN_DEVICE, to, from, bytes, err);
 }
 
-bool backend_launch_may_go_on(const Launch *launch, double started, Error *err)
+bool backend_launch_may_go_on(const Launch *launch, Error *err)
 {
-    if (launch->timeout > 0 && clock_seconds() - started > launch->timeout)
+    if (launch->timeout > 0 && clock_seconds() - launch->started > launch->timeout)
         return fail(err, ERROR_TIMEOUT, "stopped at its timeout of %g s", launch->timeout);
     return interrupt_poll(err);
 }

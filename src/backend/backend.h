@@ -27,6 +27,7 @@ typedef struct {
     int max_shared_bytes; /* for one block, static and dynamic together */
     int threads_per_multiprocessor;
     int pitch_alignment;
+    int stack_bytes; /* what a thread can be given for recursion */
 } DeviceInfo;
 
 /* `rows` runs of `row_bytes`. An address on the host is passed as an integer too. */
@@ -60,12 +61,21 @@ typedef struct {
     /* If set, a mapped word that the kernel polls. The launch then waits for the kernel, and sets
      * the word and fails after Ctrl-C or `timeout` seconds (0 for no limit). */
     atomic_uint *stop;
-    double timeout;
+    double timeout, started; /* it counts from `started`, a time of clock_seconds */
+    double *milliseconds;    /* if set along with `stop`, gets the kernel's own time */
+    uint64_t stack_bytes;    /* for each thread, if the default will not do */
 } Launch;
 
 struct Backend {
     DeviceInfo info;
-    uint64_t array_count, array_bytes; /* kept by the arrays themselves */
+
+    /* What the users of a device keep with it. */
+    struct Array *arrays; /* those that are allocated */
+    uint64_t array_count, array_bytes;
+    void *mailbox; /* mapped memory, through which instrumented kernels are stopped */
+    DevPtr mailbox_address;
+    DevPtr spare; /* check's last workspace, until it is wanted again or memory runs out */
+    uint64_t spare_bytes;
 
     void (*close)(Backend *);
 
@@ -99,8 +109,8 @@ bool backend_upload(Backend *device, DevPtr to, const void *from, uint64_t bytes
 bool backend_download(Backend *device, void *to, DevPtr from, uint64_t bytes, Error *err);
 bool backend_copy(Backend *device, DevPtr to, DevPtr from, uint64_t bytes, Error *err);
 
-/* Fails once the launch, begun at clock_seconds() `started`, ought to stop. For back ends. */
-bool backend_launch_may_go_on(const Launch *launch, double started, Error *err);
+/* Fails once the launch ought to stop. */
+bool backend_launch_may_go_on(const Launch *launch, Error *err);
 
 static inline uint64_t geometry_threads(const Geometry *geometry)
 {

@@ -19,6 +19,7 @@
     X(DeviceTotalMem, "_v2", 3020)                         \
     X(DevicePrimaryCtxRetain, "", 7000)                    \
     X(CtxSetCurrent, "", 4000)                             \
+    X(CtxSetLimit, "", 3010)                               \
     X(CtxSynchronize, "", 2000)                            \
     X(StreamQuery, "", 2000)                               \
     X(MemGetInfo, "_v2", 3020)                             \

@@ -11,12 +11,20 @@
 #include <string.h>
 
 typedef struct {
+    CUevent start, stop;
+} Timer;
+
+typedef struct {
     Backend backend;
     const Driver *cu;
-    CUevent timer_start, timer_stop;
+    Timer timer, launch_timer;
+    uint64_t stack_bytes;
     bool may_be_busy;
     CUresult lost_to; /* the fault that ended the context, or CUDA_SUCCESS */
 } Gpu;
+
+/* The driver sets this much aside for every thread that the GPU can hold. */
+enum { RECURSION_STACK_BYTES = 16 * 1024 };
 
 static Gpu *gpu_of(Backend *backend)
 {
@@ -289,7 +297,7 @@ static bool supervise(Gpu *gpu, const Launch *request, Error *err)
 {
     double started = clock_seconds(), stopped = 0;
     while (gpu->cu->StreamQuery(NULL) == CUDA_ERROR_NOT_READY) {
-        if (stopped == 0 && !backend_launch_may_go_on(request, started, err)) {
+        if (stopped == 0 && !backend_launch_may_go_on(request, err)) {
             atomic_store(request->stop, 1);
             stopped = clock_seconds();
         }
@@ -302,14 +310,20 @@ static bool supervise(Gpu *gpu, const Launch *request, Error *err)
     return synchronise(&gpu->backend, err) && stopped == 0;
 }
 
-static bool launch(Backend *backend, const Launch *request, Error *err)
+static bool grant_stack(Gpu *gpu, uint64_t bytes, Error *err)
 {
-    Gpu *gpu = gpu_of(backend);
-    const Geometry *g = &request->geometry;
-    if ((request->stop && !synchronise(backend, err)) ||
-        !grant_shared(gpu, request->kernel, g->shared_bytes, err))
+    if (bytes <= gpu->stack_bytes)
+        return true;
+    if (!check(gpu, gpu->cu->CtxSetLimit(CU_LIMIT_STACK_SIZE, bytes), "make room for recursion",
+               err))
         return false;
+    gpu->stack_bytes = bytes;
+    return true;
+}
 
+static bool start_kernel(Gpu *gpu, const Launch *request, Error *err)
+{
+    const Geometry *g = &request->geometry;
     size_t param_bytes = request->param_bytes;
     void *params[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, (void *)request->params,
                       CU_LAUNCH_PARAM_BUFFER_SIZE, &param_bytes, CU_LAUNCH_PARAM_END};
@@ -318,28 +332,49 @@ static bool launch(Backend *backend, const Launch *request, Error *err)
         request->kernel->handle, (unsigned)g->grid[0], (unsigned)g->grid[1], (unsigned)g->grid[2],
         (unsigned)g->block[0], (unsigned)g->block[1], (unsigned)g->block[2],
         (unsigned)g->shared_bytes, NULL, NULL, param_bytes ? params : NULL);
-    return check(gpu, result, "launch the kernel", err) &&
-           (!request->stop || supervise(gpu, request, err));
+    return check(gpu, result, "launch the kernel", err);
+}
+
+static bool record(Gpu *gpu, CUevent event, Error *err)
+{
+    gpu->may_be_busy = true;
+    return check(gpu, gpu->cu->EventRecord(event, NULL), "set a timer", err);
+}
+
+static bool read_timer(Gpu *gpu, const Timer *timer, double *milliseconds, Error *err)
+{
+    float elapsed;
+    if (!check(gpu, gpu->cu->EventElapsedTime(&elapsed, timer->start, timer->stop), "read a timer",
+               err))
+        return false;
+    *milliseconds = elapsed;
+    return true;
+}
+
+static bool launch(Backend *backend, const Launch *request, Error *err)
+{
+    Gpu *gpu = gpu_of(backend);
+    if (!grant_shared(gpu, request->kernel, request->geometry.shared_bytes, err) ||
+        !grant_stack(gpu, request->stack_bytes, err))
+        return false;
+    if (!request->stop)
+        return start_kernel(gpu, request, err);
+    const Timer *timer = &gpu->launch_timer;
+    return record(gpu, timer->start, err) && start_kernel(gpu, request, err) &&
+           record(gpu, timer->stop, err) && supervise(gpu, request, err) &&
+           (!request->milliseconds || read_timer(gpu, timer, request->milliseconds, err));
 }
 
 static bool start_timer(Backend *backend, Error *err)
 {
-    Gpu *gpu = gpu_of(backend);
-    return check(gpu, gpu->cu->EventRecord(gpu->timer_start, NULL), "start a timer", err);
+    return record(gpu_of(backend), gpu_of(backend)->timer.start, err);
 }
 
 static bool stop_timer(Backend *backend, double *milliseconds, Error *err)
 {
     Gpu *gpu = gpu_of(backend);
-    float elapsed;
-    gpu->may_be_busy = true;
-    if (!check(gpu, gpu->cu->EventRecord(gpu->timer_stop, NULL), "stop a timer", err) ||
-        !synchronise(backend, err) ||
-        !check(gpu, gpu->cu->EventElapsedTime(&elapsed, gpu->timer_start, gpu->timer_stop),
-               "read a timer", err))
-        return false;
-    *milliseconds = elapsed;
-    return true;
+    return record(gpu, gpu->timer.stop, err) && synchronise(backend, err) &&
+           read_timer(gpu, &gpu->timer, milliseconds, err);
 }
 
 int gpu_count(Error *err)
@@ -385,6 +420,7 @@ bool gpu_describe(int index, DeviceInfo *out, Error *err)
         result = cu->DeviceGetName(info.name, sizeof info.name, device);
     if (result == CUDA_SUCCESS)
         result = cu->DeviceTotalMem(&memory, device);
+    info.stack_bytes = RECURSION_STACK_BYTES;
     info.capability = 10 * major + minor;
     info.memory_bytes = memory;
     *out = info;
@@ -400,10 +436,10 @@ static CUresult start_context(Gpu *gpu)
         result = gpu->cu->DevicePrimaryCtxRetain(&context, device);
     if (result == CUDA_SUCCESS)
         result = gpu->cu->CtxSetCurrent(context);
-    if (result == CUDA_SUCCESS)
-        result = gpu->cu->EventCreate(&gpu->timer_start, CU_EVENT_DEFAULT);
-    if (result == CUDA_SUCCESS)
-        result = gpu->cu->EventCreate(&gpu->timer_stop, CU_EVENT_DEFAULT);
+    CUevent *events[] = {&gpu->timer.start, &gpu->timer.stop, &gpu->launch_timer.start,
+                         &gpu->launch_timer.stop};
+    for (size_t i = 0; i < COUNT_OF(events) && result == CUDA_SUCCESS; i++)
+        result = gpu->cu->EventCreate(events[i], CU_EVENT_DEFAULT);
     return result;
 }
 

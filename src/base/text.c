@@ -28,17 +28,21 @@ void text_add(Text *text, const char *string)
     text_append(text, string, strlen(string));
 }
 
+void text_vprintf(Text *text, const char *format, va_list args)
+{
+    va_list again;
+    va_copy(again, args);
+    int length = vsnprintf(NULL, 0, format, args);
+    if (length >= 0)
+        vsnprintf(extend(text, (size_t)length), (size_t)length + 1, format, again);
+    va_end(again);
+}
+
 void text_printf(Text *text, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    int length = vsnprintf(NULL, 0, format, args);
-    va_end(args);
-    if (length < 0)
-        return;
-
-    va_start(args, format);
-    vsnprintf(extend(text, (size_t)length), (size_t)length + 1, format, args);
+    text_vprintf(text, format, args);
     va_end(args);
 }
 

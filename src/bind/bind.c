@@ -62,6 +62,9 @@ bool bind_reclaim(lua_State *L, const Error *err)
 {
     if (err->kind != ERROR_OUT_OF_MEMORY)
         return false;
+    Backend *device = bind_device(L);
+    device->release(device, device->spare);
+    device->spare = device->spare_bytes = 0;
     lua_gc(L, LUA_GCCOLLECT);
     return true;
 }
@@ -184,6 +187,7 @@ static int open_native(lua_State *L)
     bind_transfers(L);
     bind_kernels(L);
     bind_launches(L);
+    bind_snapshots(L);
     bind_pictures(L);
     return 1;
 }

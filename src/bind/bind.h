@@ -68,6 +68,7 @@ void bind_arrays(lua_State *L);
 void bind_transfers(lua_State *L);
 void bind_kernels(lua_State *L);
 void bind_launches(lua_State *L);
+void bind_snapshots(lua_State *L);
 void bind_pictures(lua_State *L);
 
 #define KERNEL_TYPE "gridsh.kernel"

@@ -1,6 +1,11 @@
 /* launch.c: binding arguments, and launching. */
-#include "bind/bind.h"
+#include "bind/findings.h"
 #include "launch/geometry.h"
+#include "launch/guard.h"
+
+#include <stdlib.h>
+
+#define FINDINGS_TYPE "gridsh.findings"
 
 static void read_triple(lua_State *L, int index, const char *key, uint64_t out[3])
 {
@@ -14,7 +19,7 @@ static void read_triple(lua_State *L, int index, const char *key, uint64_t out[3
 }
 
 /* {grid = {x, y, z}, block = {x, y, z}, shared = bytes or nil} */
-static Geometry check_geometry(lua_State *L, int index)
+Geometry bind_check_geometry(lua_State *L, int index)
 {
     Geometry geometry;
     read_triple(L, index, "grid", geometry.grid);
@@ -28,7 +33,7 @@ static Geometry check_geometry(lua_State *L, int index)
 /* check_limits(geometry) */
 static int check_limits(lua_State *L)
 {
-    Geometry geometry = check_geometry(L, 1);
+    Geometry geometry = bind_check_geometry(L, 1);
     Error err;
     if (!geometry_check(&geometry, &bind_device(L)->info, NULL, &err))
         bind_raise(L, &err);
@@ -58,11 +63,60 @@ static int pointee(lua_State *L)
 static int launch_raw(lua_State *L)
 {
     const Call *call = luaL_checkudata(L, 1, CALL_TYPE);
-    Geometry geometry = check_geometry(L, 2);
+    Geometry geometry = bind_check_geometry(L, 2);
     Error err;
     if (!call_launch_raw(call, &geometry, &err))
         bind_raise(L, &err);
     return 0;
+}
+
+Harness *bind_harness(lua_State *L, const Call *call, const Geometry *geometry, HarnessKind kind)
+{
+    Error err;
+    Harness *harness =
+        call_check(call, geometry, &err) ? harness_for(call->kernel, kind, &err) : NULL;
+    if (!harness && bind_reclaim(L, &err))
+        harness = harness_for(call->kernel, kind, &err);
+    if (!harness)
+        bind_raise(L, &err);
+    return harness;
+}
+
+void bind_read_maps(lua_State *L, int index, const Call *call, Array **maps)
+{
+    for (size_t i = 0; i < call->kernel->signature.param_count; i++) {
+        maps[i] =
+            lua_geti(L, index, (lua_Integer)i + 1) == LUA_TNIL ? NULL : bind_check_array(L, -1);
+        lua_pop(L, 1);
+    }
+}
+
+static int free_findings(lua_State *L)
+{
+    free(((Findings *)luaL_checkudata(L, 1, FINDINGS_TYPE))->items);
+    return 0;
+}
+
+/* call:launch_guarded(geometry, timeout, maps)
+ * -> findings, what cannot be seen, kernel milliseconds, and the error if it was stopped */
+static int launch_guarded(lua_State *L)
+{
+    const Call *call = luaL_checkudata(L, 1, CALL_TYPE);
+    Geometry geometry = bind_check_geometry(L, 2);
+    HarnessRun run = {.timeout = luaL_optnumber(L, 3, 0)};
+    Harness *harness = bind_harness(L, call, &geometry, HARNESS_GUARD);
+    Array **maps = lua_newuserdatauv(L, harness->code.param_count * sizeof(Array *), 0);
+    bind_read_maps(L, 4, call, maps);
+
+    Findings *findings = bind_new(L, sizeof *findings, FINDINGS_TYPE);
+    Error err;
+    bool ran = guard_launch(harness, call, &geometry, maps, &run, findings, &err);
+    bind_push_findings(L, harness, &geometry, findings);
+    bind_push_limits(L, harness);
+    lua_pushnumber(L, run.milliseconds);
+    if (!ran)
+        bind_push_error(L, err.kind, err.line, err.text);
+    return ran ? 3 : 4;
 }
 
 void bind_launches(lua_State *L)
@@ -70,5 +124,11 @@ void bind_launches(lua_State *L)
     static const luaL_Reg functions[] = {
         {"check_limits", check_limits}, {"bind", bind_arguments}, {"pointee", pointee}, {0}};
     luaL_setfuncs(L, functions, 0);
-    bind_new_type(L, CALL_TYPE, (luaL_Reg[]){{"launch_raw", launch_raw}, {0}});
+    static const luaL_Reg methods[] = {{"launch_raw", launch_raw},
+                                       {"launch_guarded", launch_guarded},
+                                       {"begin_check", bind_begin_check},
+                                       {0}};
+    bind_new_type(L, CALL_TYPE, methods);
+    bind_new_type(L, FINDINGS_TYPE, (luaL_Reg[]){{"__gc", free_findings}, {0}});
+    bind_checks(L);
 }

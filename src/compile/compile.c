@@ -59,9 +59,12 @@ static const char *const header_aliases[][2] = {
 
 static void add_headers(Job *job)
 {
-    for (const EmbeddedFile *file = embedded_files; file->path; file++)
+    for (const EmbeddedFile *file = embedded_files; file->path; file++) {
         if (text_starts_with(file->path, HEADER_FOLDER))
             add_header(job, file->path + strlen(HEADER_FOLDER), file->text);
+        else if (text_starts_with(file->path, "kernels/runtime/"))
+            add_header(job, file->path + strlen("kernels/"), file->text);
+    }
     for (size_t i = 0; i < COUNT_OF(built_in_headers); i++)
         add_header(job, built_in_headers[i], "");
     for (size_t i = 0; i < COUNT_OF(header_aliases); i++)
@@ -101,7 +104,12 @@ static bool add_options(Job *job, Error *err)
         return false;
     VEC_PUSH(&job->options,
              joined(job, "-arch=compute_", text_count((uint64_t)architecture).chars, ""));
-    VEC_PUSH(&job->options, "-lineinfo");
+    if (!request->omits_lines)
+        VEC_PUSH(&job->options, "-lineinfo");
+    if (request->is_unoptimised) {
+        bool has_fast_compile = 100 * job->toolkit->major + job->toolkit->minor >= 1209;
+        VEC_PUSH(&job->options, has_fast_compile ? "--Ofast-compile=max" : "-G");
+    }
     VEC_PUSH(&job->options, "--device-int128");
     VEC_PUSH(&job->options, "--pre-include=gridsh_probe.h");
     add_users_options(job);
@@ -123,7 +131,7 @@ static char *lowered_name(Job *job, nvrtcProgram program, const char *expression
 {
     const char *name = "";
     job->toolkit->GetLoweredName(program, expression, &name);
-    return strcpy(memory_new(strlen(name) + 1, 1), name);
+    return memcpy(memory_new(strlen(name) + 1, 1), name, strlen(name) + 1);
 }
 
 typedef nvrtcResult SizeGetter(nvrtcProgram, size_t *);
@@ -175,7 +183,7 @@ static nvrtcResult run_with_usual_headers(Job *job, Compiled *out)
     nvrtcResult result = run_nvrtc(job, out);
 
     const char *log = text_string(&out->log);
-    if (result != NVRTC_ERROR_COMPILATION || !strstr(log, " of stdint.h"))
+    if (result != NVRTC_ERROR_COMPILATION || !strstr(log, "stdint.h"))
         return result;
     compiled_free(out);
     job->options.count -= 2;

@@ -10,6 +10,8 @@ typedef struct {
     const char *source;
     const char *source_name; /* for messages; a path also tells where "quoted" includes are */
     int capability;
+    bool omits_lines;
+    bool is_unoptimised; /* so that every access in the source is still there */
     Strings defines;     /* "N=16"; these win over the source's own #define */
     Strings options;     /* for NVRTC */
     Strings expressions; /* kernels, named as in C++, whose symbol and exact type are wanted */

@@ -192,3 +192,9 @@ void signature_write(const Signature *signature, Text *out)
     }
     text_add(out, ")");
 }
+
+const char *signature_variable_name(const char *symbol, Arena *arena)
+{
+    const char *name = demangle(symbol, arena), *scope = strrchr(name, ':');
+    return scope ? scope + 1 : name;
+}

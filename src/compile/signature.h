@@ -34,3 +34,5 @@ bool signature_parse(const char *symbol, const char *type_symbol, Arena *arena, 
 void param_write(const Param *param, Text *out);
 /* "scale(float *out, const float *in, int n)" */
 void signature_write(const Signature *signature, Text *out);
+/* A variable's name as the source has it, without its function or namespace. */
+const char *signature_variable_name(const char *symbol, Arena *arena);

@@ -187,6 +187,7 @@ DeviceInfo emulator_describe(void)
         .max_shared_bytes = 163 * 1024,
         .threads_per_multiprocessor = 2048,
         .pitch_alignment = 512,
+        .stack_bytes = RECURSION_BYTES,
     };
 }
 

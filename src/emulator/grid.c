@@ -22,7 +22,6 @@ typedef struct {
     const Launch *launch;
     int workers;
     uint64_t block_count, run_length;
-    double started;
     atomic_uint_fast64_t next_block;
     atomic_bool abandoned;
 
@@ -51,7 +50,7 @@ static bool may_go_on(void *context, Error *err)
     Grid *grid = context;
     if (atomic_load(&grid->abandoned))
         return fail(err, ERROR_INTERRUPTED, "abandoned");
-    if (backend_launch_may_go_on(grid->launch, grid->started, err))
+    if (backend_launch_may_go_on(grid->launch, err))
         return true;
     if (!grid->launch->stop)
         return false;
@@ -137,12 +136,14 @@ bool grid_run(Pool *pool, int workers, const Program *program, const Heap *heap,
     grid.run_length = grid.block_count / ((uint64_t)workers * RUNS_A_WORKER) + 1;
     if (grid.run_length > MAX_RUN)
         grid.run_length = MAX_RUN;
-    grid.started = clock_seconds();
+    double started = clock_seconds();
     pthread_mutex_init(&grid.lock, NULL);
 
     pool_run(pool, grid.block_count < (uint64_t)workers ? (int)grid.block_count : workers, work,
              &grid);
 
+    if (launch->milliseconds)
+        *launch->milliseconds = (clock_seconds() - started) * 1e3;
     pthread_mutex_destroy(&grid.lock);
     print_in_order(&grid);
     if (grid.failed)

@@ -71,6 +71,9 @@ typedef struct {
     uint32_t row;
 } Preset;
 
+/* The stack that a recursive kernel gets on top of its frames. */
+enum { RECURSION_BYTES = 256 * 1024 };
+
 typedef struct {
     const Step *entry; /* NULL if the kernel cannot call it */
     uint64_t frame_bytes;

@@ -12,12 +12,20 @@ static bool check_arrays(const Call *call, Error *err)
     return true;
 }
 
+bool call_check(const Call *call, const Geometry *geometry, Error *err)
+{
+    Kernel *kernel = call->kernel;
+    return check_arrays(call, err) && kernel_load(kernel, err) &&
+           geometry_check(geometry, &kernel->module->device->info, kernel, err);
+}
+
 bool call_launch_raw(const Call *call, const Geometry *geometry, Error *err)
 {
     Kernel *kernel = call->kernel;
-    Backend *device = kernel->module->device;
-    Launch launch = {&kernel->raw, *geometry, call->bytes, kernel->param_bytes, NULL, 0};
-    return check_arrays(call, err) && kernel_load(kernel, err) &&
-           geometry_check(geometry, &device->info, kernel, err) &&
-           device->launch(device, &launch, err);
+    KernelModule *module = kernel->module;
+    Launch launch = {&kernel->raw, *geometry, .params = call->bytes,
+                     .param_bytes = kernel->param_bytes};
+    return call_check(call, geometry, err) &&
+           kernel_module_move_state(module, module->loaded, err) &&
+           module->device->launch(module->device, &launch, err);
 }

@@ -10,5 +10,7 @@ typedef struct {
     char *bytes;    /* the arguments, laid out as the kernel declares them */
 } Call;
 
+/* Whether the arrays are still there, and the launch is within its limits. */
+bool call_check(const Call *call, const Geometry *geometry, Error *err);
 /* Checks the limits and starts the kernel as it was compiled, without waiting for it. */
 bool call_launch_raw(const Call *call, const Geometry *geometry, Error *err);

@@ -1,6 +1,7 @@
 #include "launch/module.h"
 
 #include "compile/source.h"
+#include "launch/harness.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -115,12 +116,16 @@ bool kernel_module_build(KernelModule *module, Error *err)
 
 void kernel_module_free(KernelModule *module)
 {
-    VEC_FOR_EACH (kernel, &module->kernels)
+    VEC_FOR_EACH (kernel, &module->kernels) {
+        for (HarnessKind kind = 0; kind < HARNESS_KINDS; kind++)
+            harness_free(kernel->harnesses[kind]);
         ptx_usage_free(&kernel->usage);
+    }
     free(module->kernels.items);
     if (module->loaded)
         module->device->unload(module->device, module->loaded);
     ptx_free(module->ptx);
+    ptx_free(module->unoptimised);
     compiled_free(&module->compiled);
     free(module->request.defines.items);
     free(module->request.options.items);
@@ -139,4 +144,17 @@ bool kernel_load(Kernel *kernel, Error *err)
     return kernel->raw.handle ||
            device->find_kernel(device, module->loaded, kernel->entry->symbol->name, &kernel->raw,
                                err);
+}
+
+const PtxModule *kernel_module_unoptimised(KernelModule *module, Error *err)
+{
+    if (module->unoptimised)
+        return module->unoptimised;
+    CompileRequest request = module->request;
+    request.is_unoptimised = true;
+    Compiled compiled = {0};
+    if (compile_source(&request, &compiled, err))
+        module->unoptimised = ptx_parse(text_string(&compiled.ptx), request.source_name, err);
+    compiled_free(&compiled);
+    return module->unoptimised;
 }

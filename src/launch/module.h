@@ -7,6 +7,11 @@
 #include "ptx/usage.h"
 
 typedef struct KernelModule KernelModule;
+typedef struct Harness Harness;
+
+/* Check runs unoptimised code, in which every access of the source survives. It also runs the
+ * optimised code where that has vector accesses, which are the ones that can be misaligned. */
+typedef enum { HARNESS_GUARD, HARNESS_CHECK, HARNESS_CHECK_OPTIMISED, HARNESS_KINDS } HarnessKind;
 
 typedef struct {
     KernelModule *module;
@@ -15,6 +20,7 @@ typedef struct {
     size_t param_bytes;
     PtxUsage usage;
     DeviceKernel raw; /* its handle is NULL until kernel_load */
+    Harness *harnesses[HARNESS_KINDS];
 } Kernel;
 
 struct KernelModule {
@@ -23,7 +29,9 @@ struct KernelModule {
     CompileRequest request; /* the caller fills this, with strings from the arena */
     Compiled compiled;
     PtxModule *ptx;
+    PtxModule *unoptimised; /* NULL until it is needed */
     void *loaded;
+    void *state_holder; /* the loaded code whose variables are current; NULL at first */
     VEC(Kernel) kernels;
 };
 
@@ -35,3 +43,12 @@ void kernel_module_free(KernelModule *module);
 
 /* Puts the kernel on the device, which may refuse what it cannot run. */
 bool kernel_load(Kernel *kernel, Error *err);
+/* The same source, compiled on first use. */
+const PtxModule *kernel_module_unoptimised(KernelModule *module, Error *err);
+
+/* state.c */
+bool kernel_module_keeps_state_in(const PtxSymbol *variable);
+/* Gives the variables' current values to `loaded`, which was made from `ptx`. */
+bool kernel_module_lend_state(KernelModule *module, const PtxModule *ptx, void *loaded, Error *err);
+/* The same, and from now on it is that code's values that count. */
+bool kernel_module_move_state(KernelModule *module, void *loaded, Error *err);

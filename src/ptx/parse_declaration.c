@@ -175,6 +175,7 @@ static bool parse_declarator(Parser *p, const PtxSymbol *model, PtxSymbols *into
 bool parse_declaration(Parser *p, PtxSymbols *into, bool is_parameter)
 {
     PtxSymbol model = {.kind = SYMBOL_VARIABLE};
+    size_t start = parser_start(p), first = into->count;
     if (!parse_attributes(p, &model))
         return false;
     if (is_parameter)
@@ -183,5 +184,9 @@ bool parse_declaration(Parser *p, PtxSymbols *into, bool is_parameter)
         if (!parse_declarator(p, &model, into))
             return false;
     } while (parser_accept(p, ","));
-    return parser_expect(p, ";");
+    if (!parser_expect(p, ";"))
+        return false;
+    for (size_t i = first; i < into->count; i++)
+        ((PtxSymbol *)into->items[i])->span = (PtxSpan){start, parser_end(p)};
+    return true;
 }

@@ -166,6 +166,11 @@ bool parse_instruction(Parser *p)
         !parse_operands(p, ";", &instruction.operands, &instruction.operand_count))
         return false;
     instruction.span.end = parser_end(p);
+    if (p->used_bytes) {
+        instruction.has_unused_bytes = true;
+        instruction.used_bytes = (uint32_t)strtoul(p->used_bytes, NULL, 0);
+        p->used_bytes = NULL;
+    }
     note_references(p, &instruction);
     VEC_PUSH(&p->function->code, instruction);
     return true;

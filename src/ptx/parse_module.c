@@ -54,16 +54,29 @@ static bool parse_label(Parser *p)
     return parser_expect(p, ":");
 }
 
+/* pragma = ".pragma" string ";" */
+static bool parse_pragma(Parser *p)
+{
+    static const char mask_prefix[] = "\"used_bytes_mask ";
+    if (text_starts_with(p->token.start, mask_prefix))
+        p->used_bytes = p->token.start + strlen(mask_prefix);
+    return skip_past(p, ";");
+}
+
 /* statement = block | location | label | declaration | instruction | other directive */
 static bool parse_statement(Parser *p)
 {
+    if (p->token.kind != TOKEN_DOT_WORD && !p->function->code_start)
+        p->function->code_start = parser_start(p);
     if (parser_at(p, "{"))
         return parse_block(p);
+    if (parser_accept(p, ".pragma"))
+        return parse_pragma(p);
     if (parser_accept(p, ";"))
         return true;
     if (parser_accept(p, ".loc"))
         return parse_location(p);
-    if (parser_at(p, ".pragma") || parser_at(p, ".callprototype") || parser_at(p, ".calltargets") ||
+    if (parser_at(p, ".callprototype") || parser_at(p, ".calltargets") ||
         parser_at(p, ".branchtargets"))
         return skip_past(p, ";");
     if (p->token.kind == TOKEN_DOT_WORD)
@@ -106,16 +119,17 @@ static bool parse_block(Parser *p)
 }
 
 /* parameters = ("(" (declaration ("," declaration)*)? ")")? */
-static bool parse_parameters(Parser *p, PtxSymbols *into)
+static bool parse_parameters(Parser *p, PtxSymbols *into, PtxSpan *span)
 {
     into->count = 0;
-    if (!parser_accept(p, "(") || parser_accept(p, ")"))
+    *span = (PtxSpan){parser_end(p), parser_end(p)};
+    if (!parser_accept(p, "("))
         return true;
-    do {
-        if (!parse_declaration(p, into, true))
+    while (!parser_accept(p, ")"))
+        if ((into->count && !parser_expect(p, ",")) || !parse_declaration(p, into, true))
             return false;
-    } while (parser_accept(p, ","));
-    return parser_expect(p, ")");
+    span->end = parser_end(p);
+    return true;
 }
 
 /* tuning = ("." word (integer ("," integer)*)?)*, such as ".maxntid 256, 1, 1" */
@@ -131,6 +145,7 @@ static bool parse_tuning(Parser *p, PtxFunction *function)
         }
         if (text_is_one_of(word, "maxntid reqntid"))
             function->max_threads = values[0] * values[1] * values[2];
+        function->limits_registers |= text_is_one_of(word, "maxntid reqntid maxnreg");
         if (text_equal(word, "reqntid"))
             memcpy(function->required_block, values, sizeof values);
         if (text_equal(word, "pragma") && !skip_past(p, ";"))
@@ -161,8 +176,9 @@ static PtxFunction *declare_function(Parser *p)
 }
 
 /* function = (".entry" | ".func" parameters) name parameters tuning (block | ";") */
-static bool parse_function(Parser *p)
+static bool parse_function(Parser *p, size_t start)
 {
+    PtxHead head = {.whole.start = start};
     bool is_entry = parser_at(p, ".entry");
     parser_advance(p);
     PtxFunction *function = declare_function(p);
@@ -171,17 +187,18 @@ static bool parse_function(Parser *p)
     function->is_entry = is_entry;
 
     size_t mark = scope_mark(&p->scope);
-    if (!parse_parameters(p, &function->results))
+    if (!parse_parameters(p, &function->results, &head.results))
         return false;
     if (p->token.kind != TOKEN_WORD)
         return parser_fail(p, "a function's name");
     parser_advance(p);
-    if (!parse_parameters(p, &function->params) || !parse_tuning(p, function))
+    if (!parse_parameters(p, &function->params, &head.params) || !parse_tuning(p, function))
         return false;
 
     if (!parser_accept(p, ";")) {
         p->function = function;
         p->line = 0;
+        function->body_start = parser_start(p);
         if (!parse_block(p))
             return false;
         if (p->unresolved.count)
@@ -190,6 +207,8 @@ static bool parse_function(Parser *p)
         function->has_body = true;
         p->function = NULL;
     }
+    head.whole.end = parser_end(p);
+    VEC_PUSH(&function->heads, head);
     scope_leave(&p->scope, mark);
     return true;
 }
@@ -202,9 +221,12 @@ static bool at_function(const Parser *p)
 /* item = header line | section | linkage? (function | declaration) */
 static bool parse_item(Parser *p)
 {
-    if (parser_at(p, ".version") || parser_at(p, ".target") || parser_at(p, ".address_size") ||
-        parser_at(p, ".file")) {
+    bool is_header =
+        parser_at(p, ".version") || parser_at(p, ".target") || parser_at(p, ".address_size");
+    if (is_header || parser_at(p, ".file")) {
         skip_line(p);
+        if (is_header)
+            p->module->header_end = parser_end(p);
         return true;
     }
     if (parser_at(p, ".section"))
@@ -218,7 +240,7 @@ static bool parse_item(Parser *p)
     if (!at_function(p))
         parser_advance(p);
     if (at_function(p))
-        return parse_function(p);
+        return parse_function(p, (size_t)(linkage.start - p->module->text));
     p->token = linkage;
     return parse_declaration(p, &p->module->variables, false);
 }

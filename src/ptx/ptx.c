@@ -14,6 +14,7 @@ void ptx_free(PtxModule *module)
         free((*function)->params.items);
         free((*function)->locals.items);
         free((*function)->code.items);
+        free((*function)->heads.items);
     }
     free(module->functions.items);
     free(module->variables.items);

@@ -28,6 +28,7 @@ struct PtxSymbol {
     const char *name;
     size_t id; /* dense over the module, for side tables */
     PtxType type;
+    PtxSpan span; /* of its declaration */
 
     /* variables */
     PtxSpace space;
@@ -79,11 +80,19 @@ typedef struct {
     PtxOperand *operands;
     size_t operand_count;
 
+    uint32_t used_bytes; /* if the compiler says that a load needs only some: a bit for each */
+    bool has_unused_bytes;
+
     int line; /* the innermost line in the user's source, or 0 */
     PtxSpan span;
 } PtxInstruction;
 
 typedef VEC(const PtxSymbol *) PtxSymbols;
+
+/* One declaration of a function, or its definition. A missing list has an empty span. */
+typedef struct {
+    PtxSpan whole, results, params;
+} PtxHead;
 
 struct PtxFunction {
     const PtxSymbol *symbol;
@@ -93,6 +102,9 @@ struct PtxFunction {
     PtxSymbols results, params;
     PtxSymbols locals; /* the registers, variables and labels of the body */
     VEC(PtxInstruction) code;
+    VEC(PtxHead) heads;
+    size_t body_start, code_start; /* of its "{", and of what follows its declarations */
+    bool limits_registers;
     uint64_t max_threads;       /* from __launch_bounds__, or 0 */
     uint64_t required_block[3]; /* from .reqntid, or zeros */
     int line;                   /* of its definition in the user's source, or 0 */
@@ -104,6 +116,7 @@ typedef struct {
     VEC(PtxFunction *) functions;
     PtxSymbols variables; /* those outside functions */
     size_t symbol_count;
+    size_t header_end; /* of the version, target and address size */
 } PtxModule;
 
 /* Lines are kept for the source file whose name ends in `source_name`. */

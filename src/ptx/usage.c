@@ -106,9 +106,12 @@ PtxUsage ptx_usage(const PtxModule *module, const PtxFunction *entry)
     PtxUsage usage = {0};
     PtxFunctions functions = ptx_reachable(module, entry);
     VEC_FOR_EACH (function, &functions) {
-        usage.prints |= text_equal((*function)->symbol->name, "vprintf");
-        VEC_FOR_EACH (instruction, &(*function)->code)
+        VEC_FOR_EACH (instruction, &(*function)->code) {
             note_operands(&usage, instruction->operands, instruction->operand_count);
+            bool is_private =
+                instruction->space == SPACE_PARAM || instruction->space == SPACE_LOCAL;
+            usage.has_vector_accesses |= instruction->vector > 1 && !is_private;
+        }
     }
     free(functions.items);
     return usage;

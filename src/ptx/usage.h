@@ -17,7 +17,7 @@ typedef struct {
     PtxSymbols shared;            /* each variable once, `extern` ones too */
     uint64_t static_shared_bytes;
     bool has_shared_tile, has_dynamic_shared;
-    bool prints;
+    bool has_vector_accesses; /* to global or shared memory */
 } PtxUsage;
 
 PtxUsage ptx_usage(const PtxModule *module, const PtxFunction *entry);

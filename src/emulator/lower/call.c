@@ -2,6 +2,7 @@
  * its variables; the callee's frame follows the caller's. Registers have one row for all calls of a
  * function, so a recursive one saves those that it will need again. */
 #include "emulator/lower/lower.h"
+#include "ptx/usage.h"
 
 static uint64_t place_variable(const PtxSymbol *variable, uint64_t *end)
 {
@@ -49,13 +50,20 @@ static void pass(Lowering *l, const PtxOperand *list, uint64_t *end, bool to_cal
     }
 }
 
-static bool may_outlive_call(const Lowering *l, const SymbolInfo *info)
+bool lower_is_saved(const Lowering *l, const PtxSymbol *symbol, const PtxInstruction *call)
 {
-    if (!info->first_use)
+    const SymbolInfo *info = &l->symbols[symbol->id];
+    if (!l->is_recursive || symbol->kind != SYMBOL_REGISTER || !info->first_use)
         return false;
     size_t first = info->first_use - 1, last = info->last_use - 1;
-    size_t call = (size_t)(l->instruction - l->function->code.items);
-    return l->flow.block_of[first] != l->flow.block_of[last] || (first < call && call < last);
+    if (l->flow.block_of[first] != l->flow.block_of[last])
+        return true;
+    for (size_t i = first; i < last; i++) {
+        const PtxInstruction *between = &l->function->code.items[i];
+        if (call ? between == call : between->op == OP_CALL)
+            return true;
+    }
+    return false;
 }
 
 static void save_register(Lowering *l, const PtxSymbol *symbol)
@@ -75,12 +83,14 @@ static void restore_register(Lowering *l, const PtxSymbol *symbol)
     lower_last_step(l)->out[0] = destination;
 }
 
+/* Only a callee that can come back into this function disturbs its registers. */
 static void for_saved_registers(Lowering *l, void (*action)(Lowering *, const PtxSymbol *))
 {
-    if (!l->is_recursive)
+    const PtxFunction *callee = ptx_call(l->instruction).callee;
+    if (!l->is_recursive || (callee && !ptx_is_recursive(l->module, callee)))
         return;
     VEC_FOR_EACH (symbol, &l->function->locals)
-        if ((*symbol)->kind == SYMBOL_REGISTER && may_outlive_call(l, &l->symbols[(*symbol)->id]))
+        if (lower_is_saved(l, *symbol, l->instruction))
             action(l, *symbol);
 }
 

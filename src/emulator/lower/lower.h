@@ -37,6 +37,7 @@ typedef struct {
     VEC(SlotInfo) slots;
     VEC(size_t) joins; /* the steps at which lanes can resume or meet, in order */
     Slot frame, carry;
+    bool has_recursion;
 
     const PtxFunction *function;
     PtxFlow flow;
@@ -118,6 +119,8 @@ void store_to_frame(Lowering *l, uint64_t offset, unsigned bytes, Slot value);
 /* call.c */
 /* Gives the variables of `symbols` their offsets from `start` on, and returns the end. */
 uint64_t lay_out(Lowering *l, const PtxSymbols *symbols, uint64_t start);
+/* Whether a register is saved in the frame around that call, or for NULL around any. */
+bool lower_is_saved(const Lowering *l, const PtxSymbol *symbol, const PtxInstruction *call);
 void lower_call(Lowering *l);
 
 /* sync.c */

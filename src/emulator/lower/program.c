@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { FRAME_ALIGN = 16, RECURSION_BYTES = 64 * 1024, RECURSION_DEPTH = 1024 };
+enum { FRAME_ALIGN = 16, RECURSION_DEPTH = RECURSION_BYTES / FRAME_ALIGN };
 /* The most that CUDA allows a thread. */
 enum { MAX_LOCAL_BYTES = 512 * 1024 };
 
@@ -45,7 +45,7 @@ static void lay_out_frame(Lowering *l)
     end = round_up(lay_out(l, &function->locals, end), 8);
 
     VEC_FOR_EACH (symbol, &function->locals) {
-        if (l->is_recursive && (*symbol)->kind == SYMBOL_REGISTER) {
+        if (lower_is_saved(l, *symbol, NULL)) {
             l->symbols[(*symbol)->id].offset = end;
             end += 8;
         }
@@ -158,7 +158,6 @@ static void lower_functions(Lowering *l, const PtxFunction *entry)
     Program *program = l->program;
     PtxFunctions functions = ptx_reachable(l->module, entry);
     size_t *starts = memory_new(l->module->functions.count, sizeof *starts);
-    bool any_recursive = false;
     while (program->callees.count < l->module->functions.count)
         VEC_PUSH(&program->callees, (Callee){0});
 
@@ -170,9 +169,9 @@ static void lower_functions(Lowering *l, const PtxFunction *entry)
         program->callees.items[(*function)->index].frame_bytes = l->frame_bytes;
         program->local_bytes += l->frame_bytes;
         program->max_call_depth += *function != entry;
-        any_recursive |= l->is_recursive;
+        l->has_recursion |= l->is_recursive;
     }
-    if (any_recursive) {
+    if (l->has_recursion) {
         program->local_bytes += RECURSION_BYTES;
         program->max_call_depth += RECURSION_DEPTH;
     }
@@ -213,7 +212,7 @@ Program *program_lower(const PtxModule *module, const PtxFunction *entry, const 
     lay_out_shared(&l, entry);
     lower_functions(&l, entry);
     bool lowered = !l.refused || report_refusal(&l, err);
-    if (lowered && program->local_bytes > MAX_LOCAL_BYTES)
+    if (lowered && program->local_bytes > MAX_LOCAL_BYTES + (l.has_recursion ? RECURSION_BYTES : 0))
         lowered =
             fail(err, ERROR_BAD_LAUNCH, "each thread needs %s of local memory; the limit is %s",
                  text_bytes(program->local_bytes).chars, text_bytes(MAX_LOCAL_BYTES).chars);

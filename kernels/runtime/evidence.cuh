@@ -1,0 +1,77 @@
+/* evidence.cuh: what a second run gathers to explain the findings of the first: the other side of
+ * each race, and how each access depends on the thread that makes it. */
+#pragma once
+
+#include "runtime/bounds.cuh"
+#include "runtime/order.cuh"
+
+HELPER bool rivals(const RuntimeWatch &watch, const Self &self, bool is_shared)
+{
+    if (!self.shares_block_with(watch.thread))
+        return !is_shared;
+    if (self.shares_warp_with(watch.thread))
+        return self.sync_time == fresh(watch.sync_time);
+    return self.barrier_time == fresh(watch.barrier_time);
+}
+
+/* When the watched write happens is known only after a run, so a kernel that synchronises is
+ * watched twice. */
+static __device__ __noinline__ void gridsh_watch(u32 region, i64 offset, u32 access, u32 context)
+{
+    Self self = find_self();
+#pragma unroll 1
+    for (u32 i = 0; i < gridsh_state.watch_count; i++) {
+        RuntimeWatch &watch = ((RuntimeWatch *)gridsh_state.watches)[i];
+        if (watch.region != region || offset >= watch.offset + watch.size ||
+            watch.offset >= offset + size_of(access))
+            continue;
+        if (self.thread == watch.thread && self.time == watch.time) {
+            watch.barrier_time = self.barrier_time;
+            watch.sync_time = self.sync_time;
+        }
+        if (self.thread != watch.thread &&
+            rivals(watch, self, region_numbered(region).memory == MEMORY_SHARED))
+            gridsh_report(finding_key(FINDING_RIVAL, 0, region, i), offset, access,
+                          context & CONTEXT_LINE_MASK, 1);
+    }
+}
+
+/* The running block's place among the sampled ones, x fastest, and how many of those there are. */
+HELPER bool find_sampled_block(u32 &place, u32 &count)
+{
+    bool is_sampled = true;
+    place = 0;
+    count = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        u32 extent = gridsh_state.wave.grid[axis], index = block_index(axis);
+        is_sampled &= index < RUNTIME_SAMPLED_BLOCKS - 1 || index == extent - 1;
+        place += count * min(index, RUNTIME_SAMPLED_BLOCKS - 1);
+        count *= min(extent, RUNTIME_SAMPLED_BLOCKS);
+    }
+    return is_sampled;
+}
+
+static __device__ __noinline__ void gridsh_trace(u32 region, i64 offset, u32 access, u32 context)
+{
+    RuntimeFinding *table = (RuntimeFinding *)gridsh_state.traces;
+    u64 key = finding_key(FINDING_TRACE, context, region, access >> ACCESS_SITE_SHIFT);
+    RuntimeFinding *trace = gridsh_entry(table, RUNTIME_TRACE_SLOTS, key);
+    if (!trace)
+        return;
+    if (fresh(trace->access) != access)
+        trace->access = access;
+    widen(trace->offsets, offset);
+    widen(trace->threads[0], (i64)block_index(0) * blockDim.x + threadIdx.x);
+    widen(trace->threads[1], (i64)block_index(1) * blockDim.y + threadIdx.y);
+    widen(trace->threads[2], (i64)block_index(2) * blockDim.z + threadIdx.z);
+
+    u32 place, count;
+    if (!find_sampled_block(place, count))
+        return;
+    u64 row = (u64)(trace - table) * count + place;
+    RuntimeSample &sample =
+        ((RuntimeSample *)gridsh_state.samples)[row * padded_block_size() + thread_in_block()];
+    if (sample.count++ == 0)
+        sample.first = offset;
+    sample.last = offset;
+}

@@ -1,0 +1,25 @@
+/* findings.h: what guarded launches and checks share among the bindings. */
+#pragma once
+
+#include "bind/bind.h"
+#include "launch/harness.h"
+
+void bind_push_finding(lua_State *L, const Harness *harness, const Geometry *geometry,
+                       const RuntimeFinding *finding);
+void bind_push_findings(lua_State *L, const Harness *harness, const Geometry *geometry,
+                        const Findings *findings);
+/* What the instrumentation cannot see in this kernel. */
+void bind_push_limits(lua_State *L, const Harness *harness);
+/* Sets a field to {lowest, highest}, unless the range is empty. */
+void bind_set_range(lua_State *L, const char *key, RuntimeRange range);
+
+/* launch.c */
+Geometry bind_check_geometry(lua_State *L, int index);
+/* Checks the call against the geometry, and returns its kernel's harness. */
+Harness *bind_harness(lua_State *L, const Call *call, const Geometry *geometry, HarnessKind kind);
+/* Reads a table of maps by parameter number. */
+void bind_read_maps(lua_State *L, int index, const Call *call, Array **maps);
+
+/* check.c: call:begin_check(geometry, timeout, maps, is_optimised) -> check */
+int bind_begin_check(lua_State *L);
+void bind_checks(lua_State *L);

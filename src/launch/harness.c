@@ -1,0 +1,225 @@
+/* harness.c: making a harness, and describing a call's regions. */
+#include "launch/harness.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { REGISTERS_A_BLOCK = 65536, MOST_REGISTERS = 255, REGISTER_STEP = 8 };
+/* Up to this many, a multiprocessor holds its full count of threads. */
+enum { FULL_OCCUPANCY_REGISTERS = 32, GUARD_EXTRA_REGISTERS = 8 };
+
+/* Whatever launches raw has to launch instrumented, so the added code may not use registers that
+ * the largest block needs. The guard keeps a small kernel's occupancy too. */
+static int register_limit(const Kernel *kernel, InstrumentMode mode)
+{
+    if (!kernel->raw.registers)
+        return 0;
+    if (mode == MODE_GUARD &&
+        kernel->raw.registers + GUARD_EXTRA_REGISTERS <= FULL_OCCUPANCY_REGISTERS)
+        return FULL_OCCUPANCY_REGISTERS;
+    /* Warps get their registers four at a time. */
+    int threads = (int)round_up((uint64_t)kernel->raw.max_threads, 4 * (uint64_t)WARP_SIZE);
+    int limit = REGISTERS_A_BLOCK / threads / REGISTER_STEP * REGISTER_STEP;
+    return limit < MOST_REGISTERS ? limit : MOST_REGISTERS;
+}
+
+static bool rewrite(Harness *harness, HarnessKind kind, Error *err)
+{
+    Kernel *kernel = harness->kernel;
+    InstrumentRequest request = {
+        .mode = kind == HARNESS_GUARD ? MODE_GUARD : MODE_CHECK,
+        .signature = &kernel->signature,
+        .is_unoptimised = kind == HARNESS_CHECK,
+    };
+    request.max_registers = register_limit(kernel, request.mode);
+    request.module = request.is_unoptimised ? kernel_module_unoptimised(kernel->module, err)
+                                            : kernel->module->ptx;
+    if (!request.module)
+        return false;
+    request.runtime =
+        instrument_runtime(request.mode, kernel->module->device->info.capability, err);
+    if (!request.runtime)
+        return false;
+    request.entry = ptx_find_function(request.module, kernel->entry->symbol->name);
+    if (!request.entry || request.entry->params.count != kernel->signature.param_count)
+        return fail(err, ERROR_COMPILE, "%s has changed since it was compiled; compile it again",
+                    kernel->signature.name);
+    harness->ptx = request.module;
+    instrument(&request, &harness->code);
+    return true;
+}
+
+static bool load(Harness *harness, Error *err)
+{
+    const KernelModule *module = harness->kernel->module;
+    Backend *device = module->device;
+    size_t variables = harness->code.variables.count + 1;
+    harness->variable_addresses = memory_new(variables, sizeof(DevPtr));
+    harness->variable_shifts = memory_new(variables, sizeof(uint8_t));
+    harness->fast = memory_new(harness->code.param_count, sizeof *harness->fast);
+
+    DevPtr addresses;
+    bool loaded =
+        device->load(device, harness->code.ptx.chars, module->request.source_name, &harness->loaded,
+                     err) &&
+        device->find_kernel(device, harness->loaded, harness->kernel->entry->symbol->name,
+                            &harness->device_kernel, err) &&
+        device->find_variable(device, harness->loaded, "gridsh_state", &harness->state_address,
+                              err) &&
+        device->find_variable(device, harness->loaded, VARIABLE_ADDRESSES, &addresses, err) &&
+        backend_download(device, harness->variable_addresses, addresses, variables * sizeof(DevPtr),
+                         err);
+    if (!loaded && err->kind == ERROR_COMPILE)
+        return fail(err, ERROR_UNSUPPORTED,
+                    "%s cannot be instrumented, so it runs only with raw = true: %s",
+                    harness->kernel->signature.name, err->text);
+    return loaded;
+}
+
+Harness *harness_for(Kernel *kernel, HarnessKind kind, Error *err)
+{
+    if (kernel->harnesses[kind])
+        return kernel->harnesses[kind];
+    Harness *harness = memory_new(1, sizeof *harness);
+    harness->kernel = kernel;
+    if (kernel_load(kernel, err) && rewrite(harness, kind, err) && load(harness, err))
+        kernel->harnesses[kind] = harness;
+    else
+        harness_free(harness);
+    return kernel->harnesses[kind];
+}
+
+void harness_free(Harness *harness)
+{
+    if (!harness)
+        return;
+    Backend *device = harness->kernel->module->device;
+    device->release(device, harness->tables);
+    device->unload(device, harness->loaded);
+    instrumented_free(&harness->code);
+    text_free(&harness->uploaded);
+    free(harness->variable_addresses);
+    free(harness->variable_shifts);
+    free(harness->regions.items);
+    free(harness->arrays.items);
+    free(harness->fast);
+    free(harness);
+}
+
+const VariableRegion *harness_variable(const Harness *harness, uint32_t region)
+{
+    uint32_t first = harness_param_region(harness->code.param_count);
+    bool is_variable = region >= first && region - first < harness->code.variables.count;
+    return is_variable ? &harness->code.variables.items[region - first] : NULL;
+}
+
+static void add_region(Harness *harness, RuntimeRegion region, Array *array)
+{
+    region.canonical = (unsigned)harness->regions.count;
+    VEC_PUSH(&harness->regions, region);
+    VEC_PUSH(&harness->arrays, array);
+}
+
+/* A null pointer's region is empty. */
+static void add_array(Harness *harness, Array *array, const Array *map)
+{
+    RuntimeRegion region = {.memory = MEMORY_GLOBAL};
+    if (array) {
+        region.base = array->address;
+        region.size = array_allocated_bytes(array);
+        region.element_shift = (unsigned)__builtin_ctzll(dtype_size(array->dtype));
+        region.written = map ? map->address : 0;
+    }
+    if (array && array->pitch != array->row_bytes) {
+        region.pitch = array->pitch;
+        region.row_bytes = array->row_bytes;
+    }
+    add_region(harness, region, array);
+}
+
+/* An array that is passed twice goes by its first parameter that can write to it. */
+static size_t canonical_param(const Call *call, size_t param)
+{
+    const Signature *signature = &call->kernel->signature;
+    size_t best = param;
+    for (size_t i = signature->param_count; call->arrays[param] && i-- > 0;) {
+        bool is_no_worse = !signature->params[i].is_const || signature->params[best].is_const;
+        bool is_better = !signature->params[i].is_const && signature->params[best].is_const;
+        if (call->arrays[i] == call->arrays[param] && (is_better || (is_no_worse && i < best)))
+            best = i;
+    }
+    return best;
+}
+
+static void add_variables(Harness *harness, const Geometry *geometry)
+{
+    unsigned dynamic_shared = 0; /* every extern array is the same memory */
+    for (size_t i = 0; i < harness->code.variables.count; i++) {
+        const VariableRegion *variable = &harness->code.variables.items[i];
+        PtxSpace space = variable->symbol->space;
+        RuntimeRegion region = {harness->variable_addresses[i], variable->size,
+                                .memory = MEMORY_GLOBAL};
+        if (space == SPACE_SHARED || space == SPACE_LOCAL)
+            region.memory = space == SPACE_SHARED ? MEMORY_SHARED : MEMORY_LOCAL;
+        add_region(harness, region, NULL);
+
+        RuntimeRegion *added = &harness->regions.items[harness->regions.count - 1];
+        if (variable->symbol->is_extern) {
+            dynamic_shared = dynamic_shared ? dynamic_shared : added->canonical;
+            added->canonical = dynamic_shared;
+            added->size = geometry->shared_bytes;
+        }
+    }
+}
+
+static bool is_argument(const Call *call, const Array *array)
+{
+    for (size_t i = 0; i < call->kernel->signature.param_count; i++)
+        if (call->arrays[i] == array)
+            return true;
+    return false;
+}
+
+/* A kernel can have been handed a pointer to another array only inside an array of 64-bit or
+ * untyped elements, or through a variable. Otherwise such a pointer is wild, wherever it lands. */
+static bool may_know_other_arrays(const Harness *harness, const Call *call)
+{
+    for (size_t i = 0; i < harness->code.param_count; i++) {
+        const Param *param = &call->kernel->signature.params[i];
+        bool holds_addresses =
+            dtype_size(param->dtype) == 8 && dtype_kind(param->dtype) != NUMBER_FLOAT;
+        if (!param->has_dtype || holds_addresses)
+            return true;
+    }
+    VEC_FOR_EACH (variable, &harness->code.variables)
+        if (kernel_module_keeps_state_in(variable->symbol))
+            return true;
+    return false;
+}
+
+void harness_describe(Harness *harness, const Call *call, const Geometry *geometry,
+                      Array *const *maps)
+{
+    Backend *device = harness->kernel->module->device;
+    harness->regions.count = harness->arrays.count = 0;
+    while (harness->regions.count < ORIGIN_FIRST_PARAM)
+        add_region(harness, (RuntimeRegion){0}, NULL);
+    for (size_t i = 0; i < harness->code.param_count; i++) {
+        add_array(harness, call->arrays[i], maps[i]);
+        RuntimeRegion *region = &harness->regions.items[harness_param_region(i)];
+        region->canonical = harness_param_region(canonical_param(call, i));
+        harness->fast[i] = (RuntimeFastRegion){.base = region->base};
+    }
+    add_variables(harness, geometry);
+    if (harness->code.has_dynamic_origins && may_know_other_arrays(harness, call))
+        for (Array *array = device->arrays; array; array = array->next)
+            if (!is_argument(call, array))
+                add_array(harness, array, NULL);
+
+    /* The rest of the stack is left for the runtime's own calls. */
+    uint64_t reach = (uint64_t)device->info.stack_bytes / 4 * (harness->code.is_recursive ? 3 : 1);
+    harness->state = (RuntimeState){
+        .allows_unknown = harness->code.allocates,
+        .stack_reach = (unsigned)(reach + harness->code.frame_bytes),
+    };
+}

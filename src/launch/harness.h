@@ -1,0 +1,79 @@
+/* harness.h: an instrumented kernel on its device, and the tables that its runtime works from.
+ * Guard and check both describe a call's regions here, adjust them, and run. */
+#pragma once
+
+#include "instrument/instrument.h"
+#include "launch/call.h"
+
+typedef VEC(RuntimeFinding) Findings;
+
+struct Harness {
+    Kernel *kernel;
+    const PtxModule *ptx;
+    Instrumented code;
+    void *loaded;
+    DeviceKernel device_kernel;
+    DevPtr state_address;
+    DevPtr *variable_addresses;
+    uint8_t *variable_shifts; /* 1 + the granule that check found each variable to need, or 0 */
+
+    RuntimeState state;
+    VEC(RuntimeRegion) regions;
+    VEC(Array *) arrays;     /* by region; NULL for the others */
+    RuntimeFastRegion *fast; /* by parameter */
+
+    DevPtr tables; /* the findings, then the regions */
+    size_t region_capacity;
+    Text uploaded; /* the state and regions that the device has, to spare sending them again */
+};
+
+/* The kernel's harness of that kind, made on first use. */
+Harness *harness_for(Kernel *kernel, HarnessKind kind, Error *err);
+void harness_free(Harness *harness);
+
+/* Resets the state, and describes each region as far as bounds go. `maps` holds, by parameter, the
+ * record of an array that has unwritten elements. Every access starts out on the slow path. */
+void harness_describe(Harness *harness, const Call *call, const Geometry *geometry,
+                      Array *const *maps);
+
+static inline uint32_t harness_param_region(size_t param)
+{
+    return ORIGIN_FIRST_PARAM + (uint32_t)param;
+}
+
+/* NULL if the region is not a variable. */
+const VariableRegion *harness_variable(const Harness *harness, uint32_t region);
+
+typedef struct {
+    double timeout; /* in seconds; 0 for none */
+    uint64_t blocks_a_wave;
+    DevPtr wave_memory; /* zeroed before each wave */
+    uint64_t wave_bytes;
+    double milliseconds; /* out: the kernel's own time */
+} HarnessRun;
+
+/* Runs the whole grid and waits. `findings` is replaced, after a timeout or Ctrl-C too. */
+bool harness_run(Harness *harness, const Call *call, const Geometry *geometry, HarnessRun *run,
+                 Findings *findings, Error *err);
+/* Replaces `out` by the entries of a table that are in use. */
+bool findings_download(Backend *device, DevPtr table, size_t slots, Findings *out, Error *err);
+
+static inline RuntimeFindingKind finding_kind(const RuntimeFinding *finding)
+{
+    return (RuntimeFindingKind)(finding->key >> KEY_KIND_SHIFT);
+}
+
+static inline uint32_t finding_region(const RuntimeFinding *finding)
+{
+    return finding->key & ORIGIN_NUMBER_MASK;
+}
+
+static inline uint32_t finding_variant(const RuntimeFinding *finding)
+{
+    return (finding->key & ((1ULL << KEY_LINE_SHIFT) - 1)) >> KEY_VARIANT_SHIFT;
+}
+
+static inline uint32_t finding_line_index(const RuntimeFinding *finding)
+{
+    return finding->key >> KEY_LINE_SHIFT & CONTEXT_LINE_MASK;
+}

@@ -1,0 +1,53 @@
+/* state.c: a module's __device__ and __constant__ variables. The raw and the guarded code are
+ * loaded apart and each has its own, so the values follow whichever runs. */
+#include "launch/module.h"
+
+#include <string.h>
+
+bool kernel_module_keeps_state_in(const PtxSymbol *variable)
+{
+    if ((variable->space != SPACE_GLOBAL && variable->space != SPACE_CONST) || variable->is_extern)
+        return false;
+    /* A pointer to another variable has to stay within its own copy of the module. */
+    for (size_t i = 0; i < variable->initial_count; i++)
+        if (variable->initial[i].symbol)
+            return false;
+    const char *name = variable->name;
+    bool is_compilers =
+        name[0] == '$' || text_starts_with(name, "__") || strstr(name, "gridsh_probe");
+    return !is_compilers && variable->size;
+}
+
+static bool has_variable(const PtxModule *ptx, const PtxSymbol *wanted)
+{
+    VEC_FOR_EACH (variable, &ptx->variables)
+        if (text_equal((*variable)->name, wanted->name))
+            return (*variable)->size == wanted->size && (*variable)->space == wanted->space;
+    return false;
+}
+
+bool kernel_module_lend_state(KernelModule *module, const PtxModule *ptx, void *loaded, Error *err)
+{
+    Backend *device = module->device;
+    void *holder = module->state_holder ? module->state_holder : module->loaded;
+    VEC_FOR_EACH (variable, &module->ptx->variables) {
+        if (holder == loaded || !kernel_module_keeps_state_in(*variable) ||
+            !has_variable(ptx, *variable))
+            continue;
+        DevPtr from, to;
+        if (!device->find_variable(device, holder, (*variable)->name, &from, err) ||
+            !device->find_variable(device, loaded, (*variable)->name, &to, err) ||
+            !backend_copy(device, to, from, (*variable)->size, err))
+            return false;
+    }
+    return true;
+}
+
+bool kernel_module_move_state(KernelModule *module, void *loaded, Error *err)
+{
+    if (module->state_holder != loaded &&
+        !kernel_module_lend_state(module, module->ptx, loaded, err))
+        return false;
+    module->state_holder = loaded;
+    return true;
+}
