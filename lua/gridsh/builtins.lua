@@ -205,7 +205,7 @@ function builtins.jacobi(u, f, h, out)
     expect.array(u, "gpu.jacobi: u")
     expect.array(f, "gpu.jacobi: f")
     check_matrix("gpu.jacobi", u)
-    h = expect.finite(h or 1 / (u.width + 1), "gpu.jacobi: h", 0)
+    h = expect.finite(h or (1 / (u.width + 1)), "gpu.jacobi: h", 0)
     local element_type = dtype.promote(u.dtype, f.dtype)
     if not shape.equal(u.shape, f.shape) then
         errors.refuse("gpu.jacobi: u is %s, but f is %s", u.shape, f.shape)

@@ -59,6 +59,7 @@ local function output_shape(kernel, arguments)
             format.list(outputs)
         )
     end
+    ---@cast extents -nil
     return extents
 end
 
@@ -217,6 +218,7 @@ function choose.geometry(kernel, config, arguments)
         block = is_fixed and covering_grid(needed, geometry.dim3(grid, "grid"))
             or best_block(kernel, config, needed)
     end
+    ---@cast block -nil
 
     if grid ~= nil then
         grid = geometry.dim3(evaluate(grid, kernel, block), "grid")
