@@ -1,16 +1,18 @@
 -- The `gpu` module: everything that scripts call.
+local build = require "gridsh.build"
 local builtins = require "gridsh.builtins"
 local choose = require "gridsh.launch.choose"
 local device = require "gridsh.device"
 local files = require "gridsh.array.files"
-local kernel = require "gridsh.kernel"
 local look = require "gridsh.look"
 local make = require "gridsh.array.make"
+local module = require "gridsh.module"
 local native = require "gridsh.native"
 local random = require "gridsh.array.random"
 local timing = require "gridsh.timing"
 
 require "gridsh.array"
+require "gridsh.kernel"
 
 return {
     version = native.version,
@@ -34,9 +36,9 @@ return {
     allclose = look.allclose,
     diff = look.diff,
 
-    kernel = kernel.from_source,
-    kernel_file = kernel.from_file,
-    module = kernel.module,
+    kernel = build.from_source,
+    kernel_file = build.from_file,
+    module = module.new,
     null = native.null,
     dims = choose.dims,
     time = timing.of_function,

@@ -1,4 +1,5 @@
 -- CUDA typed at the prompt: it is compiled, and its kernels and numbers become globals.
+local build = require "gridsh.build"
 local c_types = require "gridsh.shell.c_types"
 local colour = require "gridsh.colour"
 local compile = require "gridsh.compile"
@@ -7,7 +8,6 @@ local errors = require "gridsh.errors"
 local failure = require "gridsh.shell.failure"
 local format = require "gridsh.format"
 local globals = require "gridsh.shell.globals"
-local kernel = require "gridsh.kernel"
 local library = require "gridsh.shell.cuda.library"
 local outline = require "gridsh.shell.cuda.outline"
 local set_of = require "gridsh.shell.set_of"
@@ -80,7 +80,7 @@ function cuda.lacks(text)
 end
 
 ---Typed source has its warnings sifted by whatever compiles it.
-function kernel.on_warnings(warnings, recipe)
+function build.on_warnings(warnings, recipe)
     if not recipe.source_lines then
         failure.warn(library.empty():fresh_warnings(warnings))
     end
@@ -122,7 +122,7 @@ local function new_template(definition, origin)
     return template.new(definition, function(name)
         local recipe = recipe_of(current:select(is_kernel_named(definition.names[1]), name), origin)
         recipe.name = name
-        local instance = kernel.build(recipe)
+        local instance = build.kernel(recipe)
         failure.warn(current:fresh_warnings(instance.warnings))
         return instance
     end)
@@ -151,10 +151,10 @@ end
 ---Compiles a selection, and changes nothing.
 ---@return {name: string, value: any, awaits: string?}[] kernels
 ---@return string? warnings
-local function build(from, selection, origin)
+local function compile_selection(from, selection, origin)
     local recipe, awaited = recipe_of(selection, origin), missing_function(from, selection)
     local succeeded, kernels, warnings =
-        pcall(awaited and compile.verify or kernel.build_all, recipe)
+        pcall(awaited and compile.verify or build.all_kernels, recipe)
     if not succeeded then
         error(add_macro_hint(kernels, origin), 0)
     end
@@ -223,7 +223,7 @@ end
 
 local function recompile(name, origin)
     local selection = current:select(is_kernel_named(name))
-    local succeeded, results = pcall(build, current, selection, origin)
+    local succeeded, results = pcall(compile_selection, current, selection, origin)
     if succeeded then
         for _, result in ipairs(results) do
             if result.name == name then
@@ -345,7 +345,7 @@ function cuda.define(text, origin, first_line)
             local is_namesake = definition.kind == "kernel" and is_fresh[definition.names[1]]
             return is_namesake or passage.serial > #current.passages
         end)
-        results, warnings = build(grown, selection, origin)
+        results, warnings = compile_selection(grown, selection, origin)
     end
     current, current_macros = grown, grown:macros()
     export_numbers(passages)

@@ -1,4 +1,5 @@
 -- What the commands do, apart from those with a file of their own.
+local build = require "gridsh.build"
 local errors = require "gridsh.errors"
 local format = require "gridsh.format"
 local gpu = require "gpu"
@@ -128,7 +129,7 @@ function actions.ptx(arguments)
     end
     local target = arguments:evaluate(arguments.text)
     if kernel.is_kernel(target) then
-        kernel.refresh(target)
+        build.refresh(target)
         print((target.ptx:gsub("%s+$", "")))
     elseif runtime.is_launchable(target) then
         errors.refuse(

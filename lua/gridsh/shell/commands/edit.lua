@@ -1,4 +1,5 @@
 -- The `edit` command.
+local build = require "gridsh.build"
 local cuda = require "gridsh.shell.cuda"
 local errors = require "gridsh.errors"
 local globals = require "gridsh.shell.globals"
@@ -108,11 +109,11 @@ return function(arguments)
         or cuda.source_of((name:gsub("_$", "")))
     if is_kernel and target.recipe.stamps then
         run_editor(target.recipe.source_name)
-        kernel.refresh(target)
+        build.refresh(target)
         print(target)
     elseif is_kernel and not (target.source_lines and typed) then
         edit_source(name, target.recipe.source, function(edited)
-            kernel.rebuild(target, edited)
+            build.rebuild(target, edited)
             print(target)
         end)
     elseif typed then

@@ -1,0 +1,154 @@
+-- Making kernels from source or files, and making them again when those change.
+local compile = require "gridsh.compile"
+local errors = require "gridsh.errors"
+local expect = require "gridsh.expect"
+local native = require "gridsh.native"
+local source_file = require "gridsh.source_file"
+
+local build = {}
+
+---Its methods are in kernel.lua.
+---@class gridsh.Kernel
+---@field name string
+---@field signature string
+---@field params {name: string, type: string, writable: boolean}[]
+---@field ptx string
+---@field warnings string? from the compiler
+---@field source_lines string[]? the text of each line by its number, if not that of recipe.source
+---@field prints boolean whether it calls printf
+---@field defines table
+---@field max_threads integer in a block
+---@field recipe gridsh.Recipe
+---@field handle gridsh.KernelHandle
+---@field reads table<string, boolean[]> which axes of threadIdx, blockIdx, blockDim and gridDim
+---@field has_shared_tile boolean
+---@field has_dynamic_shared boolean
+---@field variants table<string, gridsh.Kernel> the same source under other defines
+local Kernel = {}
+Kernel.__index = Kernel
+
+build.Kernel = Kernel
+
+---Told of the compiler's warnings. The prompt sets it; a script reads `k.warnings`.
+---@type fun(warnings: string, recipe: gridsh.Recipe)?
+build.on_warnings = nil
+
+local function report_warnings(warnings, recipe)
+    if warnings and build.on_warnings then
+        build.on_warnings(warnings, recipe)
+    end
+end
+
+local function with_methods(fields)
+    fields.variants = {}
+    return setmetatable(fields, Kernel)
+end
+
+---@param recipe gridsh.Recipe
+---@return gridsh.Kernel
+function build.kernel(recipe)
+    local fields = compile.kernel(recipe)
+    report_warnings(fields.warnings, recipe)
+    return with_methods(fields)
+end
+
+---@param recipe gridsh.Recipe
+---@return gridsh.Kernel[] kernels
+---@return string? warnings
+function build.all_kernels(recipe)
+    local kernels, warnings = compile.all_kernels(recipe)
+    report_warnings(warnings, recipe)
+    for _, fields in ipairs(kernels) do
+        with_methods(fields)
+    end
+    return kernels, warnings
+end
+
+---Compiles new source into the same kernel object. After an error it is as it was.
+---@param target gridsh.Kernel
+---@param source string
+---@param stamps gridsh.Stamps?
+function build.rebuild(target, source, stamps)
+    local recipe = compile.merged(target.recipe, { stamps = stamps })
+    recipe.source, recipe.source_lines = source:gsub("^\u{feff}", ""), nil
+    local fresh = build.kernel(recipe)
+    for key in pairs(target) do
+        target[key] = nil
+    end
+    for key, value in pairs(fresh) do
+        target[key] = value
+    end
+end
+
+---Recompiles a kernel from a file if that has changed.
+---@param target gridsh.Kernel
+function build.refresh(target)
+    local recipe = target.recipe
+    if recipe.stamps and source_file.has_changed(recipe.stamps) then
+        build.rebuild(target, source_file.read_and_stamp(recipe.source_name))
+    end
+end
+
+-- A look at the file costs about as much as a raw launch, so a burst of those shares one.
+local SECONDS_BETWEEN_LOOKS = 0.002
+local looked_at = setmetatable({}, { __mode = "k" })
+
+---@param target gridsh.Kernel
+---@param config gridsh.Config
+function build.refresh_for_launch(target, config)
+    local now = native.clock()
+    if not config.raw or now - (looked_at[target] or 0) >= SECONDS_BETWEEN_LOOKS then
+        build.refresh(target)
+        looked_at[target] = now
+    end
+end
+
+---The same kernel under further defines, compiled once for each set of them.
+---@param target gridsh.Kernel
+---@param defines any
+---@return gridsh.Kernel
+function build.with_defines(target, defines)
+    local merged = compile.merged(target.defines, expect.type(defines, "table", "defines"))
+    local key = table.concat(compile.define_list(merged), "\n")
+    if key == table.concat(compile.define_list(target.defines), "\n") then
+        return target
+    end
+    target.variants[key] = target.variants[key]
+        or build.kernel(compile.merged(target.recipe, { defines = merged }))
+    return target.variants[key]
+end
+
+---@alias gridsh.CompileOptions {name: string?, defines: table?, include: (string|string[])?, options: (string|string[])?}
+
+---@param source string CUDA
+---@param options gridsh.CompileOptions?
+---@return gridsh.Kernel
+function build.from_source(source, options)
+    expect.type(source, "string", "gpu.kernel: the source")
+    if source:find("^[^%s]+%.cuh?$") then
+        errors.refuse("gpu.kernel takes source text; gpu.kernel_file(%q) reads a file", source)
+    end
+    return build.kernel(compile.recipe("gpu.kernel", source, "kernel.cu", options))
+end
+
+---@param owner string the function to name in messages
+---@param path any
+---@param options any
+---@return gridsh.Recipe
+function build.file_recipe(owner, path, options)
+    path = source_file.expand(expect.path(path, owner .. ": the path"))
+    local source, stamps = source_file.read_and_stamp(path)
+    local recipe = compile.recipe(owner, source, path, options)
+    recipe.stamps = stamps
+    return recipe
+end
+
+---It is compiled again, at its next launch, when the file has changed.
+---@param path string
+---@param options gridsh.CompileOptions?
+---@return gridsh.Kernel
+function build.from_file(path, options)
+    return build.kernel(build.file_recipe("gpu.kernel_file", path, options))
+end
+
+return build
