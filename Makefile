@@ -46,7 +46,7 @@ test: for-tests
 	@$(PROGRAM) tests/run.lua $(ONLY)
 
 bench: for-tests
-	@$(PROGRAM) bench/run.lua $(ONLY)
+	@XDG_CACHE_HOME=$(call quote,$(abspath $(BUILD))/cache) $(PROGRAM) bench/run.lua $(ONLY)
 
 lint:
 	@scripts/deps check
@@ -99,6 +99,11 @@ OBJECTS += $(patsubst src/%.c,$(BUILD)/objects/%.avx2.o,$(wildcard src/emulator/
 endif
 $(BUILD)/objects/emulator/lanes/%.o: EXTRA_FLAGS = $(LANE_FLAGS)
 $(BUILD)/objects/compile/toolkit.o: EXTRA_FLAGS = -DGRIDSH_CUDA_ROOT=$(call quote,"$(CUDA_ROOT)")
+# A change in how kernels are compiled retires what the cache holds.
+COMPILER_SOURCES := $(sort $(wildcard src/compile/*))
+$(BUILD)/objects/compile/key.o: $(COMPILER_SOURCES)
+$(BUILD)/objects/compile/key.o: EXTRA_FLAGS = \
+    -DGRIDSH_COMPILE_CHECKSUM='"$(shell cat $(COMPILER_SOURCES) | cksum)"'
 
 # Each of these files changes only when its text does, which rebuilds what depends on it.
 print = printf '%s\n' $(call quote,$(1))

@@ -33,9 +33,12 @@ end
 
 local counts = { passed = 0, failed = 0, skipped = 0 }
 
+-- The tests share a cache of compiled kernels, apart from the user's.
 local function start(job)
-    local command = "GRIDSH_DEVICE=%s %s tests/run.lua --file %s 2>&1 </dev/null"
-    job.pipe = assert(io.popen(command:format(job.device, t.quote(t.program), t.quote(job.path))))
+    local cache = ('"$(cd %s && pwd)/cache"'):format(t.quote(t.build_folder))
+    local settings = ("XDG_CACHE_HOME=%s GRIDSH_DEVICE=%s"):format(cache, job.device)
+    local command = "%s %s tests/run.lua --file %s 2>&1 </dev/null"
+    job.pipe = assert(io.popen(command:format(settings, t.quote(t.program), t.quote(job.path))))
 end
 
 local function finish(job)

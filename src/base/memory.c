@@ -1,5 +1,7 @@
 #include "base/memory.h"
 
+#include "base/text.h"
+
 #include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -64,6 +66,18 @@ char *arena_string(Arena *arena, const char *start, size_t length)
     char *copy = arena_alloc(arena, length + 1);
     memcpy(copy, start, length);
     return copy;
+}
+
+char *arena_printf(Arena *arena, const char *format, ...)
+{
+    Text text = {0};
+    va_list args;
+    va_start(args, format);
+    text_vprintf(&text, format, args);
+    va_end(args);
+    char *kept = arena_string(arena, text_string(&text), text.length);
+    text_free(&text);
+    return kept;
 }
 
 void arena_free(Arena *arena)

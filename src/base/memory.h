@@ -43,4 +43,5 @@ typedef struct {
 void *arena_alloc(Arena *arena, size_t bytes);
 void *arena_copy(Arena *arena, const void *source, size_t bytes);
 char *arena_string(Arena *arena, const char *start, size_t length);
+char *arena_printf(Arena *arena, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void arena_free(Arena *arena);

@@ -1,195 +1,11 @@
 #include "compile/compile.h"
 
-#include "base/embedded.h"
-#include "compile/source.h"
-#include "compile/toolkit.h"
+#include "compile/cache.h"
+#include "compile/key.h"
+#include "compile/run_nvrtc.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#define HEADER_FOLDER "kernels/include/"
-
-typedef struct {
-    const Toolkit *toolkit;
-    const CompileRequest *request;
-    Arena arena; /* for the strings below */
-    const char *source;
-    Strings options, header_names, header_texts;
-} Job;
-
-static const char *joined(Job *job, const char *first, const char *middle, const char *last)
-{
-    Text text = {0};
-    text_printf(&text, "%s%s%s", first, middle, last);
-    const char *kept = arena_string(&job->arena, text.chars, text.length);
-    text_free(&text);
-    return kept;
-}
-
-static void add_header(Job *job, const char *name, const char *text)
-{
-    VEC_PUSH(&job->header_names, name);
-    VEC_PUSH(&job->header_texts, text);
-}
-
-/* NVRTC has no standard headers. What these would declare for device code is built into it. */
-static const char *const built_in_headers[] = {
-    "assert.h",
-    "cassert",
-    "stdio.h",
-    "cstdio",
-    "stdlib.h",
-    "cstdlib",
-    "string.h",
-    "cstring",
-    "stdbool.h",
-    "cuda.h",
-    "device_launch_parameters.h",
-};
-
-static const char *const header_aliases[][2] = {
-    {"cstdint", "stdint.h"},
-    {"inttypes.h", "stdint.h"},
-    {"cmath", "math.h"},
-    {"cfloat", "float.h"},
-    {"climits", "limits.h"},
-    {"cstddef", "stddef.h"},
-    {"cuda_runtime_api.h", "cuda_runtime.h"},
-};
-
-static void add_headers(Job *job)
-{
-    for (const EmbeddedFile *file = embedded_files; file->path; file++) {
-        if (text_starts_with(file->path, HEADER_FOLDER))
-            add_header(job, file->path + strlen(HEADER_FOLDER), file->text);
-        else if (text_starts_with(file->path, "kernels/runtime/"))
-            add_header(job, file->path + strlen("kernels/"), file->text);
-    }
-    for (size_t i = 0; i < COUNT_OF(built_in_headers); i++)
-        add_header(job, built_in_headers[i], "");
-    for (size_t i = 0; i < COUNT_OF(header_aliases); i++)
-        add_header(job, header_aliases[i][0],
-                   joined(job, "#include <", header_aliases[i][1], ">\n"));
-}
-
-static void write_define(Text *header, const char *define)
-{
-    int name_length = (int)strcspn(define, "=");
-    const char *value = define[name_length] ? define + name_length + 1 : "1";
-    text_printf(header, "#undef %.*s\n", (int)strcspn(define, "=("), define);
-    text_printf(header, "#define %.*s %s\n", name_length, define, value);
-}
-
-/* Defines go in a header, since -DT=4 would also rewrite every T in NVRTC's own declarations. */
-static void add_users_options(Job *job)
-{
-    Text header = {0};
-    VEC_FOR_EACH (option, &job->request->options) {
-        if (text_starts_with(*option, "-D") && (*option)[2])
-            write_define(&header, *option + 2);
-        else
-            VEC_PUSH(&job->options, *option);
-    }
-    VEC_FOR_EACH (define, &job->request->defines)
-        write_define(&header, *define);
-    add_header(job, "gridsh_defines.h", joined(job, text_string(&header), "", ""));
-    text_free(&header);
-}
-
-static bool add_options(Job *job, Error *err)
-{
-    const CompileRequest *request = job->request;
-    int architecture;
-    if (!toolkit_architecture(job->toolkit, request->capability, &architecture, err))
-        return false;
-    VEC_PUSH(&job->options,
-             joined(job, "-arch=compute_", text_count((uint64_t)architecture).chars, ""));
-    if (!request->omits_lines)
-        VEC_PUSH(&job->options, "-lineinfo");
-    if (request->is_unoptimised) {
-        bool has_fast_compile = 100 * job->toolkit->major + job->toolkit->minor >= 1209;
-        VEC_PUSH(&job->options, has_fast_compile ? "--Ofast-compile=max" : "-G");
-    }
-    VEC_PUSH(&job->options, "--device-int128");
-    VEC_PUSH(&job->options, "--pre-include=gridsh_probe.h");
-    add_users_options(job);
-
-    const char *toolkit_headers = job->toolkit->include_folder;
-    if (*toolkit_headers) {
-        VEC_PUSH(&job->options, joined(job, "-I", toolkit_headers, ""));
-        VEC_PUSH(&job->options, joined(job, "-I", toolkit_headers, "/cccl"));
-    }
-    return true;
-}
-
-static const char *type_probe(Job *job, const char *expression)
-{
-    return joined(job, "&gridsh_probe<decltype(&", expression, ")>");
-}
-
-static char *lowered_name(Job *job, nvrtcProgram program, const char *expression)
-{
-    const char *name = "";
-    job->toolkit->GetLoweredName(program, expression, &name);
-    return memcpy(memory_new(strlen(name) + 1, 1), name, strlen(name) + 1);
-}
-
-typedef nvrtcResult SizeGetter(nvrtcProgram, size_t *);
-typedef nvrtcResult TextGetter(nvrtcProgram, char *);
-
-static void fetch(nvrtcProgram program, SizeGetter *get_size, TextGetter *get_text, Text *out)
-{
-    size_t size = 0;
-    get_size(program, &size);
-    char *chars = memory_new(size + 1, 1);
-    get_text(program, chars);
-    text_add(out, chars);
-    free(chars);
-}
-
-static nvrtcResult run_nvrtc(Job *job, Compiled *out)
-{
-    const Toolkit *nvrtc = job->toolkit;
-    const Strings *expressions = &job->request->expressions;
-    nvrtcProgram program;
-    nvrtcResult result = nvrtc->CreateProgram(&program, job->source, job->request->source_name,
-                                              (int)job->header_names.count, job->header_texts.items,
-                                              job->header_names.items);
-    if (result != NVRTC_SUCCESS)
-        return result;
-    VEC_FOR_EACH (expression, expressions) {
-        nvrtc->AddNameExpression(program, *expression);
-        nvrtc->AddNameExpression(program, type_probe(job, *expression));
-    }
-
-    result = nvrtc->CompileProgram(program, (int)job->options.count, job->options.items);
-    fetch(program, nvrtc->GetProgramLogSize, nvrtc->GetProgramLog, &out->log);
-    if (result == NVRTC_SUCCESS) {
-        fetch(program, nvrtc->GetPTXSize, nvrtc->GetPTX, &out->ptx);
-        VEC_FOR_EACH (expression, expressions)
-            VEC_PUSH(&out->names,
-                     (CompiledName){lowered_name(job, program, *expression),
-                                    lowered_name(job, program, type_probe(job, *expression))});
-    }
-    nvrtc->DestroyProgram(&program);
-    return result;
-}
-
-/* The usual types and constants are there without an #include, unless the source has its own. */
-static nvrtcResult run_with_usual_headers(Job *job, Compiled *out)
-{
-    VEC_PUSH(&job->options, "--pre-include=gridsh_usual.h");
-    VEC_PUSH(&job->options, "--pre-include=gridsh_defines.h");
-    nvrtcResult result = run_nvrtc(job, out);
-
-    const char *log = text_string(&out->log);
-    if (result != NVRTC_ERROR_COMPILATION || !strstr(log, "stdint.h"))
-        return result;
-    compiled_free(out);
-    job->options.count -= 2;
-    VEC_PUSH(&job->options, "--pre-include=gridsh_defines.h");
-    return run_nvrtc(job, out);
-}
 
 /* A message starts "NAME(LINE): error". One in a header is followed by the lines that led there. */
 static int first_error_line(const char *log, const char *source_name)
@@ -211,35 +27,63 @@ static int first_error_line(const char *log, const char *source_name)
                                                : 0;
 }
 
-static bool run_job(Job *job, Compiled *out, Error *err)
+/* Errors are kept too: a program may have to fail one way before another is tried. */
+static bool find_or_compile(const CompileRequest *request, Compiled *out, Error *err)
 {
-    const CompileRequest *request = job->request;
-    char *source = arena_string(&job->arena, request->source, strlen(request->source));
-    VEC_FOR_EACH (define, &request->defines)
-        source_blank_define(source, *define, strcspn(*define, "="));
-    job->source = source;
-    add_headers(job);
-    if (!add_options(job, err))
+    const Toolkit *toolkit = toolkit_find(err);
+    if (!toolkit)
         return false;
-
-    nvrtcResult result = run_with_usual_headers(job, out);
-    if (result == NVRTC_SUCCESS)
+    Digest key, key_afterwards;
+    bool has_key = cache_is_on() && key_of_request(request, toolkit, &key);
+    if (has_key && cache_find(key, out))
         return true;
-    if (!out->log.length)
-        text_add(&out->log, job->toolkit->GetErrorString(result));
-    int line = first_error_line(out->log.chars, request->source_name);
-    return fail_at(err, ERROR_COMPILE, line, "%s", out->log.chars);
+    if (!run_nvrtc(request, out, err))
+        return false;
+    /* A header may have been saved while the compiler ran. */
+    if (has_key && key_of_request(request, toolkit, &key_afterwards) && key_afterwards == key)
+        cache_store(key, out);
+    return true;
 }
 
 bool compile_source(const CompileRequest *request, Compiled *out, Error *err)
 {
-    Job job = {.toolkit = toolkit_open(err), .request = request};
-    bool compiled = job.toolkit && run_job(&job, out, err);
-    free(job.options.items);
-    free(job.header_names.items);
-    free(job.header_texts.items);
-    arena_free(&job.arena);
-    return compiled;
+    if (!find_or_compile(request, out, err))
+        return false;
+    const char *log = text_string(&out->log);
+    return out->ptx.length ||
+           fail_at(err, ERROR_COMPILE, first_error_line(log, request->source_name), "%s", log);
+}
+
+const char *compile_header_name(const char *embedded_path)
+{
+    if (text_starts_with(embedded_path, "kernels/include/"))
+        return embedded_path + strlen("kernels/include/");
+    if (text_starts_with(embedded_path, "kernels/runtime/"))
+        return embedded_path + strlen("kernels/");
+    return NULL;
+}
+
+const char *compile_option_value(const Strings *options, size_t *index, const char *short_name,
+                                 const char *long_name)
+{
+    const char *option = options->items[*index];
+    const char *name = text_starts_with(option, long_name) ? long_name : short_name;
+    if (!text_starts_with(option, name))
+        return NULL;
+    const char *value = option + strlen(name);
+    if (*value)
+        return value + strspn(value, "= ");
+    return *index + 1 < options->count ? options->items[++*index] : NULL;
+}
+
+static char *copy_of(const char *string)
+{
+    return memcpy(memory_new(strlen(string) + 1, 1), string, strlen(string) + 1);
+}
+
+void compiled_add_name(Compiled *compiled, const char *symbol, const char *type_symbol)
+{
+    VEC_PUSH(&compiled->names, (CompiledName){copy_of(symbol), copy_of(type_symbol)});
 }
 
 void compiled_free(Compiled *compiled)

@@ -1,4 +1,4 @@
-/* compile.h: CUDA source to PTX, through NVRTC. */
+/* compile.h: CUDA source to PTX, through NVRTC or the cache of its results. */
 #pragma once
 
 #include "base/memory.h"
@@ -32,3 +32,12 @@ typedef struct {
 /* The caller frees `out` after a failure too. The error's line is that of the first mistake. */
 bool compile_source(const CompileRequest *request, Compiled *out, Error *err);
 void compiled_free(Compiled *compiled);
+
+/* For the compilers and the cache. */
+void compiled_add_name(Compiled *compiled, const char *symbol, const char *type_symbol);
+/* The name by which an embedded file is included, or NULL if it is no header. */
+const char *compile_header_name(const char *embedded_path);
+/* The value in "-Ia", "--include-path=a" or "-I", "a"; in the last form `*index` moves to it.
+ * NULL if the option at `*index` is another. */
+const char *compile_option_value(const Strings *options, size_t *index, const char *short_name,
+                                 const char *long_name);

@@ -84,6 +84,31 @@ void source_blank_define(char *source, const char *name, size_t name_length)
     }
 }
 
+/* The word after which a header's name comes, or an empty piece. */
+static Piece include_opener(Piece piece)
+{
+    Piece next = piece_at(piece.end);
+    if (piece_is(piece, "#") && (piece_is(next, "include") || piece_is(next, "include_next")))
+        return next;
+    return piece_is(piece, "__has_include") && piece_is(next, "(") ? next : (Piece){0};
+}
+
+bool source_next_include(const char **cursor, Arena *arena, const char **name)
+{
+    for (Piece piece = piece_at(*cursor); *piece.start; piece = piece_at(piece.end)) {
+        Piece opener = include_opener(piece);
+        if (!opener.start)
+            continue;
+        const char *start = skip_blanks(opener.end);
+        bool is_literal = *start == '"' || *start == '<';
+        size_t length = is_literal ? strcspn(start + 1, "\">\n") : 0;
+        *name = is_literal ? arena_string(arena, start + 1, length) : NULL;
+        *cursor = is_literal && start[length + 1] ? start + length + 2 : start;
+        return true;
+    }
+    return false;
+}
+
 static bool can_be_a_name(Piece piece)
 {
     char word[32] = "";

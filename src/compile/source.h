@@ -4,8 +4,14 @@
 
 #include "base/memory.h"
 
+#include <stdbool.h>
+
 /* Overwrites each `#define NAME` with spaces, so that line numbers stay as they are. */
 void source_blank_define(char *source, const char *name, size_t name_length);
+
+/* Moves `*cursor` past the next #include or __has_include, or returns false. `*name` is NULL if a
+ * macro gives it. */
+bool source_next_include(const char **cursor, Arena *arena, const char **name);
 
 /* Fills `names` from the definition of `function` with `count` parameters that is nearest to
  * `line`. A name that cannot be found, as in a kernel that a macro made, is left NULL. */

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <glob.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,9 @@
 #define GRIDSH_CUDA_ROOT NULL
 #endif
 
-static void *open_matching(const char *root, const char *name_pattern)
+static Toolkit the_toolkit;
+
+static bool find_library(const char *root, const char *name_pattern, char path[PATH_MAX])
 {
     char literal_root[PATH_MAX];
     size_t length = 0;
@@ -29,53 +32,67 @@ static void *open_matching(const char *root, const char *name_pattern)
     snprintf(pattern, sizeof pattern, "%s/{lib64,lib,lib/*-gnu}/%s", literal_root, name_pattern);
     glob_t found;
     if (glob(pattern, GLOB_BRACE, NULL, &found) != 0)
-        return NULL;
-    void *library = dlopen(found.gl_pathv[0], RTLD_LAZY);
+        return false;
+    snprintf(path, PATH_MAX, "%s", found.gl_pathv[0]);
     globfree(&found);
-    return library;
+    return true;
 }
 
-/* Like scripts/cuda, this passes over toolkits older than CUDA 12. */
-static void *open_under(const char *root)
-{
-    void *library = open_matching(root, "libnvrtc.so.1[2-9]*");
-    /* NVRTC opens its built-ins by name alone, which finds them only if they are loaded already. */
-    if (library)
-        open_matching(root, "libnvrtc-builtins.so.1[2-9]*");
-    return library;
-}
-
-static void find_headers(Toolkit *toolkit, const char *root)
+static void settle_on(Toolkit *toolkit, const char *root)
 {
     char header[PATH_MAX];
+    snprintf(toolkit->root, sizeof toolkit->root, "%s", root);
     snprintf(header, sizeof header, "%s/include/cuda_fp16.h", root);
     if (access(header, R_OK) == 0)
         snprintf(toolkit->include_folder, sizeof toolkit->include_folder, "%s/include", root);
 }
 
-static void *open_library(Toolkit *toolkit)
+/* Like scripts/cuda, this passes over toolkits older than CUDA 12. */
+static bool find_under_roots(Toolkit *toolkit)
 {
     const char *roots[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), GRIDSH_CUDA_ROOT,
                            "/usr/local/cuda"};
     for (size_t i = 0; i < COUNT_OF(roots); i++) {
-        void *library = roots[i] && *roots[i] ? open_under(roots[i]) : NULL;
-        if (library) {
-            find_headers(toolkit, roots[i]);
-            return library;
+        if (roots[i] && *roots[i] &&
+            find_library(roots[i], "libnvrtc.so.1[2-9]*", toolkit->library)) {
+            settle_on(toolkit, roots[i]);
+            return true;
         }
     }
-    find_headers(toolkit, "/usr");
+    return false;
+}
+
+static bool find_in_system(Toolkit *toolkit)
+{
     void *library = dlopen("libnvrtc.so.13", RTLD_LAZY);
-    return library ? library : dlopen("libnvrtc.so.12", RTLD_LAZY);
+    library = library ? library : dlopen("libnvrtc.so.12", RTLD_LAZY);
+    const struct link_map *loaded;
+    if (!library || dlinfo(library, RTLD_DI_LINKMAP, &loaded) != 0)
+        return false;
+    snprintf(toolkit->library, sizeof toolkit->library, "%s", loaded->l_name);
+    settle_on(toolkit, "/usr");
+    return true;
+}
+
+const Toolkit *toolkit_find(Error *err)
+{
+    if (*the_toolkit.root || find_under_roots(&the_toolkit) || find_in_system(&the_toolkit))
+        return &the_toolkit;
+    error_fill(err, ERROR_DEVICE, 0,
+               "cannot find NVRTC, the CUDA compiler library (libnvrtc.so.12 or .13). Set "
+               "CUDA_HOME to a CUDA toolkit, or run `make deps` in gridsh's source folder");
+    return NULL;
 }
 
 static bool start(Toolkit *toolkit, Error *err)
 {
-    void *library = open_library(toolkit);
+    void *library = dlopen(toolkit->library, RTLD_LAZY);
     if (!library)
-        return fail(err, ERROR_DEVICE,
-                    "cannot find NVRTC, the CUDA compiler library (libnvrtc.so.12 or .13). Set "
-                    "CUDA_HOME to a CUDA toolkit, or run `make deps` in gridsh's source folder");
+        return fail(err, ERROR_DEVICE, "cannot load NVRTC: %s", dlerror());
+    /* NVRTC opens its built-ins by name alone, which finds them only if they are loaded already. */
+    char built_ins[PATH_MAX];
+    if (find_library(toolkit->root, "libnvrtc-builtins.so.1[2-9]*", built_ins))
+        dlopen(built_ins, RTLD_LAZY);
 #define AND_FIND(name) &&library_function(library, "NVRTC", "nvrtc" #name, &toolkit->name, err)
     if (!(true NVRTC_FUNCTIONS(AND_FIND)))
         return false;
@@ -85,10 +102,8 @@ static bool start(Toolkit *toolkit, Error *err)
 
 const Toolkit *toolkit_open(Error *err)
 {
-    static Toolkit toolkit;
-    static bool started;
-    started = started || start(&toolkit, err);
-    return started ? &toolkit : NULL;
+    bool is_open = the_toolkit.major || (toolkit_find(err) && start(&the_toolkit, err));
+    return is_open ? &the_toolkit : NULL;
 }
 
 bool toolkit_architecture(const Toolkit *toolkit, int capability, int *out, Error *err)

@@ -1,0 +1,10 @@
+/* cache.h: the results of compiling, kept on disk under $XDG_CACHE_HOME/gridsh.
+ * It never fails: what cannot be read is a miss, and what cannot be written is dropped. */
+#pragma once
+
+#include "compile/compile.h"
+#include "compile/digest.h"
+
+bool cache_is_on(void);
+bool cache_find(Digest key, Compiled *out);
+void cache_store(Digest key, const Compiled *compiled);

@@ -1,0 +1,153 @@
+/* NVRTC does not say which headers it read. So every file that an #include could mean goes into the
+ * key, whatever #if it is under, and a header that newly hides another changes the key too. */
+#include "compile/key.h"
+
+#include "base/embedded.h"
+#include "compile/files.h"
+#include "compile/source.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* The build's checksum of this folder, whose code also decides the result. */
+#ifndef GRIDSH_COMPILE_CHECKSUM
+#define GRIDSH_COMPILE_CHECKSUM ""
+#endif
+
+typedef struct {
+    dev_t device;
+    ino_t inode;
+} FileId;
+
+typedef struct {
+    Digest digest;
+    bool is_complete;
+    Arena arena;
+    Strings folders;           /* the user's, whose headers are read and followed */
+    Strings installed_folders; /* whose headers change only with their package */
+    VEC(FileId) seen;
+} Key;
+
+static void add_includes(Key *key, const char *text, const char *path);
+
+static bool is_first_visit(Key *key, const struct stat *file)
+{
+    VEC_FOR_EACH (id, &key->seen)
+        if (id->device == file->st_dev && id->inode == file->st_ino)
+            return false;
+    VEC_PUSH(&key->seen, (FileId){file->st_dev, file->st_ino});
+    return true;
+}
+
+static void add_header(Key *key, const char *path)
+{
+    struct stat file;
+    if (stat(path, &file) != 0 || S_ISDIR(file.st_mode))
+        return;
+    digest_string(&key->digest, path);
+    if (!is_first_visit(key, &file))
+        return;
+    Text text = {0};
+    key->is_complete &= files_read(path, &text);
+    digest_bytes(&key->digest, text_string(&text), text.length + 1);
+    add_includes(key, text_string(&text), path);
+    text_free(&text);
+}
+
+static const char *path_in(Key *key, const char *folder, const char *name)
+{
+    bool needs_slash = *folder && folder[strlen(folder) - 1] != '/';
+    return name[0] == '/'
+               ? name
+               : arena_printf(&key->arena, "%s%s%s", folder, needs_slash ? "/" : "", name);
+}
+
+static void add_candidates(Key *key, const char *name, const char *own_folder)
+{
+    add_header(key, path_in(key, own_folder, name));
+    VEC_FOR_EACH (folder, &key->folders)
+        add_header(key, path_in(key, *folder, name));
+    VEC_FOR_EACH (folder, &key->installed_folders)
+        digest_file_stamp(&key->digest, path_in(key, *folder, name));
+}
+
+static void add_includes(Key *key, const char *text, const char *path)
+{
+    Text folder = {0};
+    files_add_folder_of(&folder, path);
+    const char *name;
+    while (source_next_include(&text, &key->arena, &name)) {
+        if (name)
+            add_candidates(key, name, text_string(&folder));
+        else
+            key->is_complete = false;
+    }
+    text_free(&folder);
+}
+
+static void add_strings(Key *key, const Strings *strings)
+{
+    digest_number(&key->digest, strings->count);
+    VEC_FOR_EACH (string, strings)
+        digest_string(&key->digest, *string);
+}
+
+static void add_compiler(Key *key, const Toolkit *toolkit)
+{
+    digest_string(&key->digest, GRIDSH_COMPILE_CHECKSUM);
+    digest_file_stamp(&key->digest, toolkit->library);
+    for (const EmbeddedFile *file = embedded_files; file->path; file++) {
+        if (compile_header_name(file->path)) {
+            digest_string(&key->digest, file->path);
+            digest_string(&key->digest, file->text);
+        }
+    }
+    if (*toolkit->include_folder) {
+        VEC_PUSH(&key->installed_folders, toolkit->include_folder);
+        VEC_PUSH(&key->installed_folders, path_in(key, toolkit->include_folder, "cccl"));
+    }
+}
+
+static void add_sources(Key *key, const CompileRequest *request)
+{
+    Strings forced = {0};
+    for (size_t i = 0; i < request->options.count; i++) {
+        const char *value;
+        if ((value = compile_option_value(&request->options, &i, "-I", "--include-path")))
+            VEC_PUSH(&key->folders, value);
+        else if ((value = compile_option_value(&request->options, &i, "-include", "--pre-include")))
+            VEC_PUSH(&forced, value);
+    }
+    Text folder = {0};
+    files_add_folder_of(&folder, request->source_name);
+    VEC_PUSH(&key->folders, arena_string(&key->arena, text_string(&folder), folder.length));
+    text_free(&folder);
+
+    VEC_FOR_EACH (name, &forced)
+        add_candidates(key, *name, "");
+    free(forced.items);
+    digest_string(&key->digest, request->source);
+    add_includes(key, request->source, request->source_name);
+}
+
+bool key_of_request(const CompileRequest *request, const Toolkit *toolkit, Digest *out)
+{
+    Key key = {.digest = DIGEST_START, .is_complete = true};
+    add_compiler(&key, toolkit);
+    digest_string(&key.digest, request->source_name);
+    digest_number(&key.digest, (uint64_t)request->capability);
+    digest_number(&key.digest, request->omits_lines);
+    digest_number(&key.digest, request->is_unoptimised);
+    add_strings(&key, &request->defines);
+    add_strings(&key, &request->options);
+    add_strings(&key, &request->expressions);
+    add_sources(&key, request);
+
+    free(key.folders.items);
+    free(key.installed_folders.items);
+    free(key.seen.items);
+    arena_free(&key.arena);
+    *out = key.digest;
+    return key.is_complete;
+}

@@ -1,0 +1,208 @@
+#include "compile/run_nvrtc.h"
+
+#include "base/embedded.h"
+#include "compile/source.h"
+#include "compile/toolkit.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    const Toolkit *toolkit;
+    const CompileRequest *request;
+    Arena arena; /* for the strings below */
+    const char *source;
+    Strings options, header_names, header_texts;
+} Job;
+
+static void add_header(Job *job, const char *name, const char *text)
+{
+    VEC_PUSH(&job->header_names, name);
+    VEC_PUSH(&job->header_texts, text);
+}
+
+/* NVRTC has no standard headers. What these would declare for device code is built into it. */
+static const char *const built_in_headers[] = {
+    "assert.h",
+    "cassert",
+    "stdio.h",
+    "cstdio",
+    "stdlib.h",
+    "cstdlib",
+    "string.h",
+    "cstring",
+    "stdbool.h",
+    "cuda.h",
+    "device_launch_parameters.h",
+};
+
+static const char *const header_aliases[][2] = {
+    {"cstdint", "stdint.h"},
+    {"inttypes.h", "stdint.h"},
+    {"cmath", "math.h"},
+    {"cfloat", "float.h"},
+    {"climits", "limits.h"},
+    {"cstddef", "stddef.h"},
+    {"cuda_runtime_api.h", "cuda_runtime.h"},
+};
+
+static void add_headers(Job *job)
+{
+    for (const EmbeddedFile *file = embedded_files; file->path; file++)
+        if (compile_header_name(file->path))
+            add_header(job, compile_header_name(file->path), file->text);
+    for (size_t i = 0; i < COUNT_OF(built_in_headers); i++)
+        add_header(job, built_in_headers[i], "");
+    for (size_t i = 0; i < COUNT_OF(header_aliases); i++)
+        add_header(job, header_aliases[i][0],
+                   arena_printf(&job->arena, "#include <%s>\n", header_aliases[i][1]));
+}
+
+static void write_define(Text *header, const char *define)
+{
+    int name_length = (int)strcspn(define, "=");
+    const char *value = define[name_length] ? define + name_length + 1 : "1";
+    text_printf(header, "#undef %.*s\n", (int)strcspn(define, "=("), define);
+    text_printf(header, "#define %.*s %s\n", name_length, define, value);
+}
+
+/* Defines go in a header, since -DT=4 would also rewrite every T in NVRTC's own declarations. */
+static void add_users_options(Job *job)
+{
+    Text header = {0};
+    VEC_FOR_EACH (option, &job->request->options) {
+        if (text_starts_with(*option, "-D") && (*option)[2])
+            write_define(&header, *option + 2);
+        else
+            VEC_PUSH(&job->options, *option);
+    }
+    VEC_FOR_EACH (define, &job->request->defines)
+        write_define(&header, *define);
+    add_header(job, "gridsh_defines.h", arena_printf(&job->arena, "%s", text_string(&header)));
+    text_free(&header);
+}
+
+static bool add_options(Job *job, Error *err)
+{
+    const CompileRequest *request = job->request;
+    int architecture;
+    if (!toolkit_architecture(job->toolkit, request->capability, &architecture, err))
+        return false;
+    VEC_PUSH(&job->options, arena_printf(&job->arena, "-arch=compute_%d", architecture));
+    if (!request->omits_lines)
+        VEC_PUSH(&job->options, "-lineinfo");
+    if (request->is_unoptimised) {
+        bool has_fast_compile = 100 * job->toolkit->major + job->toolkit->minor >= 1209;
+        VEC_PUSH(&job->options, has_fast_compile ? "--Ofast-compile=max" : "-G");
+    }
+    VEC_PUSH(&job->options, "--device-int128");
+    VEC_PUSH(&job->options, "--pre-include=gridsh_probe.h");
+    add_users_options(job);
+
+    const char *toolkit_headers = job->toolkit->include_folder;
+    if (*toolkit_headers) {
+        VEC_PUSH(&job->options, arena_printf(&job->arena, "-I%s", toolkit_headers));
+        VEC_PUSH(&job->options, arena_printf(&job->arena, "-I%s/cccl", toolkit_headers));
+    }
+    return true;
+}
+
+static const char *type_probe(Job *job, const char *expression)
+{
+    return arena_printf(&job->arena, "&gridsh_probe<decltype(&%s)>", expression);
+}
+
+static const char *lowered_name(Job *job, nvrtcProgram program, const char *expression)
+{
+    const char *name = "";
+    job->toolkit->GetLoweredName(program, expression, &name);
+    return name;
+}
+
+typedef nvrtcResult SizeGetter(nvrtcProgram, size_t *);
+typedef nvrtcResult TextGetter(nvrtcProgram, char *);
+
+static void fetch(nvrtcProgram program, SizeGetter *get_size, TextGetter *get_text, Text *out)
+{
+    size_t size = 0;
+    get_size(program, &size);
+    char *chars = memory_new(size + 1, 1);
+    get_text(program, chars);
+    text_add(out, chars);
+    free(chars);
+}
+
+static nvrtcResult run_once(Job *job, Compiled *out)
+{
+    const Toolkit *nvrtc = job->toolkit;
+    const Strings *expressions = &job->request->expressions;
+    nvrtcProgram program;
+    nvrtcResult result = nvrtc->CreateProgram(&program, job->source, job->request->source_name,
+                                              (int)job->header_names.count, job->header_texts.items,
+                                              job->header_names.items);
+    if (result != NVRTC_SUCCESS)
+        return result;
+    VEC_FOR_EACH (expression, expressions) {
+        nvrtc->AddNameExpression(program, *expression);
+        nvrtc->AddNameExpression(program, type_probe(job, *expression));
+    }
+
+    result = nvrtc->CompileProgram(program, (int)job->options.count, job->options.items);
+    fetch(program, nvrtc->GetProgramLogSize, nvrtc->GetProgramLog, &out->log);
+    if (result == NVRTC_SUCCESS) {
+        fetch(program, nvrtc->GetPTXSize, nvrtc->GetPTX, &out->ptx);
+        VEC_FOR_EACH (expression, expressions)
+            compiled_add_name(out, lowered_name(job, program, *expression),
+                              lowered_name(job, program, type_probe(job, *expression)));
+    }
+    nvrtc->DestroyProgram(&program);
+    return result;
+}
+
+/* The usual types and constants are there without an #include, unless the source has its own. */
+static nvrtcResult run_with_usual_headers(Job *job, Compiled *out)
+{
+    VEC_PUSH(&job->options, "--pre-include=gridsh_usual.h");
+    VEC_PUSH(&job->options, "--pre-include=gridsh_defines.h");
+    nvrtcResult result = run_once(job, out);
+
+    const char *log = text_string(&out->log);
+    if (result != NVRTC_ERROR_COMPILATION || !strstr(log, "stdint.h"))
+        return result;
+    compiled_free(out);
+    job->options.count -= 2;
+    VEC_PUSH(&job->options, "--pre-include=gridsh_defines.h");
+    return run_once(job, out);
+}
+
+static bool run_job(Job *job, Compiled *out, Error *err)
+{
+    const CompileRequest *request = job->request;
+    char *source = arena_string(&job->arena, request->source, strlen(request->source));
+    VEC_FOR_EACH (define, &request->defines)
+        source_blank_define(source, *define, strcspn(*define, "="));
+    job->source = source;
+    add_headers(job);
+    if (!add_options(job, err))
+        return false;
+
+    nvrtcResult result = run_with_usual_headers(job, out);
+    bool is_about_source =
+        result == NVRTC_ERROR_COMPILATION && strstr(text_string(&out->log), "): ");
+    if (result == NVRTC_SUCCESS || is_about_source)
+        return true;
+    if (!out->log.length)
+        text_add(&out->log, job->toolkit->GetErrorString(result));
+    return fail(err, ERROR_COMPILE, "%s", out->log.chars);
+}
+
+bool run_nvrtc(const CompileRequest *request, Compiled *out, Error *err)
+{
+    Job job = {.toolkit = toolkit_open(err), .request = request};
+    bool compiled = job.toolkit && run_job(&job, out, err);
+    free(job.options.items);
+    free(job.header_names.items);
+    free(job.header_texts.items);
+    arena_free(&job.arena);
+    return compiled;
+}
