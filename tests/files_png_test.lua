@@ -187,6 +187,24 @@ t.test("one range spans all the channels of a float image", function()
     )
 end)
 
+t.test("what was never written is brown, and outside the range", function()
+    local BROWN, path = { 139, 90, 43 }, t.path("out.png")
+    local function saved(a, options)
+        a:save(path, options)
+        return gpu.load(path):totable()
+    end
+    local a = gpu.empty({ 2, 2 }, "i32", { pitched = true })
+    a:set(0, 1, 5)
+    a:set(1, 0, 7)
+    t.equal(saved(a), { { BROWN, VIRIDIS_LOW }, { VIRIDIS_HIGH, BROWN } })
+    t.equal(saved(a, { cmap = "grey" })[1], { BROWN, { 0, 0, 0 } })
+
+    local image = gpu.empty { 1, 2, 2 }
+    image:set(0, 0, 0, 1)
+    image:set(0, 1, 1, 0 / 0)
+    t.equal(saved(image), { { { 139, 90, 43, 255 }, { 255, 0, 255, 255 } } })
+end)
+
 t.test("zoom repeats each element", function()
     t.equal(
         picture({ { 1, 2 }, { 3, 400 } }, "u16", { zoom = 2 }),

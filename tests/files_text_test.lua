@@ -91,8 +91,47 @@ refuses("a doubtful comma", "1\t2\n3\t4,000\n", 2, "decimals or thousands")
 refuses("one column or two, by its zero", "1,5\n3,05\n", 2, "one number or two")
 refuses("one column or two, by its header", "weight\n1,5\n2,5\n", 2, "decimal comma")
 refuses("a column with some decimal commas", "1\n2,5\n", 2, "if the commas are decimal")
+refuses(
+    "pandas' column numbers",
+    "0,1,2\n0.5,1.0,nan\n-2.0,1e-07,3.0\n",
+    1,
+    "skip=1 to leave it out"
+)
+refuses("years as a header", "Rain\n2019;2020\n1,5;2,5\n", 2, "could be a header")
+reads("0,1 above other whole numbers", "0,1\n0.5,2\n", { { 0, 1 }, { 0.5, 2 } })
+reads("0,1 below a header", "x,y\n0,1\n0.5,2.5\n", { { 0, 1 }, { 0.5, 2.5 } })
+reads("a lone row that counts up", "0,1,2\n", { 0, 1, 2 })
 refuses("fewer rows than the shape", "# gridsh shape 3 x 1\n1\n2\n", 1, "cut off")
 refuses("an absurd shape", "# gridsh shape 99999999999 x 99999999999\n1\n", 1, "valid shape")
+
+t.test("decimal and skip settle what a file leaves in doubt", function()
+    local function read(text, options)
+        return gpu.load(t.write_file(t.path("in.csv"), text), options):totable()
+    end
+    t.equal(read("3,5\n4\n-1,25\n", { decimal = "," }), { 3.5, 4, -1.25 })
+    t.equal(read("1,5\n3,05\n", { decimal = "." }), { { 1, 5 }, { 3, 5 } })
+    t.equal(read("1;4.000\n", { decimal = "," }), { 1, 4000 })
+    t.equal(read("1;4.000\n", { decimal = "." }), { 1, 4 })
+    t.equal(read("0,1\n0.5,2.5\n", { skip = 1 }), { 0.5, 2.5 })
+    t.equal(read("0,1\n0.5,2.5\n", { skip = 0 }), { { 0, 1 }, { 0.5, 2.5 } })
+    local refusals = {
+        { "10,20\n\n1,2\n3\n", { skip = 1 }, "line 4" },
+        { "1,2\n", { skip = 5 }, "no rows" },
+        { "1.5;2\n", { decimal = "," }, "'1.5'" },
+        { "1\n", { decimal = ";" }, "decimal" },
+    }
+    for _, case in ipairs(refusals) do
+        t.raises(function()
+            read(case[1], case[2])
+        end, case[3])
+    end
+end)
+
+t.test("a saved first row is never taken for a header", function()
+    local rows = { { 0, 1, 2 }, { 0.5, 1.5, 2.5 } }
+    t.equal(load_text(saved_text(gpu.array(rows), "a.csv")):totable(), rows)
+    t.equal(saved_text(gpu.arange { 2, 2 }, "a.csv"), "0,1\n2,3\n")
+end)
 
 t.test("a file with no numbers says what it holds", function()
     t.raises(function()

@@ -23,6 +23,11 @@ static int screen(lua_State *L)
     return 1;
 }
 
+static lua_Integer packed(Color color)
+{
+    return color.red << 16 | color.green << 8 | color.blue;
+}
+
 /* map_color(cmap, low, high, value) -> 0xRRGGBB, as in a saved picture */
 static int map_color(lua_State *L)
 {
@@ -31,8 +36,7 @@ static int map_color(lua_State *L)
     if (!colormap_find(luaL_optstring(L, 1, NULL), &map, &err))
         bind_raise(L, &err);
     ValueRange range = {luaL_checknumber(L, 2), luaL_checknumber(L, 3)};
-    Color color = colormap_color(map, range, luaL_checknumber(L, 4));
-    lua_pushinteger(L, color.red << 16 | color.green << 8 | color.blue);
+    lua_pushinteger(L, packed(colormap_color(map, range, luaL_checknumber(L, 4))));
     return 1;
 }
 
@@ -56,4 +60,5 @@ void bind_pictures(lua_State *L)
     static const luaL_Reg functions[] = {
         {"screen", screen}, {"map_color", map_color}, {"read_bytes", read_bytes}, {0}};
     luaL_setfuncs(L, functions, 0);
+    bind_set_integer(L, "unwritten_color", packed(COLOR_UNWRITTEN));
 }

@@ -233,7 +233,7 @@ static int from_table(lua_State *L)
     return 1;
 }
 
-/* save(array, path, cmap, low, high, zoom) */
+/* save(array, path, cmap, low, high, zoom, written) */
 static int save(lua_State *L)
 {
     const Array *array = bind_check_array(L, 1);
@@ -245,18 +245,26 @@ static int save(lua_State *L)
         .high = luaL_optnumber(L, 5, 0),
         .zoom = (int)luaL_optinteger(L, 6, 0),
     };
+    if (!lua_isnoneornil(L, 7)) {
+        const Array *written = bind_check_array(L, 7);
+        luaL_argcheck(L, shape_size(&written->shape) == shape_size(&array->shape), 7, "wrong size");
+        options.written = push_download(L, written)->data;
+    }
     Error err;
     if (!io_save(path, push_download(L, array), &options, &err))
         bind_raise(L, &err);
     return 0;
 }
 
-/* load(path, dtype, channels, pitched) -> array */
+/* load(path, dtype, channels, pitched, decimal, skip) -> array */
 static int load(lua_State *L)
 {
     const char *path = luaL_checkstring(L, 1);
     LoadOptions options = {.has_dtype = !lua_isnoneornil(L, 2),
-                           .channels = (int)luaL_optinteger(L, 3, 0)};
+                           .channels = (int)luaL_optinteger(L, 3, 0),
+                           .decimal_mark = *luaL_optstring(L, 5, ""),
+                           .has_skip = !lua_isnoneornil(L, 6),
+                           .skip = (int)luaL_optinteger(L, 6, 0)};
     if (options.has_dtype)
         options.dtype = bind_check_dtype(L, 2);
     bool pitched = lua_toboolean(L, 4);

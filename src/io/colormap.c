@@ -94,7 +94,8 @@ Color colormap_color(const Colormap *map, ValueRange range, double value)
     return colormap_at(map, colormap_fraction(range, value));
 }
 
-bool colormap_finite_range(const HostArray *array, ValueRange *range, bool *all_finite, Error *err)
+bool colormap_finite_range(const HostArray *array, const uint8_t *written, ValueRange *range,
+                           bool *all_finite, Error *err)
 {
     ValueRange found = {INFINITY, -INFINITY};
     uint64_t size = shape_size(&array->shape);
@@ -103,7 +104,7 @@ bool colormap_finite_range(const HostArray *array, ValueRange *range, bool *all_
         if (i % ELEMENTS_PER_POLL == 0 && !interrupt_poll(err))
             return false;
         double value = number_to_double(dtype_read(array->dtype, host_array_element(array, i)));
-        if (!isfinite(value))
+        if (!isfinite(value) || (written && !written[i]))
             continue;
         finite_count++;
         if (value < found.low)

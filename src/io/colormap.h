@@ -11,6 +11,7 @@ typedef struct {
 #define COLOR_NAN ((Color){255, 0, 255})
 #define COLOR_PLUS_INFINITY ((Color){255, 140, 0})
 #define COLOR_MINUS_INFINITY ((Color){0, 255, 255})
+#define COLOR_UNWRITTEN ((Color){139, 90, 43})
 
 typedef struct Colormap Colormap;
 
@@ -31,5 +32,6 @@ double colormap_fraction(ValueRange range, double value);
 Color colormap_color(const Colormap *map, ValueRange range, double value);
 
 /* The least and greatest finite elements, both 0 if there are none, and whether every element is
- * finite. Fails only when interrupted. */
-bool colormap_finite_range(const HostArray *array, ValueRange *range, bool *all_finite, Error *err);
+ * finite. One with a 0 in `written`, which may be NULL, is not. Fails only when interrupted. */
+bool colormap_finite_range(const HostArray *array, const uint8_t *written, ValueRange *range,
+                           bool *all_finite, Error *err);

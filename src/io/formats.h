@@ -14,5 +14,5 @@ bool io_write_npy(FILE *stream, const HostArray *array, Error *err);
 
 /* `channels` is 1 to 4, or 0 for the file's own. */
 bool io_read_png(Bytes file, int channels, HostArray *out, Error *err);
-bool io_read_text(Bytes file, DType dtype, HostArray *out, Error *err);
+bool io_read_text(Bytes file, const LoadOptions *options, HostArray *out, Error *err);
 bool io_read_npy(Bytes file, HostArray *out, Error *err);

@@ -153,7 +153,7 @@ static bool read_format(Bytes file, const Format *format, const LoadOptions *opt
         return io_read_png(file, options->channels, out, err);
     if (format->kind == FORMAT_NPY)
         return io_read_npy(file, out, err);
-    return io_read_text(file, options->has_dtype ? options->dtype : DTYPE_F32, out, err);
+    return io_read_text(file, options, out, err);
 }
 
 static bool load(const char *path, const LoadOptions *options, HostArray *out, Error *err)
@@ -163,6 +163,9 @@ static bool load(const char *path, const LoadOptions *options, HostArray *out, E
         return false;
     if (options->channels && format->kind != FORMAT_PNG)
         return fail(err, ERROR_ARGUMENT, "the option 'channels' is for .png files only");
+    if ((options->decimal_mark || options->has_skip) && format->kind != FORMAT_TEXT)
+        return fail(err, ERROR_ARGUMENT, "the option '%s' is for text files only",
+                    options->has_skip ? "skip" : "decimal");
     if (options->channels < 0 || options->channels > MAX_CHANNELS)
         return fail(err, ERROR_ARGUMENT, "channels must be 1 to %d, not %d", MAX_CHANNELS,
                     options->channels);

@@ -9,12 +9,17 @@ typedef struct {
     bool has_range;
     double low, high;
     int zoom;
+    const uint8_t *written; /* 0 for each element that was never written; NULL if all were */
 } SaveOptions;
 
 typedef struct {
     bool has_dtype;
     DType dtype;
     int channels; /* 0 keeps the file's own */
+
+    char decimal_mark; /* of text: '.' or ','; 0 works it out */
+    bool has_skip;     /* also says that the first row after those lines is no header */
+    int skip;          /* lines at the top of text */
 } LoadOptions;
 
 /* Makes missing folders. A failure leaves an existing file as it was. */

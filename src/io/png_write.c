@@ -14,6 +14,7 @@
 
 typedef struct {
     const HostArray *array;
+    const uint8_t *written;
     uint64_t height, width, channels; /* of the array */
     uint64_t zoom;
 
@@ -86,7 +87,7 @@ static bool plan_colors(Picture *picture, const SaveOptions *options, Error *err
 
     bool all_finite;
     if (!colormap_find(picture->channels == 1 ? options->cmap : "grey", &picture->map, err) ||
-        !colormap_finite_range(picture->array, &picture->range, &all_finite, err))
+        !colormap_finite_range(picture->array, picture->written, &picture->range, &all_finite, err))
         return false;
     if (options->has_range)
         picture->range = (ValueRange){options->low, options->high};
@@ -100,13 +101,19 @@ static uint8_t level(const Picture *picture, double value)
     return (uint8_t)lround(255 * colormap_fraction(picture->range, value));
 }
 
-/* A pixel with a NaN or an infinity in any channel takes that value's colour, and is opaque. */
+/* A pixel with a NaN or an infinity in any channel takes that value's colour, and is opaque.
+ * Failing that, so does one with a channel that was never written. */
 static void map_pixel(const Picture *picture, uint64_t first_element, uint8_t *pixel)
 {
     const HostArray *array = picture->array;
     double values[MAX_CHANNELS] = {0};
     double shown = 0;
+    bool is_written = true;
     for (uint64_t channel = 0; channel < picture->channels; channel++) {
+        if (picture->written && !picture->written[first_element + channel]) {
+            is_written = false;
+            continue;
+        }
         const void *element = host_array_element(array, first_element + channel);
         values[channel] = number_to_double(dtype_read(array->dtype, element));
         if (channel == 0 || (!isfinite(values[channel]) && !isnan(shown)))
@@ -114,7 +121,9 @@ static void map_pixel(const Picture *picture, uint64_t first_element, uint8_t *p
     }
 
     Color color;
-    if (picture->channels >= 3 && isfinite(shown))
+    if (!is_written && isfinite(shown))
+        color = COLOR_UNWRITTEN;
+    else if (picture->channels >= 3 && isfinite(shown))
         color = (Color){level(picture, values[0]), level(picture, values[1]),
                         level(picture, values[2])};
     else
@@ -126,7 +135,8 @@ static void map_pixel(const Picture *picture, uint64_t first_element, uint8_t *p
         *pixel++ = color.blue;
     }
     if (picture->has_alpha)
-        *pixel = isfinite(shown) ? level(picture, values[picture->channels - 1]) : 255;
+        *pixel =
+            is_written && isfinite(shown) ? level(picture, values[picture->channels - 1]) : 255;
 }
 
 static void draw_row(const Picture *picture, uint64_t y, uint8_t *row)
@@ -217,7 +227,7 @@ static bool encode(png_structp png, png_infop info, const Picture *picture, uint
 
 bool io_write_png(FILE *stream, const HostArray *array, const SaveOptions *options, Error *err)
 {
-    Picture picture = {.array = array};
+    Picture picture = {.array = array, .written = options->written};
     if (!plan_size(&picture, options->zoom, err) || !plan_colors(&picture, options, err))
         return false;
     uint8_t *row = stream_allocate(picture.width * picture.zoom * pixel_bytes(&picture), err);

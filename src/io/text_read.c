@@ -11,6 +11,8 @@
 
 enum { MAX_QUOTED_BYTES = 40 };
 
+#define ONE_OR_TWO "give decimal=\",\" for one, or decimal=\".\" for two"
+
 typedef struct {
     Span text;
     int line; /* 0 if there is no such cell */
@@ -24,6 +26,7 @@ typedef struct {
 } MarkUse;
 
 typedef struct {
+    const LoadOptions *options;
     Table table;
     uint64_t rows;
     RowSize first_row;
@@ -112,7 +115,7 @@ static bool check_row_size(const Survey *survey, RowSize size, int line, Error *
             err, ERROR_FILE, line, "this row has %s value%s, but the one on line %d has %s%s",
             text_count(size.width).chars, size.width == 1 ? "" : "s", survey->first_line,
             text_count(first.width).chars,
-            commas_may_be_decimal ? "; if the commas are decimal, make them points" : "");
+            commas_may_be_decimal ? "; if the commas are decimal, give decimal=\",\"" : "");
     }
     if (size.width < size.cells && size.cells == survey->table.header.width)
         return empty_cell(line, size.width + 1, err);
@@ -165,20 +168,18 @@ static bool check_two_columns(const Survey *survey, Error *err)
         return true;
     if (survey->padded.line)
         return fail_at(err, ERROR_FILE, survey->padded.line,
-                       "%s could be one number or two; write one with a decimal point and no "
-                       "comma, or two with a space after the comma",
+                       "%s could be one number or two; " ONE_OR_TWO,
                        quote(survey->padded.text).chars);
     if (survey->table.header.cells == 1)
         return fail_at(err, ERROR_FILE, survey->first_line,
                        "under a heading of one column, these rows could be one number with a "
-                       "decimal comma or two numbers; use decimal points, or put # before the "
-                       "heading");
+                       "decimal comma or two numbers; " ONE_OR_TWO);
     return true;
 }
 
 static bool survey_rows(Survey *survey, Error *err)
 {
-    survey->may_be_one_column = survey->table.separator == ',';
+    survey->may_be_one_column = survey->table.separator == ',' && !survey->options->decimal_mark;
     for (Lines lines = survey->table.rows; split_next_filled_line(&lines);) {
         if (!survey_row(survey, &lines, err))
             return false;
@@ -189,6 +190,9 @@ static bool survey_rows(Survey *survey, Error *err)
 /* Where no cell settles it, semicolons go with decimal commas, and other separators with points. */
 static bool choose_decimal_mark(const Survey *survey, char *mark, Error *err)
 {
+    *mark = survey->options->decimal_mark;
+    if (*mark)
+        return true;
     Cell point = survey->point.proof, comma = survey->comma.proof;
     if (point.line && comma.line) {
         Cell earlier = point.text.start < comma.text.start ? point : comma;
@@ -201,10 +205,9 @@ static bool choose_decimal_mark(const Survey *survey, char *mark, Error *err)
     Cell doubtful = by_comma ? survey->point.doubtful : survey->comma.doubtful;
     if (doubtful.line && !survey->groups_thousands)
         return fail_at(err, ERROR_FILE, doubtful.line,
-                       "the %s in %s could mark decimals or thousands; write decimals with a %s "
-                       "and thousands with no mark",
-                       by_comma ? "point" : "comma", quote(doubtful.text).chars,
-                       by_comma ? "comma" : "point");
+                       "the %s in %s could mark decimals or thousands; say which the decimal "
+                       "mark is, with decimal=\".\" or decimal=\",\"",
+                       by_comma ? "point" : "comma", quote(doubtful.text).chars);
     *mark = by_comma ? ',' : '.';
     return true;
 }
@@ -264,15 +267,39 @@ static bool store_rows(const Survey *survey, char decimal_mark, HostArray *array
     return true;
 }
 
-static bool read_table(Span text, DType dtype, HostArray *out, Error *err)
+static bool check_first_row(Span text, const Survey *survey, Error *err)
 {
-    Survey survey = {0};
+    bool is_known = survey->options->has_skip || span_accept(&text, SHAPE_COMMENT) ||
+                    survey->table.header.width == survey->first_row.width;
+    if (is_known || !table_opens_with_labels(&survey->table))
+        return interrupt_poll(err);
+    return fail_at(err, ERROR_FILE, survey->first_line,
+                   "this row counts up in whole numbers above rows of decimals, so it could be a "
+                   "header; give skip=%d to leave it out, or skip=%d to keep it",
+                   survey->first_line, survey->first_line - 1);
+}
+
+static Lines skip_lines(Span text, int count)
+{
+    Lines lines = {.rest = text};
+    while (lines.number < count && split_next_line(&lines))
+        continue;
+    return lines;
+}
+
+static bool read_table(Span text, const LoadOptions *options, HostArray *out, Error *err)
+{
+    DType dtype = options->has_dtype ? options->dtype : DTYPE_F32;
+    Lines lines = skip_lines(text, options->skip);
+    Survey survey = {.options = options};
     char decimal_mark;
     Shape shape;
     HostArray array;
-    if (!table_find(text, &survey.table, err) || !survey_rows(&survey, err) ||
+    if (!table_find(lines, options->decimal_mark == ',', &survey.table, err) ||
+        !survey_rows(&survey, err) || !check_first_row(text, &survey, err) ||
         !choose_decimal_mark(&survey, &decimal_mark, err) ||
-        !choose_shape(text, &survey, &shape, err) || !host_array_create(&array, &shape, dtype, err))
+        !choose_shape(lines.rest, &survey, &shape, err) ||
+        !host_array_create(&array, &shape, dtype, err))
         return false;
     if (!store_rows(&survey, decimal_mark, &array, err)) {
         host_array_free(&array);
@@ -282,12 +309,12 @@ static bool read_table(Span text, DType dtype, HostArray *out, Error *err)
     return true;
 }
 
-bool io_read_text(Bytes file, DType dtype, HostArray *out, Error *err)
+bool io_read_text(Bytes file, const LoadOptions *options, HostArray *out, Error *err)
 {
     DecodedText decoded;
     if (!io_decode_text(file, &decoded, err))
         return false;
-    bool ok = read_table(decoded.text, dtype, out, err);
+    bool ok = read_table(decoded.text, options, out, err);
     free(decoded.converted);
     return ok;
 }

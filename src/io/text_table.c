@@ -4,12 +4,14 @@
 #include "io/numeral.h"
 
 enum { LONG_WORD = 4 }; /* more letters than a stray suffix has: "1.5f", "7ull" */
+enum { FIRST_YEAR = 1900, LAST_YEAR = 2100 };
 
 /* What programs write for a missing value. A row of these is no header. */
 #define MISSING_VALUES "NA N/A null none nil missing - -- ? . " SPREADSHEET_ERRORS
 
 /* In the order tried. Beside a semicolon or a tab, a comma is a decimal mark. */
 #define SEPARATORS ";\t|, "
+#define SEPARATORS_BUT_COMMA ";\t| "
 
 typedef struct {
     RowSize size;
@@ -62,29 +64,32 @@ static char try_separators(Span line, const char *candidates, uint64_t least_num
 }
 
 /* A lone number gets the comma, so that "1,5" below it is a ragged row and not a guess. */
-static char separator_of_lone_number(Span line)
+static char separator_of_lone_number(Span line, const char *candidates)
 {
     bool tab_trails = line.end[-1] == '\t' && !span_contains(line, ',');
-    return try_separators(line, tab_trails ? "\t" : ",;", 1);
+    if (tab_trails)
+        return try_separators(line, "\t", 1);
+    return try_separators(line, strchr(candidates, ',') ? ",;" : ";", 1);
 }
 
 /* Learns from the first line that is all numbers; both results are 0 if there is none. One lone
  * number is weak evidence, since it may be a row with its other cells empty. */
-static bool find_separator(Span text, char *separator, uint64_t *columns, Error *err)
+static bool find_separator(Lines lines, const char *candidates, char *separator, uint64_t *columns,
+                           Error *err)
 {
     *separator = 0;
     *columns = 0;
     int lone_numbers = 0;
-    for (Lines lines = {.rest = text}; lone_numbers < 2 && split_next_filled_line(&lines);) {
+    while (lone_numbers < 2 && split_next_filled_line(&lines)) {
         if (!interrupt_poll(err))
             return false;
-        char found = try_separators(lines.line, SEPARATORS, 2);
+        char found = try_separators(lines.line, candidates, 2);
         if (found) {
             *separator = found;
             *columns = take_census(lines.line, found).size.width;
             break;
         }
-        found = separator_of_lone_number(lines.line);
+        found = separator_of_lone_number(lines.line, candidates);
         if (found && lone_numbers++ == 0) {
             *separator = found;
             *columns = 1;
@@ -93,9 +98,9 @@ static bool find_separator(Span text, char *separator, uint64_t *columns, Error 
     return true;
 }
 
-static char likeliest_separator(Span line)
+static char likeliest_separator(Span line, const char *candidates)
 {
-    const char *candidate = SEPARATORS;
+    const char *candidate = candidates;
     while (*candidate != ' ' && !span_contains(line, *candidate))
         candidate++;
     return *candidate;
@@ -156,18 +161,19 @@ static bool is_heading(const Lines *lines, char separator, uint64_t columns)
     return census.opens_with_word || (census.size.width == 1 && has_long_word(lines->line));
 }
 
-bool table_find(Span text, Table *out, Error *err)
+bool table_find(Lines text, bool has_decimal_commas, Table *out, Error *err)
 {
+    const char *candidates = has_decimal_commas ? SEPARATORS_BUT_COMMA : SEPARATORS;
     char separator;
     uint64_t columns;
-    if (!find_separator(text, &separator, &columns, err))
+    if (!find_separator(text, candidates, &separator, &columns, err))
         return false;
 
     /* If no line is all numbers, the first that was meant to be is the one to report. */
-    Table table = {.rows = {.rest = text}};
+    Table table = {.rows = text};
     table.spaces_group = separator == ';' && columns > 1; /* MATLAB's "1 234;" is two numbers */
     for (Lines lines = table.rows; split_next_filled_line(&lines); table.rows = lines) {
-        table.separator = separator ? separator : likeliest_separator(lines.line);
+        table.separator = separator ? separator : likeliest_separator(lines.line, candidates);
         bool heading = is_heading(&lines, table.separator, columns);
         if (!interrupt_poll(err))
             return false;
@@ -178,4 +184,56 @@ bool table_find(Span text, Table *out, Error *err)
         table.header = take_census(lines.line, table.separator).size;
     }
     return fail(err, ERROR_FILE, "it holds no rows of numbers");
+}
+
+static bool is_whole(Span cell)
+{
+    span_accept(&cell, "-");
+    bool has_digit = span_starts_with_digit(cell);
+    while (span_starts_with_digit(cell))
+        cell.start++;
+    return has_digit && span_is_empty(cell);
+}
+
+/* -1 unless the cell is a few digits. */
+static int64_t label_value(Span cell)
+{
+    int64_t value = span_is_empty(cell) ? -1 : 0;
+    for (; span_starts_with_digit(cell) && value < INT32_MAX; cell.start++)
+        value = 10 * value + (*cell.start - '0');
+    return span_is_empty(cell) ? value : -1;
+}
+
+bool table_may_be_first_label(double value)
+{
+    return value == 0 || (value >= FIRST_YEAR && value <= LAST_YEAR);
+}
+
+static bool counts_up(Cells cells)
+{
+    int64_t first = 0, count = 0;
+    for (Span cell; split_next_cell(&cells, &cell) && !span_is_empty(cell); count++) {
+        if (count == 0)
+            first = label_value(cell);
+        if (label_value(cell) != first + count)
+            return false;
+    }
+    return count > 1 && table_may_be_first_label((double)first);
+}
+
+bool table_opens_with_labels(const Table *table)
+{
+    Lines lines = table->rows;
+    if (!split_next_filled_line(&lines) || !counts_up(split_cells(lines.line, table->separator)))
+        return false;
+    int first_line = lines.number, last_line = first_line;
+    while (split_next_filled_line(&lines) && !interrupt_requested()) {
+        last_line = lines.number;
+        Cells cells = split_cells(lines.line, table->separator);
+        for (Span cell; split_next_cell(&cells, &cell);) {
+            if (is_whole(cell))
+                return false;
+        }
+    }
+    return last_line > first_line;
 }

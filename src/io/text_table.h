@@ -19,5 +19,11 @@ typedef struct {
 } Table;
 
 /* Passes over titles and headers, but never a line that could be a damaged row. The rows are not
- * checked. */
-bool table_find(Span text, Table *out, Error *err);
+ * checked. With `has_decimal_commas`, no comma separates. */
+bool table_find(Lines text, bool has_decimal_commas, Table *out, Error *err);
+
+/* Whether the first row numbers the columns, as pandas does, from 0 or from a year, and no cell
+ * below it is written as a whole number. */
+bool table_opens_with_labels(const Table *table);
+/* Whether such a row may start with this value. */
+bool table_may_be_first_label(double value);

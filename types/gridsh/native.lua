@@ -163,14 +163,20 @@ function native.from_table(values, dtype, pitched) end
 ---@param low number?
 ---@param high number?
 ---@param zoom integer?
-function native.save(array, path, cmap, low, high, zoom) end
+---@param written gridsh.Array? u8, with 0 for each element that was never written
+function native.save(array, path, cmap, low, high, zoom, written) end
+
+---@type integer 0xRRGGBB
+native.unwritten_color = 0
 
 ---@param path string
 ---@param dtype string?
 ---@param channels integer?
 ---@param pitched boolean?
+---@param decimal string?
+---@param skip integer?
 ---@return gridsh.Array
-function native.load(path, dtype, channels, pitched) end
+function native.load(path, dtype, channels, pitched, decimal, skip) end
 
 ---@param array gridsh.Array
 ---@param count integer

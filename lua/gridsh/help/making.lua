@@ -91,6 +91,11 @@ run and back end gives the same.]],
         options = {
             { "dtype", "The type to convert to" },
             { "channels", "For PNG: 1 is grey, 2 grey and alpha, 3 RGB and 4 RGBA" },
+            {
+                "decimal",
+                'For text: `"."` or `","`, where the file leaves the decimal mark in doubt',
+            },
+            { "skip", "For text: the lines to pass over at the top, such as a header of numbers" },
             PITCHED,
         },
         example = 'a:save("noise.csv")\ngpu.load("noise.csv", {dtype = "f64"})',

@@ -40,8 +40,7 @@ local SPECIALS = {
         char = "i",
         rgb = native.map_color(nil, 0, 1, -math.huge),
     },
-    -- Brown, through which no map passes.
-    [UNWRITTEN] = { label = "never written", char = "?", rgb = 0x8b5a2b },
+    [UNWRITTEN] = { label = "never written", char = "?", rgb = native.unwritten_color },
 }
 
 local RAMP = ".:-=+*#%@"

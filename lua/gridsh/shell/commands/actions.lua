@@ -8,6 +8,7 @@ local results = require "gridsh.shell.results"
 local runtime = require "gridsh.shell.syntax.runtime"
 local session = require "gridsh.shell.session"
 local shape = require "gridsh.shape"
+local source = require "gridsh.look.source"
 local syntax = require "gridsh.shell.syntax"
 local system = require "gridsh.system"
 
@@ -120,6 +121,15 @@ function actions.save(arguments)
     local a, path = arguments:array(1), arguments:path(2)
     a:save(path, arguments:evaluate_options())
     print(("saved %s to %s"):format(shape.describe(a), path))
+    local unwritten = source.count_unwritten(source.of(a))
+    if unwritten > 0 then
+        print(
+            ("never written: %s of %s"):format(
+                format.count(unwritten),
+                format.counted(a.size, "element")
+            )
+        )
+    end
 end
 
 ---@param arguments gridsh.Arguments
