@@ -38,6 +38,49 @@ e: 3 x 3 f32, 36 bytes
     )
 end)
 
+t.test("a part of an array prints under its own indices", function()
+    local start = "a = gpu.arange({20, 30}, 'i32')\n"
+    t.equal(
+        typing.run(start .. "a[9:11, -2:]\n_:sum()\na[-1, 1]\na['size']"),
+        [[
+[9:11, 28:30] of 20 x 30 i32
+      [28]  [29]
+ [9]   298   299
+[10]   328   329
+1254
+571
+600
+]]
+    )
+    t.contains(typing.run("a = gpu.ones{4, 5, 6}\na[2, 3]"), "plane [2]", "\n[3] ")
+    typing.fails(start .. "a[20, 0]", "index 20 is outside")
+    typing.fails(start .. "a[::2]", "no step")
+    typing.fails(start .. "a[]", "an index is missing")
+    typing.fails(start .. "x = a[0:2]", "a:slice(")
+end)
+
+t.test("a part of an array knows what was never written", function()
+    local start = "alloc a 4x4\na:set(0, 0, 7)\n"
+    t.contains(typing.run(start .. "stats a[0, :]\n_.unwritten"), "\n3\n")
+    t.contains(typing.run(start .. "a[1, 1]"), "never written: 1 of 1 element")
+    t.contains(typing.run(start .. "save a[0:2, :] a.npy"), "never written: 7 of 8 elements")
+end)
+
+t.test("! runs a line in the system's shell", function()
+    t.equal(typing.run("print 'a'\n!echo b | tr b c\nprint 'd'"), "a\nc\nd\n")
+    typing.fails("!false", "!false failed")
+end)
+
+t.test("the habits of other shells are answered", function()
+    typing.fails("k<<1, 2>>(3, 4)", "three of each")
+    typing.fails("print x", "print(x)")
+    typing.fails("stats(1)", "stats is not defined", "no brackets: stats A")
+    typing.fails("a = gpu.ones(2)\nsave a.png a", "the array comes first")
+    t.contains(typing.run("whos"), "`ls`")
+    t.equal(typing.run("gpu.zeros?"), typing.run("help gpu.zeros"))
+    t.contains(typing.run("a = gpu.ones(2)\na?\na.slice"), "2 f32", "totable", "a:slice(")
+end)
+
 t.test("bad arguments are named, with the usage", function()
     local mistakes = {
         ["alloc a"] = "write alloc NAME SHAPE",

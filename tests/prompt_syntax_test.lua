@@ -178,7 +178,7 @@ t.test("a misspelt name gets a suggestion", function()
         ["_global__ void k() {}"] = "did you mean __global__?",
         ["frobnicate a"] = "`help` lists them",
         ["image = gpu.ones(3)\nstats imgae"] = "imgae is not defined; did you mean image?",
-        ["quit()"] = "quit is a command",
+        ["quit()"] = "the command takes no brackets",
     }
     for text, message in pairs(mistakes) do
         typing.fails(text, message)

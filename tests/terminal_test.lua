@@ -122,6 +122,29 @@ t.test("history lasts across runs, with an entry of several lines whole", functi
     t.contains(t.read_file(first.home .. "/.local/state/gridsh/history"), "quit")
 end)
 
+t.test("an entry of several lines is edited in place", function()
+    local s <close> = screen.prompt()
+    s:enter("for i = 1, 2 do\n  print(i)\n  print 'old'\nend")
+    s:press("Up", "Down", "Down", "C-a", "C-k", "Up", "End", "BSpace")
+    s:type(" * 10)")
+    s:press("M-Enter")
+    s:type("x = i")
+    s:press("Enter")
+    s:wait_for_end("  print(i * 10)\n  x = i\n\nend\n10\n20\n>")
+    s:press("Up", "Down", "End", "C-u", "Enter")
+    s:wait_for_end("do\n\n  x = i\n\nend\n>")
+end)
+
+t.test("Ctrl-C leaves a search of the history", function()
+    local s <close> = screen.prompt()
+    s:enter("x = 41")
+    s:press("C-r", "4")
+    s:wait_for("search")
+    s:press("C-c")
+    s:wait_for_end("\n> x = 41^C\n>")
+    t.equal(s:enter("x + 1"), "42")
+end)
+
 t.test("history follows XDG_STATE_HOME, and does without a folder", function()
     local s <close> =
         screen.prompt { environment = "XDG_STATE_HOME=" .. t.quote(t.path("state/deep")) }

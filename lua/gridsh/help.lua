@@ -2,8 +2,12 @@
 local colour = require "gridsh.colour"
 local errors = require "gridsh.errors"
 local expect = require "gridsh.expect"
+local format = require "gridsh.format"
 local gpu = require "gpu"
+local kernel = require "gridsh.kernel"
+local native = require "gridsh.native"
 local session = require "gridsh.shell.session"
+local shape = require "gridsh.shape"
 local suggest = require "gridsh.suggest"
 
 local help = {}
@@ -196,9 +200,22 @@ local function print_tour(wanted)
     end
 end
 
-local function print_kernel(name)
+local function print_variable(name)
     local value = require("gridsh.shell.globals").resolve(name)
-    if not require("gridsh.shell.syntax.runtime").is_launchable(value) then
+    if native.is_array(value) then
+        local methods = require("gridsh.shell.names").members(value, ":")
+        table.sort(methods)
+        print(("%s: array of %s"):format(name, shape.describe(value)))
+        print(
+            prose(
+                ("Its methods are %s. `help %s:get` explains one."):format(
+                    format.list(methods),
+                    name
+                )
+            )
+        )
+        return true
+    elseif not require("gridsh.shell.syntax.runtime").is_launchable(value) then
         return false
     end
     print(value)
@@ -214,7 +231,7 @@ function help.show(name, step)
         return print_overview()
     elseif name == "tour" then
         return print_tour(step)
-    elseif print_kernel(name) and #help.find(name) == 0 then
+    elseif print_variable(name) and #help.find(name) == 0 then
         return
     end
     local topics = help.find(name)
@@ -233,12 +250,15 @@ function help.show(name, step)
 end
 
 ---@param value function
----@return string? its usage and summary, if it is one of gpu's
+---@return string? its usage and summary, if it has a topic
 function help.describe_function(value)
-    for name, member in pairs(gpu) do
-        local topic = member == value and help.find("gpu." .. name)[1]
-        if topic then
-            return ("%s: %s"):format(topic.usage, topic.summary)
+    local owners = { ["gpu."] = gpu, ["a:"] = native.array_methods, ["k:"] = kernel.methods }
+    for prefix, owner in pairs(owners) do
+        for name, member in pairs(owner) do
+            local topic = member == value and help.find(prefix .. name)[1]
+            if topic then
+                return ("%s: %s"):format(topic.usage, topic.summary)
+            end
         end
     end
 end

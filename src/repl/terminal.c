@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 #include "bind/bind.h"
 #include "repl/completion.h"
+#include "repl/lines.h"
 #include "repl/protect.h"
 
 #include <errno.h>
@@ -60,11 +61,11 @@ static bool wait_for_key(void)
 
 static void drop_line(void)
 {
-    rl_point = rl_end; /* an entry of several lines stays in sight */
+    rl_callback_sigcleanup(); /* ends a search, and brings back the prompt */
+    rl_point = rl_end;        /* an entry of several lines stays in sight */
     rl_redisplay();
     fputs("^C", rl_outstream);
     rl_free_line_state();
-    rl_callback_sigcleanup();
     rl_callback_handler_remove();
     fputc('\n', rl_outstream);
     interrupt_clear();
@@ -124,6 +125,7 @@ int terminal_open(lua_State *L)
     rl_catch_signals = 0;
     rl_persistent_signal_handlers = 1; /* to hear of a new window size between keys */
     rl_change_environment = 0;         /* other threads may be reading it */
+    lines_install();
     luaL_newlib(L, functions);
     bind_set_boolean(L, "input_is_terminal", isatty(STDIN_FILENO));
     bind_set_boolean(L, "errors_reach_terminal", isatty(STDERR_FILENO));

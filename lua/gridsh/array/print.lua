@@ -99,6 +99,7 @@ end
 ---@field texts table<integer, string> by the row-major index of the element, or of the pixel
 ---@field width integer of a column
 ---@field gutter integer the width of the row labels
+---@field origin integer[] what the labels of each axis start from
 
 local function each_pixel(a, excerpt, visit)
     for _, plane in ipairs(excerpt.planes) do
@@ -112,20 +113,28 @@ local function each_pixel(a, excerpt, visit)
     end
 end
 
-local function label(index)
-    return index == GAP and GAP or ("[%d]"):format(index)
+local function label(index, first)
+    return index == GAP and GAP or ("[%d]"):format(first + index)
+end
+
+---@return integer row, integer column
+local function first_labels(a, origin)
+    local column_axis = shape.is_image(a.shape) and 2 or #a.shape
+    return origin[column_axis - 1] or 0, origin[column_axis] or 0
 end
 
 ---@return gridsh.Excerpt
-local function take_excerpt(from, column_edge)
+local function take_excerpt(from, origin, column_edge)
     local a = from.array
+    local first_row, first_column = first_labels(a, origin)
     local excerpt = {
         planes = shown(shape.xyz(a.shape)[3], column_edge and 1),
         rows = shown(a.height, column_edge and EDGE),
         columns = shown(a.width, column_edge),
         texts = {},
-        width = #label(a.width - 1),
-        gutter = #a.shape > 1 and #label(a.height - 1) or 0,
+        width = #label(a.width - 1, first_column),
+        gutter = #a.shape > 1 and #label(a.height - 1, first_row) or 0,
+        origin = origin,
     }
     local elements, starts, element_width = {}, {}, 0
     each_pixel(a, excerpt, function(pixel)
@@ -158,17 +167,17 @@ local function columns_that_fit(excerpt, reserved)
 end
 
 ---All of a small array. Of a large one, the corners, with fewer columns if they are wide.
-local function choose_excerpt(from)
+local function choose_excerpt(from, origin)
     if from.array.size <= MOST_IN_FULL then
-        return take_excerpt(from, nil)
+        return take_excerpt(from, origin, nil)
     end
     for edge = EDGE, 2, -1 do
-        local excerpt = take_excerpt(from, edge)
+        local excerpt = take_excerpt(from, origin, edge)
         if columns_that_fit(excerpt, #GAP + #SEPARATOR) >= math.min(from.array.width, 2 * edge) then
             return excerpt
         end
     end
-    return take_excerpt(from, 1)
+    return take_excerpt(from, origin, 1)
 end
 
 local function append_block(lines, a, excerpt, plane, columns)
@@ -180,9 +189,12 @@ local function append_block(lines, a, excerpt, plane, columns)
         table.insert(lines, (table.concat(cells, SEPARATOR):gsub(" +$", "")))
     end
 
-    append("", label)
+    local first_row, first_column = first_labels(a, excerpt.origin)
+    append("", function(column)
+        return label(column, first_column)
+    end)
     for _, row in ipairs(excerpt.rows) do
-        append(label(row), function(column)
+        append(label(row, first_row), function(column)
             return row == GAP and GAP or excerpt.texts[(plane * a.height + row) * a.width + column]
         end)
     end
@@ -198,9 +210,13 @@ local function append_plane(lines, a, excerpt, plane)
     end
 end
 
-local function plane_title(extents, plane)
+local function plane_title(extents, plane, origin)
     local outer = table.move(extents, 1, #extents - 2, 1, {})
-    return "plane " .. words.position(words.indices(outer, plane))
+    local indices = words.indices(outer, plane)
+    for axis, index in ipairs(indices) do
+        indices[axis] = index + (origin[axis] or 0)
+    end
+    return "plane " .. words.position(indices)
 end
 
 local function unwritten_note(from)
@@ -215,20 +231,28 @@ end
 
 ---@param a gridsh.Array
 ---@return string
-function printer.text(a)
+function printer.title(a)
+    local pitch = library.is_padded(a) and (", pitch %d bytes"):format(a.pitch) or ""
+    return shape.describe(a) .. pitch
+end
+
+---@param a gridsh.Array
+---@param origin integer[]? for a slice, the indices that its first element had
+---@param title string?
+---@return string
+function printer.text(a, origin, title)
     if not select(2, native.is_array(a)) then
         return shape.describe(a) .. " (freed)"
     end
-    local pitch = library.is_padded(a) and (", pitch %d bytes"):format(a.pitch) or ""
-    local lines = { shape.describe(a) .. pitch }
+    local lines = { title or printer.title(a) }
     local from = source.of(a)
-    local excerpt = choose_excerpt(from)
+    local excerpt = choose_excerpt(from, origin or {})
     local has_planes = #a.shape > 2 and not shape.is_image(a.shape)
     for _, plane in ipairs(excerpt.planes) do
         if plane == GAP then
             table.insert(lines, GAP)
         else
-            lines[#lines + 1] = has_planes and plane_title(a.shape, plane) or nil
+            lines[#lines + 1] = has_planes and plane_title(a.shape, plane, excerpt.origin) or nil
             append_plane(lines, a, excerpt, plane)
         end
     end

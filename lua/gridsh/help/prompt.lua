@@ -85,4 +85,34 @@ for row = 0, 3 do total = total + a:get(row, 0) end
 total / 4
 _ * 2]],
     },
+    {
+        name = "part",
+        usage = "A[FIRST:END, FIRST:END]",
+        summary = "On a line of its own, prints part of an array, or one element.",
+        details = [[
+Ranges leave out their end, and negative numbers count from the end of the axis. Commands take the
+same form. Inside Lua, use `a:get` and `a:slice`.]],
+        example = "a[10:13, -4:]\na[0, 1]",
+    },
+    {
+        name = "shell",
+        also = "!",
+        usage = "!COMMAND",
+        summary = "Runs a line in the system's shell.",
+        example = "!ls",
+    },
+    {
+        name = "keys",
+        usage = "Tab, Up, Down, Alt-Enter, Ctrl-R, Ctrl-C, Ctrl-D",
+        summary = "Editing is Readline's, and follows ~/.inputrc.",
+        options = {
+            { "Tab", "Completes a name or a file" },
+            { "Up, Down", "Move through the lines of an entry, and then through the history" },
+            { "Alt-Enter", "Adds a line to the entry; Enter runs it" },
+            { "Ctrl-R", "Searches the history" },
+            { "Ctrl-C", "Drops the entry, or stops what is running" },
+            { "Ctrl-D", "Leaves" },
+        },
+        example = "history",
+    },
 }

@@ -1,5 +1,6 @@
 -- Telling a command from Lua that starts with the same word.
 local arguments = require "gridsh.shell.commands.arguments"
+local bare = require "gridsh.shell.commands.bare"
 local c_types = require "gridsh.shell.c_types"
 local globals = require "gridsh.shell.globals"
 local suggest = require "gridsh.suggest"
@@ -50,10 +51,11 @@ end
 ---@return function? run
 ---@return string? problem with the Lua that follows it; both are nil if it is no command
 function commands.load(text, place)
-    local name, rest = text:gsub("^%s*%?", "help "):match("^%s*([%a_][%w_]*)(.*)")
+    text = text:gsub("^%s*%?", "help "):gsub("^%s*([%a_][%w_.:]*)%?+%s*$", "help %1")
+    local name, rest = text:match("^%s*([%a_][%w_]*)(.*)")
     local command = commands.find(name)
     if not command or is_lua(name, command, rest) then
-        return nil
+        return bare.load(text, place)
     elseif command.takes_code then
         local chunk, problem = syntax.load(rest, place)
         if not chunk then

@@ -66,6 +66,10 @@ local function with_hint(message, read_source, at_prompt)
     local status, hint = terminal.try(function()
         return require("gridsh.shell.hints").for_error(message, read_source(), at_prompt)
     end)
+    if at_prompt then
+        message =
+            message:gsub("attempt to [%a ]- a nil value %(global '([%w_]+)'%)", "%1 is not defined")
+    end
     return status == 0 and hint and message .. "; " .. hint or message
 end
 

@@ -17,7 +17,27 @@ local C_HABITS = {
     { "||", "'|'", "Lua writes || as `or`" },
     { "[-+*/]=", "syntax error", "Lua has no +=; write x = x + 1" },
     { "%+%+", "'+'", "Lua has no ++; write x = x + 1" },
+    {
+        "^%s*[%a_][%w_]*%s*<<[^<].*>>",
+        "'<<'",
+        "a launch has three of each: k<<<grid, block>>>(...)",
+    },
+    { "^%s*print%s+[%w_]", "syntax error", "write print(x), with brackets" },
+    {
+        "[%w_]%[[^%]]*[:,]",
+        "']' expected",
+        "inside Lua, write a:get(0, 1) or a:slice({0, 4}, {0, 4})",
+    },
+    { "^%s*%%time", "'%'", "write `time` and then the launch or the Lua" },
     { "//%s*%a", "", "a comment in Lua starts with --" },
+}
+
+---What other shells understand.
+local ELSEWHERE = {
+    clear = "Ctrl-L clears the screen",
+    pwd = "`!pwd` runs it in the system's shell",
+    who = "`ls` lists the arrays and kernels",
+    whos = "`ls` lists the arrays and kernels",
 }
 
 local function did_you_mean(guess)
@@ -28,11 +48,13 @@ local function for_global(name, at_prompt)
     local commands = at_prompt and require "gridsh.shell.commands"
     local command = commands and commands.find(name)
     if command then
-        return ("%s is a command; write it without brackets: %s"):format(name, command.usage)
+        return ("the command takes no brackets: %s"):format(command.usage)
     elseif require("gpu")[name] then
         return did_you_mean("gpu." .. name)
     elseif math[name] then
         return did_you_mean("math." .. name)
+    elseif at_prompt and ELSEWHERE[name] then
+        return ELSEWHERE[name]
     elseif at_prompt and name:find("^cuda%u") then
         return NO_RUNTIME
     end

@@ -42,4 +42,13 @@ function results.show(chunk, is_quiet)
     return first
 end
 
+---Prints a value, and keeps it in `_`.
+---@param value any
+---@return any value
+function results.show_value(value)
+    return results.show(function()
+        return value
+    end)
+end
+
 return results

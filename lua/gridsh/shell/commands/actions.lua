@@ -11,17 +11,14 @@ local shape = require "gridsh.shape"
 local source = require "gridsh.look.source"
 local syntax = require "gridsh.shell.syntax"
 local system = require "gridsh.system"
+local words = require "gridsh.shell.commands.arguments"
 
 local actions = {}
 
 local DEFAULT_HISTORY = 20
 
----Prints a result, and keeps it in `_`.
-local function show(value)
-    return results.show(function()
-        return value
-    end)
-end
+local as_range, slice = words.as_range, words.slice
+local show = results.show_value
 
 ---The kernel that a launch starts with, and the rest of its text.
 local function split_launch(arguments)
@@ -77,10 +74,6 @@ function actions.dims(arguments)
     show(gpu.dims(arguments:sizes(1), arguments[2] and arguments:sizes(2)))
 end
 
-local function as_range(selector)
-    return type(selector) == "number" and { selector, selector + 1 } or selector
-end
-
 ---@param arguments gridsh.Arguments
 function actions.show(arguments)
     arguments:expect_count(1)
@@ -88,7 +81,7 @@ function actions.show(arguments)
     local options = arguments:evaluate_options()
     local is_flat = #a.shape <= 2 or shape.is_image(a.shape)
     if ranges and (not is_flat or #ranges > math.min(#a.shape, 2)) then
-        a = a:slice(table.unpack(ranges))
+        a = slice(a, ranges)
     elseif ranges and #a.shape == 1 then
         options.cols = as_range(ranges[1])
     elseif ranges then
@@ -118,6 +111,9 @@ end
 ---@param arguments gridsh.Arguments
 function actions.save(arguments)
     arguments:expect_count(2)
+    if not arguments[2]:find("%.") and arguments:path(1):find("%.%a%a%a$") then
+        arguments:refuse("the array comes first")
+    end
     local a, path = arguments:array(1), arguments:path(2)
     a:save(path, arguments:evaluate_options())
     print(("saved %s to %s"):format(shape.describe(a), path))

@@ -4,6 +4,7 @@ local expect = require "gridsh.expect"
 local globals = require "gridsh.shell.globals"
 local native = require "gridsh.native"
 local syntax = require "gridsh.shell.syntax"
+local written = require "gridsh.array.written"
 
 ---@class gridsh.Arguments
 ---@field [integer] string
@@ -129,13 +130,16 @@ function Arguments:evaluate_options()
 end
 
 local function evaluate_range(self, text, extent)
-    local first, stop = text:match("^(.-):(.*)$")
-    if not first then
-        return self:evaluate(text)
-    end
     local function bound(part, default)
         local value = part:find("%S") and self:evaluate(part) or default
-        return type(value) == "number" and value < 0 and value + extent or value
+        local is_from_end = type(value) == "number" and value < 0 and value >= -extent
+        return is_from_end and value + extent or value
+    end
+    local first, stop = text:match("^(.-):(.*)$")
+    if not first then
+        return bound(text) or self:refuse("an index is missing")
+    elseif stop:find("^[%s%d-]*:") then
+        self:refuse("a range takes no step")
     end
     return { bound(first, 0), bound(stop, extent) }
 end
@@ -158,11 +162,33 @@ function Arguments:array_and_ranges(index)
     return a, ranges
 end
 
+---@param selector integer|integer[]|nil
+---@return integer[]?
+function arguments.as_range(selector)
+    if type(selector) == "number" then
+        return { selector, selector + 1 }
+    end
+    return selector
+end
+
+---As a:slice, but what was never written stays so.
+---@param a gridsh.Array
+---@param ranges (integer|integer[])[]
+---@return gridsh.Array
+function arguments.slice(a, ranges)
+    local part, record = a:slice(table.unpack(ranges)), written.record(a)
+    if record then
+        local record_part <close> = record:slice(table.unpack(ranges))
+        assert(written.to_mark(written.track(part))):set({}, record_part)
+    end
+    return part
+end
+
 ---@param index integer
 ---@return gridsh.Array a copy of the part, if the word has ranges
 function Arguments:array(index)
     local a, ranges = self:array_and_ranges(index)
-    return ranges and a:slice(table.unpack(ranges)) or a
+    return ranges and arguments.slice(a, ranges) or a
 end
 
 ---400x500, or a Lua expression.

@@ -177,7 +177,7 @@ is `$VISUAL` or `$EDITOR`. If the result does not compile, the old definition st
         name = "help",
         usage = "help [TOPIC]",
         summary = "Explains a command, a function or a method.",
-        details = "`?TOPIC` is short for it. A word that is no topic is searched for.",
+        details = "`?TOPIC` and `TOPIC?` are short for it. A word that is no topic is searched for.",
         example = "help gpu.rand\n?slice",
         run = actions.help,
         complete = function()
