@@ -66,6 +66,12 @@ t.test("a part of an array knows what was never written", function()
     t.contains(typing.run(start .. "save a[0:2, :] a.npy"), "never written: 7 of 8 elements")
 end)
 
+t.test("an option that takes a string needs no quotes", function()
+    local start = "a, text, max, map = gpu.arange(4), 1, 2, 'grey'\n"
+    t.contains(typing.run(start .. "show a mode=256"), "\27[48;5;")
+    t.lacks(typing.run(start .. "show a mode=text reduce=max cmap=map"), "\27")
+end)
+
 t.test("! runs a line in the system's shell", function()
     t.equal(typing.run("print 'a'\n!echo b | tr b c\nprint 'd'"), "a\nc\nd\n")
     typing.fails("!false", "!false failed")

@@ -3,6 +3,7 @@ local errors = require "gridsh.errors"
 local expect = require "gridsh.expect"
 local globals = require "gridsh.shell.globals"
 local native = require "gridsh.native"
+local set_of = require "gridsh.shell.set_of"
 local syntax = require "gridsh.shell.syntax"
 local written = require "gridsh.array.written"
 
@@ -17,6 +18,7 @@ Arguments.__index = Arguments
 
 local arguments = {}
 
+local TAKES_STRING = set_of "dtype cmap mode reduce"
 local PIECES = { "^%b()", "^%b[]", "^%b{}", '^%b""', "^%b''", "^\\.", "^%S" }
 
 local function end_of_piece(text, at)
@@ -117,14 +119,19 @@ function Arguments:evaluate(text)
     return value
 end
 
+local function is_bare_string(key, text)
+    if TAKES_STRING[key] then
+        return text:find("^[%w_]+$") and type(globals.get(text)) ~= "string"
+    end
+    return text:find("^%a[%w_]*$") and not globals.is_keyword[text] and globals.get(text) == nil
+end
+
 ---An option's value is Lua, but a word that is no variable, as in cmap=grey, is a string.
 ---@return table
 function Arguments:evaluate_options()
     local options = {}
     for key, text in pairs(self.options) do
-        local is_word = text:find("^%a[%w_]*$") and not globals.is_keyword[text]
-        local is_string = is_word and (key == "dtype" or key == "cmap" or globals.get(text) == nil)
-        options[key] = is_string and text or self:evaluate(text)
+        options[key] = is_bare_string(key, text) and text or self:evaluate(text)
     end
     return options
 end
