@@ -72,6 +72,17 @@ t.test("an option that takes a string needs no quotes", function()
     t.lacks(typing.run(start .. "show a mode=text reduce=max cmap=map"), "\27")
 end)
 
+t.test("a shape may have commas, and a decimal mark needs no quotes", function()
+    t.write_file(t.path("column.csv"), "3,5\n4,5\n")
+    local output = typing.run [[
+alloc a 4,5
+alloc b (math.max(1, 2), 3) u8
+alloc c math.max(6, 7)
+load column.csv one decimal=,
+load column.csv two decimal=.]]
+    t.contains(output, "a: 4 x 5 f32", "b: 2 x 3 u8", "c: 7 f32", "one: 2 f32", "two: 2 x 2 f32")
+end)
+
 t.test("! runs a line in the system's shell", function()
     t.equal(typing.run("print 'a'\n!echo b | tr b c\nprint 'd'"), "a\nc\nd\n")
     typing.fails("!false", "!false failed")

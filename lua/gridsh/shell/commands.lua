@@ -80,7 +80,7 @@ function commands.explain_syntax_error(text, place)
     for _, command in ipairs(commands.list) do
         table.insert(known, command.name)
     end
-    local guess = suggest.nearest(first, known)
+    local guess = suggest.nearest(first, known) or (first == "global" and "__global__")
     local advice = guess and ("did you mean %s?"):format(guess) or "`help` lists them"
     if globals.get(first) == nil and not c_types.is_type_word(first) then
         return ("%s:%d: %s is not a command; %s"):format(

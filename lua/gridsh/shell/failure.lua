@@ -68,6 +68,12 @@ local function with_hint(message, read_source, at_prompt)
     end)
     if at_prompt then
         message =
+            message:gsub("attempt to call a nil value %((method '[%w_]+')%)", "there is no %1")
+        message = message:gsub(
+            "attempt to call a nil value %(field ('[%w_]+')%)",
+            "there is no function %1"
+        )
+        message =
             message:gsub("attempt to [%a ]- a nil value %(global '([%w_]+)'%)", "%1 is not defined")
     end
     return status == 0 and hint and message .. "; " .. hint or message

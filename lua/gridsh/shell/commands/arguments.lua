@@ -18,7 +18,7 @@ Arguments.__index = Arguments
 
 local arguments = {}
 
-local TAKES_STRING = set_of "dtype cmap mode reduce"
+local TAKES_STRING = set_of "dtype cmap mode reduce decimal"
 local PIECES = { "^%b()", "^%b[]", "^%b{}", '^%b""', "^%b''", "^\\.", "^%S" }
 
 local function end_of_piece(text, at)
@@ -38,7 +38,8 @@ local function split(text)
         while end_of_piece(text, to + 1) do
             to = end_of_piece(text, to + 1)
         end
-        local word = text:sub(from, to):gsub("[,;]$", "")
+        local word = text:sub(from, to)
+        word = word:find("=,$") and word or word:gsub("[,;]$", "")
         words[#words + 1] = word ~= "" and word or nil
         from = text:find("%S", to + 1)
     end
@@ -121,7 +122,7 @@ end
 
 local function is_bare_string(key, text)
     if TAKES_STRING[key] then
-        return text:find("^[%w_]+$") and type(globals.get(text)) ~= "string"
+        return (text:find("^[%w_]+$") or #text == 1) and type(globals.get(text)) ~= "string"
     end
     return text:find("^%a[%w_]*$") and not globals.is_keyword[text] and globals.get(text) == nil
 end
@@ -175,6 +176,7 @@ function arguments.as_range(selector)
     if type(selector) == "number" then
         return { selector, selector + 1 }
     end
+    ---@cast selector -integer
     return selector
 end
 
@@ -198,11 +200,15 @@ function Arguments:array(index)
     return ranges and arguments.slice(a, ranges) or a
 end
 
----400x500, or a Lua expression.
+---400x500, (400, 500), or a Lua expression.
 ---@param index integer
 ---@return any
 function Arguments:sizes(index)
     local word, sizes = self[index], {}
+    local list = word:find("^%b()$") and word:sub(2, -2) or word
+    if list:gsub("%b()", ""):gsub("%b{}", ""):find(",") then
+        return self:evaluate("{" .. list .. "}")
+    end
     for part in (word .. "x"):gmatch("(.-)[xX]") do
         local is_number = part:find("^%d+$")
             or (part:find("^[%a_][%w_]*$") and math.type(globals.get(part)))
