@@ -15,6 +15,38 @@ function report.output_of(command)
     return output
 end
 
+---Says so, and returns false, where the program is missing.
+function report.has_program(name)
+    local is_there = os.execute("command -v " .. name .. " >/dev/null")
+    if not is_there then
+        print("  skipped: what needs " .. name)
+    end
+    return is_there
+end
+
+function report.median_of(values)
+    table.sort(values)
+    return values[#values // 2 + 1]
+end
+
+---The median of what `measure` returns, after one call that does not count.
+function report.median(count, measure)
+    local values = { measure() }
+    for i = 1, count do
+        values[i] = measure()
+    end
+    return report.median_of(values)
+end
+
+---The device's milliseconds for one call, on an idle device.
+function report.device_time(work, ...)
+    local native = require "gridsh.native"
+    native.sync()
+    native.start_timer()
+    work(...)
+    return native.stop_timer()
+end
+
 function report.figure(job, ratio, detail, verdict)
     print(("  %-46s %8.2f  %-22s %s"):format(job, ratio, verdict or "", detail))
 end

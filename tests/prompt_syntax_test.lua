@@ -4,6 +4,7 @@ local typing = require "typing"
 
 local SIZES = [[
 __global__ void sizes(int *out) {
+    if (threadIdx.x + threadIdx.y + blockIdx.x + blockIdx.y) return;
     out[0] = gridDim.x, out[1] = gridDim.y, out[2] = blockDim.x, out[3] = blockDim.y;
 }
 out = gpu.zeros(4, "i32")

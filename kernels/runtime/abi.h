@@ -177,7 +177,9 @@ typedef struct {
     unsigned stack_reach;    /* how far from the kernel's frame its callees' can lie */
 
     unsigned has_fences;
+    unsigned is_inquiry; /* the run gathers evidence, and leaves the shadow alone */
     unsigned watch_count;
+    unsigned unused;
     unsigned stopped;
     RuntimeWide threads, blocks,
         lanes_known; /* by place in the wave; 0 where nothing synchronises */

@@ -37,19 +37,9 @@ HELPER void visit_granules(const RuntimeRegion &region, i64 offset, u32 access, 
     }
 }
 
-ENTRY_POINT u32 gridsh_access(u32 number, i64 offset, u64 address, u32 access, u32 context)
+/* Returns whether the access may be performed. */
+HELPER bool shadow_access(const RuntimeRegion &region, i64 offset, u32 access, u32 context)
 {
-    const RuntimeRegion &region = region_numbered(number);
-    if (region.is_traced)
-        gridsh_trace(number, offset, access, context);
-    if (!is_sound(is_inside(region, offset, size_of(access)), number, offset, address, access,
-                  context))
-        return false;
-    if (region.memory == MEMORY_LOCAL)
-        return true;
-    if (gridsh_state.has_fences && access & (ACCESS_ATOMIC | ACCESS_VOLATILE))
-        gridsh_signal(access);
-
     u32 granule_shift = access >> ACCESS_ALIGN_SHIFT & ACCESS_ALIGN_MASK;
     if (!region.granules) {
         /* It has no copy to be restored from either, so it must not change. */
@@ -57,13 +47,33 @@ ENTRY_POINT u32 gridsh_access(u32 number, i64 offset, u64 address, u32 access, u
             ask_for_shadow(region.canonical, granule_shift);
         return !(access & ACCESS_WRITES);
     }
-    if (granule_shift < region.granule_shift)
+    if (gridsh_state.is_inquiry)
+        watch(region.canonical, offset, access, context);
+    else if (granule_shift < region.granule_shift)
         ask_for_shadow(region.canonical, granule_shift);
     else
         visit_granules(region, offset, access, context & CONTEXT_LINE_MASK);
-    if (gridsh_state.watch_count)
-        gridsh_watch(region.canonical, offset, access, context);
     return true;
+}
+
+ENTRY_POINT u32 gridsh_access(u32 number, i64 offset, u64 address, u32 access, u32 context)
+{
+    const RuntimeRegion &region = region_numbered(number);
+    if (region.is_traced)
+        trace_access(number, offset, access, context);
+    if (!is_sound(is_inside(region, offset, size_of(access)), number, offset, address, access,
+                  context))
+        return false;
+    if (region.memory == MEMORY_LOCAL)
+        return true;
+
+    /* A volatile access may be to a flag, which orders what follows, but not the access itself. */
+    if (gridsh_state.has_fences && access & ACCESS_ATOMIC)
+        gridsh_signal(access);
+    bool may_go_on = shadow_access(region, offset, access, context);
+    if (gridsh_state.has_fences && access & ACCESS_VOLATILE)
+        gridsh_signal(access);
+    return may_go_on;
 }
 
 /* 0 for no thread, 1 for one, 2 for several. */

@@ -16,23 +16,30 @@ HELPER bool rivals(const RuntimeWatch &watch, const Self &self, bool is_shared)
 
 /* When the watched write happens is known only after a run, so a kernel that synchronises is
  * watched twice. */
-static __device__ __noinline__ void gridsh_watch(u32 region, i64 offset, u32 access, u32 context)
+static __device__ __noinline__ void gridsh_meet_watch(u32 number, i64 offset, u32 access,
+                                                      u32 context)
 {
+    RuntimeWatch &watch = ((RuntimeWatch *)gridsh_state.watches)[number];
     Self self = find_self();
+    if (self.thread == watch.thread && self.time == watch.time) {
+        watch.barrier_time = self.barrier_time;
+        watch.sync_time = self.sync_time;
+    }
+    bool is_shared = region_numbered(watch.region).memory == MEMORY_SHARED;
+    if (self.thread != watch.thread && rivals(watch, self, is_shared))
+        gridsh_report(finding_key(FINDING_RIVAL, 0, watch.region, number), offset, access,
+                      context & CONTEXT_LINE_MASK, 1);
+}
+
+HELPER void watch(u32 region, i64 offset, u32 access, u32 context)
+{
 #pragma unroll 1
-    for (u32 i = 0; i < gridsh_state.watch_count; i++) {
-        RuntimeWatch &watch = ((RuntimeWatch *)gridsh_state.watches)[i];
-        if (watch.region != region || offset >= watch.offset + watch.size ||
-            watch.offset >= offset + size_of(access))
-            continue;
-        if (self.thread == watch.thread && self.time == watch.time) {
-            watch.barrier_time = self.barrier_time;
-            watch.sync_time = self.sync_time;
-        }
-        if (self.thread != watch.thread &&
-            rivals(watch, self, region_numbered(region).memory == MEMORY_SHARED))
-            gridsh_report(finding_key(FINDING_RIVAL, 0, region, i), offset, access,
-                          context & CONTEXT_LINE_MASK, 1);
+    for (u32 number = 0; number < gridsh_state.watch_count; number++) {
+        const RuntimeWatch &watched = ((const RuntimeWatch *)gridsh_state.watches)[number];
+        bool overlaps =
+            offset < watched.offset + watched.size && watched.offset < offset + size_of(access);
+        if (watched.region == region && overlaps)
+            gridsh_meet_watch(number, offset, access, context);
     }
 }
 
@@ -51,11 +58,11 @@ HELPER bool find_sampled_block(u32 &place, u32 &count)
     return is_sampled;
 }
 
-static __device__ __noinline__ void gridsh_trace(u32 region, i64 offset, u32 access, u32 context)
+HELPER void trace_access(u32 region, i64 offset, u32 access, u32 context)
 {
     RuntimeFinding *table = (RuntimeFinding *)gridsh_state.traces;
     u64 key = finding_key(FINDING_TRACE, context, region, access >> ACCESS_SITE_SHIFT);
-    RuntimeFinding *trace = gridsh_entry(table, RUNTIME_TRACE_SLOTS, key);
+    RuntimeFinding *trace = entry_for(table, RUNTIME_TRACE_SLOTS, key);
     if (!trace)
         return;
     if (fresh(trace->access) != access)

@@ -69,14 +69,17 @@ HELPER u64 finding_key(RuntimeFindingKind kind, u32 context, u32 region = 0, u32
            (u64)variant << KEY_VARIANT_SHIFT | region;
 }
 
-/* The entry for a key, made if it is new; null if the table is full. */
-static __device__ __noinline__ RuntimeFinding *gridsh_entry(RuntimeFinding *table, u32 slots,
-                                                            u64 key)
+HELPER u32 hash_of(u64 key)
 {
-    u32 start = key * 0x9e3779b97f4a7c15 >> 40;
+    return key * 0x9e3779b97f4a7c15 >> 40;
+}
+
+static __device__ __noinline__ RuntimeFinding *gridsh_probe_for(RuntimeFinding *table, u32 slots,
+                                                                u64 key)
+{
 #pragma unroll 1
     for (u32 probe = 0; probe < slots; probe++) {
-        RuntimeFinding *entry = &table[(start + probe) & (slots - 1)];
+        RuntimeFinding *entry = &table[(hash_of(key) + probe) & (slots - 1)];
         u64 held = fresh(entry->key);
         if (!held) {
             held = atomicCAS(&entry->key, 0, key);
@@ -89,9 +92,16 @@ static __device__ __noinline__ RuntimeFinding *gridsh_entry(RuntimeFinding *tabl
     return nullptr;
 }
 
+/* The entry for a key, made if it is new; null if the table is full. */
+HELPER RuntimeFinding *entry_for(RuntimeFinding *table, u32 slots, u64 key)
+{
+    RuntimeFinding *likely = &table[hash_of(key) & (slots - 1)];
+    return likely->key == key ? likely : gridsh_probe_for(table, slots, key);
+}
+
 HELPER RuntimeFinding *finding_for(u64 key)
 {
-    return gridsh_entry((RuntimeFinding *)gridsh_state.findings, RUNTIME_FINDING_SLOTS, key);
+    return entry_for((RuntimeFinding *)gridsh_state.findings, RUNTIME_FINDING_SLOTS, key);
 }
 
 HELPER void count_finding(u64 key, int change)

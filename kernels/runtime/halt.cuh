@@ -24,6 +24,12 @@ ENTRY_POINT void gridsh_assert_failed(const char *condition, const char *, u32, 
     halt(FINDING_ASSERT, context, (u64)condition);
 }
 
+/* Stands in for vprintf where a kernel is run several times over. */
+ENTRY_POINT int gridsh_print_nothing(const char *, void *)
+{
+    return 0;
+}
+
 /* The host's flag lies across the bus, so it is read about once a millisecond and passed on. */
 HELPER bool must_stop()
 {

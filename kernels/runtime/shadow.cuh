@@ -83,8 +83,15 @@ static __device__ __noinline__ void gridsh_race(RuntimeElement *element, u32 reg
     offer_example(finding, {write.thread(), offset, ACCESS_WRITES, write.time()}, true);
 }
 
+/* In a kernel full of races, most add nothing: the element is counted, and has a lower example. */
 HELPER void report_race(const Visit &visit, Stamp write)
 {
+    u32 line = write.tag() & CONTEXT_LINE_MASK;
+    if ((visit.element->marks & BLAME_MASK) == line + 1) {
+        const RuntimeFinding *finding = finding_for(finding_key(FINDING_RACE, line, visit.region));
+        if (!finding || finding->best_rank > ~(u64)write.thread())
+            return;
+    }
     gridsh_race(visit.element, visit.region, visit.offset, write.bits);
 }
 
@@ -122,11 +129,18 @@ HELPER Stamp read_after(u64 result, const u64 &word)
     return {fresh((&word)[result == ~0ull])};
 }
 
+/* Once several blocks have read a granule, every write races, and reports that itself. */
+HELPER bool is_contested(Stamp reads)
+{
+    return reads.tag() == SEVERAL_BLOCKS && !gridsh_state.has_fences;
+}
+
 /* Returns whether no write is sure to have come first. */
 HELPER bool visit_to_read(const Visit &visit, const Self &self)
 {
     RuntimeGranule &granule = *visit.granule;
     Stamp reads = {fresh(granule.reads)}, write = {fresh(granule.write)};
+    bool is_news = !is_contested(reads);
     for (Stamp wanted = with_reader(reads, self); wanted.bits != reads.bits;
          wanted = with_reader(reads, self)) {
         u64 found = atomicCAS(&granule.reads, reads.bits, wanted.bits);
@@ -141,7 +155,8 @@ HELPER bool visit_to_read(const Visit &visit, const Self &self)
         return true;
     if (is_ordered_before(write.thread(), write.time(), self))
         return false;
-    report_race(visit, write);
+    if (is_news)
+        report_race(visit, write);
     return write.tag() & FIRST_WRITE;
 }
 
@@ -161,10 +176,10 @@ HELPER void visit_to_write(const Visit &visit, const Self &self)
     }
     if (before.exists() && before.thread() != self.thread)
         mark(visit.element, SEVERAL_WRITERS);
-    if (races)
+    Stamp reads = read_after(found, granule.reads);
+    if (races && !is_contested(reads))
         report_race(visit, before);
 
-    Stamp reads = read_after(found, granule.reads);
     bool overtakes = reads.exists() && !are_ordered_before(reads, self);
     /* The summary has lost who the several readers were, and an atomic comes after its own fence.
      */

@@ -7,6 +7,8 @@ local errors = {}
 ---@field kind string
 ---@field message string
 ---@field line integer?
+---@field arg string? of a bad access
+---@field count integer?
 
 local metatable = native.error_metatable
 
@@ -44,6 +46,19 @@ end
 ---@param ... any
 function errors.refuse(template, ...)
     errors.raise("argument", template, ...)
+end
+
+---Writes to the standard error, after what has been printed so far.
+---@param template string as for string.format
+---@param ... any
+function errors.warn(template, ...)
+    local text = require("gridsh.format").paragraph("warning: ", template:format(...))
+    require("gridsh.progress").stop()
+    io.stdout:flush()
+    io.stderr:write(
+        native.screen() and require("gridsh.colour").paint("warning", text) or text,
+        "\n"
+    )
 end
 
 return errors

@@ -56,4 +56,29 @@ function format.list(items, conjunction)
     )
 end
 
+local PARAGRAPH_WIDTH = 100
+
+---Wraps text after a label, with the later lines starting below the first word. What is in
+---backticks or square brackets stays on one line.
+---@param label string
+---@param text string
+---@return string
+function format.paragraph(label, text)
+    local lines = { label }
+    local function bind(span)
+        return #span < PARAGRAPH_WIDTH / 2 and (span:gsub(" ", "\0"))
+    end
+    for word in text:gsub("%b``", bind):gsub("%b[]", bind):gmatch("%S+") do
+        local line = lines[#lines]
+        if #line == #label then
+            lines[#lines] = line .. word
+        elseif #line + 1 + #word <= PARAGRAPH_WIDTH then
+            lines[#lines] = line .. " " .. word
+        else
+            table.insert(lines, (" "):rep(#label) .. word)
+        end
+    end
+    return (table.concat(lines, "\n"):gsub("\0", " "))
+end
+
 return format

@@ -63,6 +63,16 @@ end
 ---Leaves every array as it was.
 ---@param config gridsh.Config
 ---@param ... any the kernel's arguments
+---@return gridsh.Report
+function Kernel:check(config, ...)
+    local planned = plan("check", self, config, ...)
+    local _ <close> = progress.start("checking", planned.kernel.name)
+    return require("gridsh.check").run(planned)
+end
+
+---Leaves every array as it was.
+---@param config gridsh.Config
+---@param ... any the kernel's arguments
 ---@return gridsh.Timing
 function Kernel:time(config, ...)
     local planned = plan("time", self, config, ...)

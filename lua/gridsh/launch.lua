@@ -2,6 +2,7 @@
 local choose = require "gridsh.launch.choose"
 local errors = require "gridsh.errors"
 local expect = require "gridsh.expect"
+local guard = require "gridsh.launch.guard"
 local native = require "gridsh.native"
 local written = require "gridsh.array.written"
 
@@ -15,6 +16,9 @@ local launch = {}
 ---@field defines table?
 ---@field timeout number? seconds
 ---@field raw boolean?
+---@field expect table<string, gridsh.Array>? for check and tune
+---@field rtol number?
+---@field atol number?
 
 ---@class gridsh.Plan
 ---@field kernel gridsh.Kernel
@@ -23,7 +27,15 @@ local launch = {}
 ---@field call gridsh.Call
 ---@field geometry gridsh.Geometry
 
-local CONFIG_KEYS = { "grid", "block", "shared", "over", "defines", "timeout", "raw" }
+local function keys(...)
+    return { "grid", "block", "shared", "over", "defines", "timeout", "raw", ... }
+end
+
+local CONFIG_KEYS = {
+    launch = keys(),
+    time = keys(),
+    check = keys("expect", "rtol", "atol"),
+}
 
 ---@param config any
 ---@param method string
@@ -36,7 +48,7 @@ function launch.check_config(config, method)
             native.describe(config)
         )
     end
-    expect.options(config, CONFIG_KEYS, method)
+    expect.options(config, CONFIG_KEYS[method], method)
     expect.flag(config.raw, "raw")
     if config.timeout ~= nil and (type(config.timeout) ~= "number" or not (config.timeout > 0)) then
         expect.refuse(config.timeout, "timeout", "a number of seconds above 0")
@@ -60,19 +72,30 @@ function launch.plan(kernel, config, ...)
     }
 end
 
----The arrays that the kernel may write, each once.
+---The arrays that the kernel may write, each once, with the first parameter that can.
 ---@param plan gridsh.Plan
----@return gridsh.Array[]
+---@return {array: gridsh.Array, param: integer}[]
 function launch.outputs(plan)
     local outputs, seen = {}, {}
     for i, param in ipairs(plan.kernel.params) do
         local a = param.writable and native.pointee(plan.arguments[i])
         if a and not seen[a] then
             seen[a] = true
-            table.insert(outputs, a)
+            table.insert(outputs, { array = a, param = i })
         end
     end
     return outputs
+end
+
+---Copies of the outputs, which are put back when the result is closed.
+---@param plan gridsh.Plan
+---@return gridsh.Snapshot
+function launch.snapshot(plan)
+    local arrays = {}
+    for i, output in ipairs(launch.outputs(plan)) do
+        arrays[i] = output.array
+    end
+    return native.snapshot(table.unpack(arrays))
 end
 
 local is_all_raw = false
@@ -89,15 +112,42 @@ function launch.all_raw()
     })
 end
 
+local function count_all_as_written(plan)
+    for _, output in ipairs(written.any() and launch.outputs(plan) or {}) do
+        written.complete(output.array)
+    end
+end
+
+local function maps_to_mark(plan)
+    local maps, by_array = {}, {}
+    for i, param in ipairs(written.any() and plan.kernel.params or {}) do
+        local a = param.writable and native.pointee(plan.arguments[i])
+        if a then
+            by_array[a] = by_array[a] or written.to_mark(a)
+            maps[i] = by_array[a]
+        end
+    end
+    return maps
+end
+
+local function run_guarded(plan)
+    plan.call:check_limits(plan.geometry)
+    guard.warn_of_unused_dimension(plan)
+    for _, spot in ipairs(guard.run(plan, maps_to_mark(plan)).blind_spots) do
+        if spot.may_write then
+            count_all_as_written(plan)
+        end
+    end
+end
+
 ---@param plan gridsh.Plan
 ---@return gridsh.Geometry
 function launch.run(plan)
-    plan.call:launch_raw(plan.geometry)
-    for _, a in ipairs(launch.outputs(plan)) do
-        written.complete(a)
-    end
-    if not (plan.config.raw or is_all_raw) then
-        native.sync()
+    if plan.config.raw or is_all_raw then
+        plan.call:launch_raw(plan.geometry)
+        count_all_as_written(plan)
+    else
+        run_guarded(plan)
     end
     return plan.geometry
 end

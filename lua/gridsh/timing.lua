@@ -1,9 +1,9 @@
 -- Timing with the device's own timer: a warm-up, then the median of many samples.
 local expect = require "gridsh.expect"
 local format = require "gridsh.format"
+local guard = require "gridsh.launch.guard"
 local launch = require "gridsh.launch"
 local native = require "gridsh.native"
-local region = require "gridsh.array.region"
 
 local timing = {}
 
@@ -85,37 +85,14 @@ local function measure(work, prepare)
     return summarise(times)
 end
 
-local Snapshot = {}
-Snapshot.__index = Snapshot
-
-function Snapshot:restore()
-    for _, saved in ipairs(self) do
-        region.copy(region.whole(saved.array), region.whole(saved.copy))
-    end
-end
-
-function Snapshot:__close()
-    self:restore()
-    for _, saved in ipairs(self) do
-        saved.copy:free()
-    end
-end
-
----Copies of the arrays, which are put back when the snapshot is closed.
-local function snapshot_of(arrays)
-    local snapshot = {}
-    for i, a in ipairs(arrays) do
-        snapshot[i] = { array = a, copy = a:copy() }
-    end
-    return setmetatable(snapshot, Snapshot)
-end
-
 ---Every sample starts from the same arrays, and they end as they began.
 ---@param plan gridsh.Plan
 ---@return gridsh.Timing
 function timing.of_launch(plan)
-    local snapshot <close> = snapshot_of(launch.outputs(plan))
-    launch.run(plan)
+    local snapshot <close> = launch.snapshot(plan)
+    if not plan.config.raw then
+        guard.run(plan, {})
+    end
     return measure(function()
         plan.call:launch_raw(plan.geometry)
     end, function()

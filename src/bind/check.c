@@ -37,19 +37,17 @@ int bind_begin_check(lua_State *L)
     return 1;
 }
 
-/* check:run() -> findings, what cannot be seen, kernel milliseconds, and the error if it was
- * stopped */
+/* check:run() -> findings, what cannot be seen, kernel milliseconds */
 static int run(lua_State *L)
 {
     Check *check = check_check(L);
     Error err;
-    bool ran = check_run(check, &err) || (bind_reclaim(L, &err) && check_run(check, &err));
+    if (!check_run(check, &err) && !(bind_reclaim(L, &err) && check_run(check, &err)))
+        bind_raise(L, &err);
     bind_push_findings(L, check->harness, &check->geometry, &check->findings);
     bind_push_limits(L, check->harness);
     lua_pushnumber(L, check->milliseconds);
-    if (!ran)
-        bind_push_error(L, err.kind, err.line, err.text);
-    return ran ? 3 : 4;
+    return 3;
 }
 
 /* check:cover(parameter number) -> coverage, {untouched, unwritten, unwritten_range} */

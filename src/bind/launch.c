@@ -59,6 +59,16 @@ static int pointee(lua_State *L)
     return 1;
 }
 
+/* call:check_limits(geometry) */
+static int check_call_limits(lua_State *L)
+{
+    Geometry geometry = bind_check_geometry(L, 2);
+    Error err;
+    if (!call_check(luaL_checkudata(L, 1, CALL_TYPE), &geometry, &err))
+        bind_raise(L, &err);
+    return 0;
+}
+
 /* call:launch_raw(geometry) */
 static int launch_raw(lua_State *L)
 {
@@ -98,7 +108,7 @@ static int free_findings(lua_State *L)
 }
 
 /* call:launch_guarded(geometry, timeout, maps)
- * -> findings, what cannot be seen, kernel milliseconds, and the error if it was stopped */
+ * -> findings, what cannot be seen, kernel milliseconds */
 static int launch_guarded(lua_State *L)
 {
     const Call *call = luaL_checkudata(L, 1, CALL_TYPE);
@@ -110,13 +120,12 @@ static int launch_guarded(lua_State *L)
 
     Findings *findings = bind_new(L, sizeof *findings, FINDINGS_TYPE);
     Error err;
-    bool ran = guard_launch(harness, call, &geometry, maps, &run, findings, &err);
+    if (!guard_launch(harness, call, &geometry, maps, &run, findings, &err))
+        bind_raise(L, &err);
     bind_push_findings(L, harness, &geometry, findings);
     bind_push_limits(L, harness);
     lua_pushnumber(L, run.milliseconds);
-    if (!ran)
-        bind_push_error(L, err.kind, err.line, err.text);
-    return ran ? 3 : 4;
+    return 3;
 }
 
 void bind_launches(lua_State *L)
@@ -124,7 +133,8 @@ void bind_launches(lua_State *L)
     static const luaL_Reg functions[] = {
         {"check_limits", check_limits}, {"bind", bind_arguments}, {"pointee", pointee}, {0}};
     luaL_setfuncs(L, functions, 0);
-    static const luaL_Reg methods[] = {{"launch_raw", launch_raw},
+    static const luaL_Reg methods[] = {{"check_limits", check_call_limits},
+                                       {"launch_raw", launch_raw},
                                        {"launch_guarded", launch_guarded},
                                        {"begin_check", bind_begin_check},
                                        {0}};

@@ -156,6 +156,8 @@ void calls_rewrite_call(Rewriter *r)
     if (text_equal(name, "__assertfail")) {
         rewriter_replace(r, call.target.span, "gridsh_assert_failed");
         pass_hidden(r, &call, false);
+    } else if (text_equal(name, "vprintf") && r->request->mode != MODE_GUARD) {
+        rewriter_replace(r, call.target.span, "gridsh_print_nothing");
     } else if (takes_hidden_params(call.callee)) {
         pass_hidden(r, &call, true);
         if (returns_origin(call.callee) && call.results.count == 1 && call.results.items[0].symbol)

@@ -234,8 +234,8 @@ static void finish_regions(Check *check, const Inquiry *inquiry)
     }
     for (size_t i = 0; i < harness->code.param_count; i++) {
         const RuntimeRegion *region = &harness->regions.items[harness_param_region(i)];
-        if (!region->granules && !region->pitch && !region->is_traced)
-            harness->fast[i].read_size = region->size;
+        bool is_plain = !region->granules && !region->pitch && !region->is_traced;
+        harness->fast[i].read_size = is_plain ? region->size : 0;
     }
 }
 
@@ -252,6 +252,7 @@ static bool run_once(Check *check, Inquiry *inquiry, Findings *findings, Error *
     lay_out(check, check->workspace, inquiry, &run, &saved);
     finish_regions(check, inquiry);
     harness->state.has_fences = harness->code.has_fences;
+    harness->state.is_inquiry = inquiry != NULL;
     harness->state.watch_count = inquiry ? (unsigned)check->watched.count : 0;
 
     bool ran =

@@ -140,6 +140,19 @@ bool findings_download(Backend *device, DevPtr table, size_t slots, Findings *ou
     return downloaded;
 }
 
+/* Adds to the error of a stopped kernel where its lowest looping thread was. */
+static void locate_stop(const Harness *harness, const Findings *findings, Error *err)
+{
+    const RuntimeFinding *lowest = NULL;
+    VEC_FOR_EACH (finding, findings)
+        if (finding_kind(finding) == FINDING_STOPPED && (!lowest || finding->rank > lowest->rank))
+            lowest = finding;
+    int line = lowest ? harness->code.lines.items[finding_line_index(lowest)] : 0;
+    if (line)
+        error_fill(err, err->kind, line, "%s; %s was in a loop at line %d", err->text,
+                   harness->kernel->signature.name, line);
+}
+
 bool harness_run(Harness *harness, const Call *call, const Geometry *geometry, HarnessRun *run,
                  Findings *findings, Error *err)
 {
@@ -158,6 +171,8 @@ bool harness_run(Harness *harness, const Call *call, const Geometry *geometry, H
     Error *collect_error = ran ? err : &(Error){0};
     bool collected =
         findings_download(device, harness->tables, RUNTIME_FINDING_SLOTS, findings, collect_error);
+    if (!ran)
+        locate_stop(harness, findings, err);
     return device->fill(device, harness->tables, 0, FINDINGS_BYTES, collect_error) && collected &&
            ran;
 }

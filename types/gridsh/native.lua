@@ -31,7 +31,27 @@ function KernelHandle:occupancy(threads, shared) end
 local Call = {}
 
 ---@param geometry gridsh.Geometry
+function Call:check_limits(geometry) end
+
+---@param geometry gridsh.Geometry
 function Call:launch_raw(geometry) end
+
+---@param geometry gridsh.Geometry
+---@param timeout number?
+---@param maps table<integer, gridsh.Array> by parameter
+---@return gridsh.RawFinding[], gridsh.Limits, number milliseconds
+function Call:launch_guarded(geometry, timeout, maps) end
+
+---@param geometry gridsh.Geometry
+---@param timeout number?
+---@param maps table<integer, gridsh.Array> by parameter
+---@param is_optimised boolean
+---@return gridsh.Check
+function Call:begin_check(geometry, timeout, maps, is_optimised) end
+
+---Closing it puts the arrays back.
+---@class gridsh.Snapshot
+---@field restore fun(self: gridsh.Snapshot)
 
 ---@class gridsh.native
 ---@field version string
@@ -210,5 +230,9 @@ function native.check_limits(geometry) end
 ---@param ... any its arguments
 ---@return gridsh.Call
 function native.bind(kernel, ...) end
+
+---@param ... gridsh.Array
+---@return gridsh.Snapshot
+function native.snapshot(...) end
 
 return native

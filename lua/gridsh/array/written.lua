@@ -4,7 +4,9 @@ local native = require "gridsh.native"
 
 local written = {}
 
--- By array: {map, has_changed}. The map is made when it is first needed.
+local WORTH_DROPPING = 1 << 16
+
+-- By array: {map, has_changed, markings}. The map is made when it is first needed.
 local records = setmetatable({}, { __mode = "k" })
 
 ---Starts a record, with nothing written.
@@ -66,6 +68,12 @@ end
 function written.to_mark(a)
     local record = records[a]
     if not record then
+        return nil
+    end
+    -- Marking slows a launch, so at ever longer intervals see whether anything is left to mark.
+    record.markings = (record.markings or 0) + 1
+    local is_due = a.size >= WORTH_DROPPING and record.markings & (record.markings - 1) == 0
+    if is_due and not written.record(a) then
         return nil
     end
     local map = map_of(a, record)

@@ -72,6 +72,18 @@ function geometry.volume(sizes)
     return sizes[1] * sizes[2] * sizes[3]
 end
 
+local function as_dim3(sizes)
+    return sizes[2] == 1 and sizes[3] == 1 and sizes[1] or "dim3" .. geometry.format_dim3(sizes)
+end
+
+---@param name string the kernel's
+---@param launch gridsh.Geometry
+---@return string "scale<<<dim3(6, 6), dim3(16, 16)>>>"
+function geometry.as_cuda(name, launch)
+    local parts = { as_dim3(launch.grid), as_dim3(launch.block), launch.shared }
+    return ("%s<<<%s>>>"):format(name, table.concat(parts, ", "))
+end
+
 local function describe(launch)
     local text = ("grid %s, block %s"):format(launch.grid, launch.block)
     if launch.shared then

@@ -1,0 +1,37 @@
+/* Kernels as a newcomer would first write them: a thread for each element of an n by n array. */
+
+__global__ void relu(float *out, const float *in, int n)
+{
+    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x < n && y < n)
+        out[y * n + x] = fmaxf(in[y * n + x], 0.0f);
+}
+
+__global__ void stencil(float *out, const float *in, int n)
+{
+    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x >= n || y >= n)
+        return;
+    int i = y * n + x;
+    bool is_edge = x == 0 || y == 0 || x == n - 1 || y == n - 1;
+    out[i] = is_edge ? 0.0f : in[i - n] + in[i - 1] - 4.0f * in[i] + in[i + 1] + in[i + n];
+}
+
+/* n is a multiple of TILE, and the block is TILE by TILE. */
+#define TILE 16
+__global__ void product(float *out, const float *a, const float *b, int n)
+{
+    __shared__ float left[TILE][TILE], right[TILE][TILE];
+    int tx = threadIdx.x, ty = threadIdx.y;
+    int x = blockIdx.x * TILE + tx, y = blockIdx.y * TILE + ty;
+    float sum = 0.0f;
+    for (int start = 0; start < n; start += TILE) {
+        left[ty][tx] = a[y * n + start + tx];
+        right[ty][tx] = b[(start + ty) * n + x];
+        __syncthreads();
+        for (int k = 0; k < TILE; k++)
+            sum += left[ty][k] * right[k][tx];
+        __syncthreads();
+    }
+    out[y * n + x] = sum;
+}

@@ -1,0 +1,150 @@
+-- Which causes are tried for each kind of finding, and on which sites. A wrong explanation is worse
+-- than none, so the most specific comes first, and a finding may well end up without one.
+local extent = require "gridsh.check.causes.extent"
+local sharing = require "gridsh.check.causes.sharing"
+local site = require "gridsh.check.site"
+local storage = require "gridsh.check.causes.storage"
+local stride = require "gridsh.check.causes.stride"
+
+local causes = {}
+
+local MOST_CAUSES = 2
+
+---@class gridsh.Evidence
+---@field plan gridsh.Plan
+---@field traces gridsh.RawFinding[]
+---@field drafts gridsh.Draft[]
+---@field sites table<gridsh.RawFinding, gridsh.Site> by trace, made when first wanted
+
+---@return gridsh.Site[]
+local function sites_where(evidence, is_wanted)
+    local sites = {}
+    for _, trace in ipairs(evidence.traces) do
+        if is_wanted(trace) then
+            evidence.sites[trace] = evidence.sites[trace] or site.new(evidence.plan, trace)
+            table.insert(sites, evidence.sites[trace])
+        end
+    end
+    return sites
+end
+
+local function in_steps(at)
+    return stride.varying(at)
+        or stride.of_array(at)
+        or stride.transposed(at)
+        or stride.of_blocks(at)
+end
+
+local function one_of_each(sites, explain)
+    local found, seen = {}, {}
+    for _, at in ipairs(sites) do
+        local cause = explain(at)
+        if cause and not seen[cause.id] and #found < MOST_CAUSES then
+            seen[cause.id] = true
+            table.insert(found, cause)
+        end
+    end
+    return found
+end
+
+local function raws_like(evidence, kind, region)
+    local raws = {}
+    for _, draft in ipairs(evidence.drafts) do
+        if draft.kind == kind and draft.raw.region.canonical == region.canonical then
+            table.insert(raws, draft.raw)
+        end
+    end
+    return raws
+end
+
+local EXPLAIN = {}
+
+EXPLAIN["out-of-bounds"] = function(evidence, draft)
+    local raw, subject = draft.raw, draft.target
+    local outside = raws_like(evidence, draft.kind, raw.region)
+    local too_small = subject.is_dynamic and storage.dynamic_shared(evidence.plan, subject, outside)
+    if too_small then
+        return { too_small }
+    end
+    local sites = sites_where(evidence, function(trace)
+        local reaches = trace.offsets[1] <= raw.offsets[1] or trace.offsets[2] >= raw.offsets[2]
+        return trace.region.number == raw.region.number and trace.line == raw.line and reaches
+    end)
+    local found = one_of_each(sites, function(at)
+        return storage.small_tile(at) or in_steps(at) or extent.overrun(at)
+    end)
+    return found[1] and found or { storage.one_beyond(subject, raw) }
+end
+
+function EXPLAIN.misaligned(_, draft)
+    return { storage.ragged_rows(draft.target, draft.raw) }
+end
+
+function EXPLAIN.uninitialized(evidence, draft)
+    local is_raced = raws_like(evidence, "race", draft.raw.region)[1] ~= nil
+    return { storage.starts_unwritten(draft.target, is_raced and draft.target.space == "shared") }
+end
+
+function EXPLAIN.race(evidence, draft)
+    local race = draft.raw
+    local reads = sites_where(evidence, function(trace)
+        return trace.region.canonical == race.region.canonical and not trace.writes
+    end)
+    local writes = sites_where(evidence, function(trace)
+        local is_here = trace.region.canonical == race.region.canonical and trace.line == race.line
+        return is_here and trace.writes
+    end)
+    return one_of_each(writes, function(at)
+        local in_index = sharing.missing_index(at) or sharing.short_loop(at)
+        local is_one_writer = not sharing.overlaps(at)
+        if in_index or (is_one_writer and race.rival and not race.rival.writes) then
+            return in_index or sharing.read_by_another(at, race, reads)
+        end
+        return in_steps(at)
+            or extent.overrun(at)
+            or not is_one_writer and sharing.common_element(at, reads)
+    end)
+end
+
+---Every site that writes the array has to fall short in the same way.
+function EXPLAIN.unwritten(evidence, draft)
+    local writes = sites_where(evidence, function(trace)
+        return trace.region.param == draft.target.param and trace.writes
+    end)
+    local by_channel = writes[1] and storage.channels(writes, draft.count)
+    if by_channel then
+        return { by_channel }
+    end
+    local agreed
+    for _, at in ipairs(writes) do
+        local cause = in_steps(at) or sharing.missing_index(at) or extent.shortfall(at)
+        if not cause or (agreed and cause.id ~= agreed.id) then
+            return {}
+        end
+        agreed = agreed or cause
+    end
+    return { agreed }
+end
+
+local function in_kernel_order(a, b)
+    if a.variant ~= b.variant then
+        return a.variant < b.variant
+    end
+    return a.region.number < b.region.number
+end
+
+---Gives each draft its causes.
+---@param plan gridsh.Plan
+---@param drafts gridsh.Draft[]
+---@param traces gridsh.RawFinding[]
+function causes.explain(plan, drafts, traces)
+    table.sort(traces, in_kernel_order)
+    local evidence = { plan = plan, traces = traces, drafts = drafts, sites = {} }
+    for _, draft in ipairs(drafts) do
+        if EXPLAIN[draft.kind] then
+            draft.causes = EXPLAIN[draft.kind](evidence, draft)
+        end
+    end
+end
+
+return causes

@@ -1,0 +1,180 @@
+-- Causes of races: threads that have the same index, or that use each other's elements.
+local format = require "gridsh.format"
+local geometry = require "gridsh.launch.geometry"
+local model = require "gridsh.check.model"
+
+local sharing = {}
+
+local WARP = 32
+
+---Whether two threads are known to make this access at the same address.
+---@param site gridsh.Site
+---@return boolean
+function sharing.overlaps(site)
+    local seen, is_shared = {}, site.target.space == "shared"
+    for _, sample in ipairs(site.samples) do
+        local block = is_shared and table.concat(sample, " ", model.BLOCK + 1) or ""
+        seen[block] = seen[block] or {}
+        if seen[block][sample.first] then
+            return true
+        end
+        seen[block][sample.first] = true
+    end
+    return false
+end
+
+local function ignored_variables(site)
+    local names, repeats, launch = {}, 1, site.plan.geometry
+    local last = site.target.space == "shared" and model.BLOCK or #model.VARIABLES
+    for variable = 1, last do
+        if site.model.slopes[variable] == 0 then
+            table.insert(names, model.VARIABLES[variable])
+            repeats = repeats * (launch.block[variable] or launch.grid[variable - model.BLOCK])
+        end
+    end
+    return names, repeats
+end
+
+---An index that leaves out a block or thread index, but not all of them.
+---@param site gridsh.Site
+---@return gridsh.Cause?
+function sharing.missing_index(site)
+    if not site.model or not site.model.drivers[1] then
+        return nil
+    end
+    local names, repeats = ignored_variables(site)
+    if not names[1] then
+        return nil
+    end
+    local text = "%s, whatever its %s, so up to %s share each element. Put %s into the index, "
+        .. "or let only one of those threads write."
+    return {
+        id = "missing-index",
+        text = text:format(
+            site:formula(),
+            format.list(names),
+            format.counted(repeats, "thread"),
+            names[2] and "them" or "that"
+        ),
+    }
+end
+
+---A loop over the grid's threads that moves on by one block only.
+---@param site gridsh.Site
+---@return gridsh.Cause?
+function sharing.short_loop(site)
+    local index, loop, third = table.unpack(site.model and site.model.drivers or {})
+    if not loop or third or index.role ~= "grid" or loop.role ~= "loop" then
+        return nil
+    end
+    local step = loop.step // index.step
+    if step >= index.launched or not site:launch_size_equal_to(step) then
+        return nil
+    end
+    local text = "%s, so threads run into each other's elements.%s Step by gridDim.? * blockDim.?."
+    text = text:gsub("%?", geometry.AXES[index.axis])
+    return { id = "loop-stride", text = text:format(site:formula(), site:identify(step)) }
+end
+
+---Every thread at one element, or at elements that the data pick.
+---@param site gridsh.Site
+---@param reads gridsh.Site[] of the same memory
+---@return gridsh.Cause?
+function sharing.common_element(site, reads)
+    local is_update = false
+    for _, read in ipairs(reads) do
+        is_update = is_update or read.trace.line == site.trace.line
+    end
+    local is_one_element = site.model and not site.model.drivers[1]
+    if is_update and (is_one_element or not site.model) then
+        local text = "several threads read an element and write it back, so updates get lost. "
+            .. "If they are meant to share it, use an atomic such as atomicAdd."
+        return { id = "lost-update", text = text }
+    elseif is_one_element and site.target.is_scalar and site.target.space == "shared" then
+        local text = "a __shared__ variable is one for the whole block. Make it an ordinary local "
+            .. "variable, or let one thread write it and then call __syncthreads()."
+        return { id = "shared-scalar", text = text }
+    elseif is_one_element then
+        local text =
+            "every thread that gets here writes the same element. Let only one of them write."
+        return { id = "same-element", text = text }
+    end
+end
+
+local function has_same_slopes(a, b)
+    for variable = 1, #model.VARIABLES do
+        if a.slopes[variable] ~= b.slopes[variable] then
+            return false
+        end
+    end
+    return true
+end
+
+local function neighbour_offsets(site, reads)
+    local offsets, seen = {}, { [0] = true }
+    for _, read in ipairs(site.model and reads or {}) do
+        if read.model and has_same_slopes(read.model, site.model) then
+            local offset = (read.model.base - site.model.base) // site.target.element_bytes
+            offsets[#offsets + 1], seen[offset] = not seen[offset] and offset or nil, true
+        end
+    end
+    table.sort(offsets)
+    for i, offset in ipairs(offsets) do
+        offsets[i] = ("%+d"):format(offset)
+    end
+    return offsets
+end
+
+local function in_place(site, race, reads)
+    local offsets, what = neighbour_offsets(site, reads), "elements that others write"
+    if offsets[1] then
+        what = ("its neighbours, at %s elements from it"):format(format.list(offsets))
+    end
+    local text = ("%s is updated in place: each thread writes its own element and reads %s."):format(
+        site.target.name,
+        what
+    )
+    for _, read in ipairs(reads) do
+        if read.target.name ~= site.target.name then
+            text = ("%s %s is the same array."):format(text, read.target.name)
+            break
+        end
+    end
+    local is_same_block = table.concat(race.block, " ") == table.concat(race.rival.block, " ")
+    local barrier = is_same_block and "" or " __syncthreads() cannot order different blocks."
+    return { id = "in-place", text = text .. barrier .. " Write to a second array." }
+end
+
+local function missing_barrier(race)
+    local write, read = race.line, race.rival.line
+    local text
+    if write and read and write ~= read then
+        text = ("no barrier lies between the write on line %d and the read on line %d. "):format(
+            write,
+            read
+        ) .. "Put __syncthreads() between them; in a loop, at the end of each round too."
+    else
+        text = "one thread reads what another writes, with no barrier between. Put __syncthreads() "
+            .. "after the write; if they clash within a round, read into a variable and sync first."
+    end
+    if race.rank // WARP == race.rival.rank // WARP then
+        text = text .. " The threads of a warp do not keep in step by themselves either."
+    end
+    return { id = "missing-barrier", text = text }
+end
+
+---Each thread writes elements of its own, and another thread reads them.
+---@param site gridsh.Site
+---@param race gridsh.RawFinding
+---@param reads gridsh.Site[] of the same memory
+---@return gridsh.Cause?
+function sharing.read_by_another(site, race, reads)
+    if not race.rival or race.rival.writes then
+        return nil
+    elseif site.target.space == "shared" then
+        return missing_barrier(race)
+    end
+    return in_place(site, race, reads)
+end
+
+return sharing

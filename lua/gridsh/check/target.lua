@@ -1,0 +1,136 @@
+-- What a finding is about: an argument's array, a variable, or no memory at all.
+local dtype = require "gridsh.dtype"
+local format = require "gridsh.format"
+local native = require "gridsh.native"
+local shape = require "gridsh.shape"
+local words = require "gridsh.look.words"
+
+local target = {}
+
+---@class gridsh.Target
+---@field name string as a message calls it
+---@field arg string? the name of the parameter or the variable
+---@field array gridsh.Array?
+---@field param integer?
+---@field bytes integer 0 for a null pointer, or where there is no memory
+---@field element_bytes integer
+---@field space string "global", "shared", "local", "const", "stack" or "none"
+---@field is_dynamic boolean? extern __shared__
+---@field is_scalar boolean?
+
+local UNNAMED = {
+    ["local"] = "a local variable",
+    stack = "the thread's stack",
+    none = "any array or variable",
+}
+
+local function of_variable(region, access_size)
+    local space = region.space or (region.other_array and "global") or "none"
+    local name = region.name and ("`%s`"):format(region.name) or UNNAMED[space] or "a constant"
+    local element_bytes = region.element_bytes or math.max(access_size, 1)
+    return {
+        name = region.other_array and ("another array (%s)"):format(region.other_array) or name,
+        arg = region.name,
+        bytes = region.bytes,
+        element_bytes = element_bytes,
+        space = space,
+        is_dynamic = region.is_dynamic,
+        is_scalar = region.name and region.bytes == element_bytes and not region.is_dynamic,
+    }
+end
+
+---@param plan gridsh.Plan
+---@param number integer
+---@return gridsh.Target
+function target.of_param(plan, number)
+    local name, a = plan.kernel.params[number].name, native.pointee(plan.arguments[number])
+    return {
+        name = ("`%s`"):format(name),
+        arg = name,
+        array = a,
+        param = number,
+        bytes = a and a.size // (a.width * a.channels) * a.pitch or 0,
+        element_bytes = a and dtype.size[a.dtype] or 1,
+        space = "global",
+    }
+end
+
+---@param plan gridsh.Plan
+---@param raw gridsh.RawFinding
+---@return gridsh.Target
+function target.of(plan, raw)
+    local region = raw.region
+    return region.param and target.of_param(plan, region.param) or of_variable(region, raw.size)
+end
+
+---@param subject gridsh.Target
+---@return string "`out` (81 x 81 f32)"
+function target.describe(subject)
+    if subject.array then
+        return ("%s (%s)"):format(subject.name, shape.describe(subject.array))
+    elseif subject.space == "shared" or subject.space == "const" then
+        local memory = subject.space == "shared" and "shared" or "constant"
+        local size = format.counted(subject.bytes, "byte")
+        return ("%s (%s of %s memory)"):format(subject.name, size, memory)
+    elseif subject.bytes > 0 and (subject.arg or subject.space == "local") then
+        return ("%s (%s)"):format(subject.name, format.counted(subject.bytes, "byte"))
+    end
+    return subject.name
+end
+
+local function row_bytes(subject)
+    return subject.array.width * subject.array.channels * subject.element_bytes
+end
+
+---@param subject gridsh.Target
+---@param offset integer in bytes
+---@return boolean
+function target.is_in_padding(subject, offset)
+    local is_inside = subject.array ~= nil and offset >= 0 and offset < subject.bytes
+    return is_inside and offset % subject.array.pitch >= row_bytes(subject)
+end
+
+---The first index is left to run past its extent, or below 0.
+local function indices_at(subject, offset)
+    local a = subject.array
+    local row, within = offset // a.pitch, offset % a.pitch // subject.element_bytes
+    local inner = shape.is_image(a.shape) and { within // a.channels, within % a.channels }
+        or { within }
+    local indices = {}
+    for axis = #a.shape - #inner, 2, -1 do
+        indices[axis], row = row % a.shape[axis], row // a.shape[axis]
+    end
+    indices[1] = row
+    return table.move(inner, 1, #inner, #indices + 1, indices)
+end
+
+---@param subject gridsh.Target
+---@param offset integer in bytes
+---@return string "element 6,561 = [81, 0]"
+function target.locate(subject, offset)
+    if subject.bytes == 0 and not subject.is_dynamic then
+        return ("address 0x%x"):format(offset)
+    elseif offset % subject.element_bytes ~= 0 then
+        return "byte " .. format.count(offset)
+    elseif subject.is_scalar and offset == 0 then
+        return subject.name
+    end
+    local element = "element " .. format.count(offset // subject.element_bytes)
+    if not subject.array or #subject.array.shape == 1 then
+        return element
+    end
+    local position = words.position(indices_at(subject, offset))
+    if subject.array.pitch ~= row_bytes(subject) then
+        return "element " .. position
+    end
+    return ("%s = %s"):format(element, position)
+end
+
+---@param subject gridsh.Target
+---@return integer offset in bytes
+function target.last_offset(subject)
+    local padding = subject.array and subject.array.pitch - row_bytes(subject) or 0
+    return ((subject.bytes - padding) // subject.element_bytes - 1) * subject.element_bytes
+end
+
+return target

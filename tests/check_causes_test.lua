@@ -1,0 +1,198 @@
+-- The causes that check names, and faults for which it must name none.
+local t = require "harness"
+
+local SOURCE = [[
+__global__ void k(%s *out, const float *in, int w, int h, int n) {
+    __shared__ float tile[64];
+    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+    int z = blockIdx.z * blockDim.z + threadIdx.z;
+    %s
+}]]
+
+local W, H, N = 70, 37, 1000
+local LINE = { shape = { N }, grid = 4, block = 256 }
+local PLANE = { shape = { H, W }, grid = { 5, 3 }, block = { 16, 16 } }
+local IN_PLANE = "if (x >= w || y >= h) return; "
+
+local function with(base, changes)
+    return setmetatable(changes, { __index = base })
+end
+
+local IMAGE = with(PLANE, { shape = { H, W, 3 }, type = "unsigned char", dtype = "u8" })
+local RGB = "out[i] = out[i + 1] = out[i + 2] = 0;"
+
+-- Columns: the cause, the set-up, the kernel's body, and words that the message holds.
+local FAULTS = {
+    {
+        "stride",
+        PLANE,
+        IN_PLANE .. "out[y * gridDim.x * blockDim.x + x] = 0;",
+        "80 is gridDim.x * blockDim.x",
+    },
+    {
+        "stride",
+        PLANE,
+        IN_PLANE .. "out[y * blockDim.x + x] = 0;",
+        "16 is blockDim.x",
+        "70 long",
+    },
+    { "stride", PLANE, IN_PLANE .. "out[y * (w + 1) + x] = 0;", "x + 71*y" },
+    {
+        "stride",
+        with(PLANE, { shape = { H * W } }),
+        IN_PLANE .. "out[y * 80 + x] = 0;",
+        "70 long",
+    },
+    { "stride", with(PLANE, { pitched = true }), IN_PLANE .. "out[y * w + x] = 0;", "pitch" },
+    {
+        "stride",
+        { shape = { 5, H, W }, grid = { 5, 3, 5 }, block = { 16, 16 } },
+        IN_PLANE .. "out[z * w * w + y * w + x] = 0;",
+        "planes",
+    },
+    {
+        "varying-stride",
+        PLANE,
+        IN_PLANE .. "out[y * blockIdx.x * blockDim.x + x] = 0;",
+        "with blockIdx.x",
+    },
+    { "block-stride", LINE, "out[blockIdx.x + threadIdx.x] = 0;", "256 threads in x" },
+    { "block-stride", LINE, "out[blockIdx.x * gridDim.x + threadIdx.x] = 0;", "4 is gridDim.x" },
+    { "swapped", PLANE, IN_PLANE .. "out[y * h + x] = 0;", "37 is `h`" },
+    { "swapped", PLANE, IN_PLANE .. "out[x * w + y] = 0;", "makes x the row" },
+    { "swapped", PLANE, "if (x < h && y < w) out[y * w + x] = 0;", "37 rows" },
+    {
+        "swapped",
+        with(PLANE, { grid = { 3, 5 } }),
+        IN_PLANE .. "out[y * w + x] = 0;",
+        "k<<<dim3(5, 3)",
+    },
+    { "missing-guard", LINE, "out[x] = 0;", "1,024 threads", "x >= n" },
+    { "missing-guard", PLANE, "out[y * w + x] = 0;", "37 rows" },
+    { "missing-guard", PLANE, "if (y < h) out[y * w + x] = 0;", "70 columns" },
+    {
+        "missing-guard",
+        PLANE,
+        "out[y * gridDim.x * blockDim.x + x] = 0;",
+        "3,840 threads",
+        "70 long",
+    },
+    {
+        "missing-guard",
+        with(LINE, { grid = 1 }),
+        "((float4 *)out)[x] = make_float4(0, 0, 0, 0);",
+        "250",
+    },
+    { "grid-rounded-down", with(LINE, { grid = 3 }), "if (x < n) out[x] = 0;", "k<<<4, 256>>>" },
+    {
+        "grid-rounded-down",
+        with(PLANE, { grid = { 4, 2 } }),
+        IN_PLANE .. "out[y * w + x] = 0;",
+        "dim3(5, 3)",
+    },
+    { "launch-too-small", with(LINE, { grid = 1 }), "if (x < n) out[x] = 0;", "k<<<4, 256>>>" },
+    {
+        "missing-index",
+        with(LINE, { grid = 1 }),
+        "out[threadIdx.x] = 0;",
+        "never reads blockIdx.x",
+    },
+    { "missing-index", PLANE, IN_PLANE .. "out[threadIdx.y * w + x] = 0;", "blockIdx.y" },
+    { "missing-index", LINE, "if (x < n) out[blockIdx.x * blockDim.x] = 0;", "threadIdx.x" },
+    { "channel-stride", IMAGE, IN_PLANE .. "int i = y * w + x; " .. RGB, "3 channels" },
+    {
+        "channel-stride",
+        IMAGE,
+        IN_PLANE .. "int i = y * w + 3 * x; " .. RGB,
+        "210 elements apart",
+    },
+    {
+        "channel-stride",
+        with(LINE, { shape = { 3 * N } }),
+        "int i = x; if (x < n) " .. RGB,
+        "by 3",
+    },
+    {
+        "missing-channel",
+        IMAGE,
+        IN_PLANE .. "int i = 3 * (y * w + x); out[i] = out[i + 1] = 0;",
+        "channel 2",
+    },
+    { "bytes-for-elements", LINE, "if (x < n) out[x * sizeof(float)] = 0;", "4*x" },
+    { "bytes-for-elements", with(LINE, { n = 4 * N }), "if (x < n) out[x] = 0;", "`n` is 4,000" },
+    {
+        "bytes-for-elements",
+        PLANE,
+        IN_PLANE .. "out[y * w * sizeof(float) + x] = 0;",
+        "280 bytes apart",
+    },
+    { "wrong-size", with(LINE, { n = 900 }), "if (x < n) out[x] = 0;", "`n` is 900" },
+    { "off-by-one", LINE, "if (x <= n) out[x] = 0;", "<=" },
+    { "off-by-one", LINE, "if (x < n - 1) out[x] = 0;", "the last is left out" },
+    { "off-by-one", LINE, "if (x < n) out[x] = in[x + 1];", "x is 999" },
+    { "off-by-one", PLANE, IN_PLANE .. "out[y * w + x] = in[(y - 1) * w + x];", "row -1" },
+    { "off-by-one", LINE, "for (int i = x; i <= n; i += 1024) out[i] = 0;", "off by one" },
+    { "edge", LINE, "if (x < n) out[x] = in[x - 3];", "element -3" },
+    { "border", PLANE, "if (x && y && x < w - 1 && y < h - 1) out[y * w + x] = 0;", "gpu.zeros" },
+    {
+        "loop-stride",
+        LINE,
+        "for (int i = x; i < n; i += blockDim.x) out[i] = 0;",
+        "256 is blockDim.x",
+    },
+    { "tile-too-small", LINE, "tile[threadIdx.x] = 0; if (x < n) out[x] = 0;", "64 elements" },
+    { "in-place", with(LINE, { init = "rand" }), "if (x && x < n) out[x] = out[x - 1];", "-1" },
+    { "lost-update", with(LINE, { init = "zeros" }), "if (x < n) out[0] += in[x];", "atomicAdd" },
+    {
+        "lost-update",
+        with(LINE, { init = "zeros" }),
+        "if (x < n) out[int(9 * in[x])]++;",
+        "atomicAdd",
+    },
+}
+
+local MYSTERIES = {
+    { LINE, "if (x < n) out[int(2000 * in[x])] = 0;" },
+    { LINE, "if (x < n) out[x * x] = 0;" },
+    { LINE, "if (x < n && in[x] > 0.5f) out[x] = 0;" },
+    { LINE, "if (x < n && x % 3) out[x] = 0;" },
+    { LINE, "if (x < 500) out[2 * x] = 0;" },
+    { LINE, "if (x < n) out[x + 5000] = 0;" },
+    { PLANE, IN_PLANE .. "if (x <= y) out[y * w + x] = 0;" },
+    { with(PLANE, { grid = { 5, 2 } }), "if (x < w && 2 * y < h) out[2 * y * w + x] = 0;" },
+}
+
+local function run(setup, body, launch)
+    local k = gpu.kernel(SOURCE:format(setup.type or "float", body))
+    local make = gpu[setup.init or "empty"]
+    local out = make(setup.shape, setup.dtype, setup.pitched and { pitched = true })
+    local config = launch or { grid = setup.grid, block = setup.block }
+    local report = k:check(config, out, gpu.rand(setup.shape), W, H, setup.n or N)
+    local causes = {}
+    for _, found in ipairs(report.findings) do
+        for _, id in ipairs(found.kind ~= "unused-dimension" and found.causes or {}) do
+            causes[id] = true
+        end
+    end
+    return report, causes
+end
+
+for _, fault in ipairs(FAULTS) do
+    local cause, setup, body = table.unpack(fault)
+    t.test(cause .. ": " .. body, function()
+        local report, causes = run(setup, body)
+        assert(causes[cause] and next(causes, next(causes)) == nil, report)
+        t.contains(tostring(report):gsub("%s+", " "), table.unpack(fault, 4))
+        local suggested = report.findings[1].launch
+        if suggested and cause ~= "missing-guard" then
+            assert(run(setup, body, suggested).ok, "the suggested launch does not help")
+        end
+    end)
+end
+
+for _, mystery in ipairs(MYSTERIES) do
+    t.test("no cause: " .. mystery[2], function()
+        local report, causes = run(table.unpack(mystery))
+        assert(not report.ok and next(causes) == nil, report)
+    end)
+end
