@@ -1,5 +1,6 @@
 -- The ways to look at arrays and compare them. Each loads on first use, to keep start-up quick.
 local native = require "gridsh.native"
+local progress = require "gridsh.progress"
 
 local look = {}
 
@@ -23,10 +24,15 @@ function Array:hist(options)
     return require("gridsh.look.hist").of(self, options)
 end
 
+local function render(a, options)
+    local _ <close> = progress.start("show")
+    return require("gridsh.look.show").render(a, options)
+end
+
 ---Draws the array in the terminal.
 ---@param options gridsh.ShowOptions?
 function Array:show(options)
-    print(require("gridsh.look.show").render(self, options))
+    print(render(self, options))
 end
 
 ---Whether |a - b| <= atol + rtol * |b| everywhere. NaN never passes.

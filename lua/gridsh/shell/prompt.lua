@@ -116,7 +116,9 @@ function prompt.interact()
         failure.report(introduction)
         return status
     end
-    print(("gridsh %s on %s. Type help."):format(native.version, introduction))
+    local banner, invitation =
+        ("gridsh %s on %s."):format(native.version, introduction), "Type help."
+    print(banner .. (#banner + #invitation < colour.screen_size() and " " or "\n") .. invitation)
     session.is_interactive, session.has_quit = true, false
     if terminal.input_is_terminal then
         history.load()
