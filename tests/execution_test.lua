@@ -281,7 +281,7 @@ t.test("what the emulator lacks is refused by name when the kernel loads", funct
     local cases = {
         ["tex.1d"] = "*p = tex1Dfetch<float>(*(cudaTextureObject_t *)p, 0);",
         malloc = "*(void **)p = malloc(4);",
-        ["add.sat.s32"] = 'asm("add.sat.s32 %0, %0, 1;" : "+r"(*(int *)p));',
+        ["vmad.s32"] = 'asm("vmad.s32.s32.s32 %0, %0, %0, %0;" : "+r"(*(int *)p));',
         ["%gridid"] = 'asm("mov.u64 %0, %%gridid;" : "=l"(*(long *)p));',
     }
     for name, statement in pairs(cases) do

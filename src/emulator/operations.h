@@ -10,5 +10,17 @@ typedef struct {
     RowKind result;
 } Operation;
 
+/* The second input of the operations that narrow an f32. With no direction, they truncate. */
+typedef enum {
+    NARROW_NEAREST = 1,
+    NARROW_UP = 2,
+    NARROW_DOWN = 4,
+    NARROW_FINITE = 8,
+    NARROW_KEEPS_NAN = 16,
+} NarrowFlags;
+
+/* The last input of the operations on packed integers. */
+typedef enum { FIRST_IS_SIGNED = 1, SECOND_IS_SIGNED = 2, ADDS_PARTS = 4 } PackedFlags;
+
 /* The version for this processor, or NULL if there is no such operation. */
 const Operation *operation_named(const char *name);

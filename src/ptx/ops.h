@@ -16,6 +16,7 @@
     X(BFE, "bfe")               \
     X(BFI, "bfi")               \
     X(BFIND, "bfind")           \
+    X(BMSK, "bmsk")             \
     X(BRA, "bra")               \
     X(BREV, "brev")             \
     X(CALL, "call")             \
@@ -26,17 +27,20 @@
     X(CVT, "cvt")               \
     X(CVTA, "cvta")             \
     X(DIV, "div")               \
+    X(DP2A, "dp2a")             \
     X(DP4A, "dp4a")             \
     X(EX2, "ex2")               \
     X(EXIT, "exit")             \
     X(FENCE, "fence")           \
     X(FMA, "fma")               \
+    X(FNS, "fns")               \
     X(ISSPACEP, "isspacep")     \
     X(LD, "ld")                 \
     X(LDU, "ldu")               \
     X(LG2, "lg2")               \
     X(LOP3, "lop3")             \
     X(MAD, "mad")               \
+    X(MAD24, "mad24")           \
     X(MADC, "madc")             \
     X(MATCH, "match")           \
     X(MAX, "max")               \
@@ -60,18 +64,24 @@
     X(RSQRT, "rsqrt")           \
     X(SAD, "sad")               \
     X(SELP, "selp")             \
+    X(SET, "set")               \
     X(SETP, "setp")             \
     X(SHF, "shf")               \
     X(SHFL, "shfl")             \
     X(SHL, "shl")               \
     X(SHR, "shr")               \
     X(SIN, "sin")               \
+    X(SLCT, "slct")             \
     X(SQRT, "sqrt")             \
     X(ST, "st")                 \
     X(SUB, "sub")               \
     X(SUBC, "subc")             \
+    X(SZEXT, "szext")           \
     X(TANH, "tanh")             \
+    X(TESTP, "testp")           \
     X(TRAP, "trap")             \
+    X(VABSDIFF2, "vabsdiff2")   \
+    X(VABSDIFF4, "vabsdiff4")   \
     X(VOTE, "vote")             \
     X(XOR, "xor")
 

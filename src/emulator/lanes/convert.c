@@ -1,5 +1,4 @@
 /* convert.c: changes of type, named cvt_TO_FROM. */
-#include "base/half.h"
 #include "emulator/lanes/lanes.h"
 
 /* A float becomes an integer by truncating and saturating. NaN gives what a GPU gives: 0 from f32
@@ -29,28 +28,24 @@ DEFINE_SATURATION(u64, f64, 0, UINT64_MAX, INT64_MIN)
     X(cvt_##F##_##Int, F, Int, a) \
     X(cvt_##Int##_##F, Int, F, saturate_##Int##_##F(a))
 
-#define OPERATIONS(X)                                                  \
-    BETWEEN(X, s32, f32)                                               \
-    BETWEEN(X, u32, f32)                                               \
-    BETWEEN(X, s64, f32)                                               \
-    BETWEEN(X, u64, f32)                                               \
-    BETWEEN(X, s32, f64)                                               \
-    BETWEEN(X, u32, f64)                                               \
-    BETWEEN(X, s64, f64)                                               \
-    BETWEEN(X, u64, f64)                                               \
-    X(cvt_u32_u8, u32, u32, (uint8_t)a)                                \
-    X(cvt_u32_u16, u32, u32, (uint16_t)a)                              \
-    X(cvt_s32_s8, s32, u32, (int8_t)a)                                 \
-    X(cvt_s32_s16, s32, u32, (int16_t)a)                               \
-    X(cvt_u64_u32, u64, u32, a)                                        \
-    X(cvt_s64_s32, s64, s32, a)                                        \
-    X(cvt_u32_u64, u32, u64, a)                                        \
-    X(cvt_f64_f32, f64, f32, a)                                        \
-    X(cvt_f32_f64, f32, f64, a)                                        \
-    X(cvt_f64_f16, f64, u32, half_to_double(HALF_IEEE, (uint16_t)a))   \
-    X(cvt_f64_bf16, f64, u32, half_to_double(HALF_BRAIN, (uint16_t)a)) \
-    X(cvt_f16_f64, u32, f64, half_from_double(HALF_IEEE, a))           \
-    X(cvt_bf16_f64, u32, f64, half_from_double(HALF_BRAIN, a))
+#define OPERATIONS(X)                     \
+    BETWEEN(X, s32, f32)                  \
+    BETWEEN(X, u32, f32)                  \
+    BETWEEN(X, s64, f32)                  \
+    BETWEEN(X, u64, f32)                  \
+    BETWEEN(X, s32, f64)                  \
+    BETWEEN(X, u32, f64)                  \
+    BETWEEN(X, s64, f64)                  \
+    BETWEEN(X, u64, f64)                  \
+    X(cvt_u32_u8, u32, u32, (uint8_t)a)   \
+    X(cvt_u32_u16, u32, u32, (uint16_t)a) \
+    X(cvt_s32_s8, s32, u32, (int8_t)a)    \
+    X(cvt_s32_s16, s32, u32, (int16_t)a)  \
+    X(cvt_u64_u32, u64, u32, a)           \
+    X(cvt_s64_s32, s64, s32, a)           \
+    X(cvt_u32_u64, u32, u64, a)           \
+    X(cvt_f64_f32, f64, f32, a)           \
+    X(cvt_f32_f64, f32, f64, a)
 
 OPERATIONS(DEFINE_OPERATION)
 

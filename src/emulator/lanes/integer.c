@@ -9,7 +9,7 @@ ALWAYS_INLINE u32 at_most(u32 value, u32 limit)
     return value < limit ? value : limit;
 }
 
-/* Dividing by zero gives all ones and leaves the dividend as the remainder, as a GPU does. */
+/* Dividing by zero gives all ones, for the remainder too, as a GPU does. */
 ALWAYS_INLINE u64 signed_quotient(s64 a, s64 b)
 {
     if (b == -1)
@@ -83,13 +83,47 @@ static u32 truth_table(u32 a, u32 b, u32 c, u32 table)
     return result;
 }
 
-/* Bit 0 of `signs` says that a's bytes are signed, and bit 1 that b's are. */
-static u32 dot_bytes(u32 a, u32 b, u32 signs)
+ALWAYS_INLINE s32 part_of(u32 word, u32 index, u32 bits, bool is_signed)
+{
+    u32 at_top = word << (32 - bits * (index + 1));
+    return is_signed ? (s32)at_top >> (32 - bits) : (s32)(at_top >> (32 - bits));
+}
+
+/* Multiplies the parts of `a`, of `bits` each, with as many low bytes of `b`. */
+ALWAYS_INLINE u32 dot_product(u32 a, u32 b, u32 bits, u32 how)
 {
     s32 sum = 0;
-    for (int i = 0; i < 4; i++, a >>= 8, b >>= 8)
-        sum += (signs & 1 ? (int8_t)a : (uint8_t)a) * (signs & 2 ? (int8_t)b : (uint8_t)b);
+    for (u32 i = 0; i < 32 / bits; i++)
+        sum +=
+            part_of(a, i, bits, how & FIRST_IS_SIGNED) * part_of(b, i, 8, how & SECOND_IS_SIGNED);
     return (u32)sum;
+}
+
+ALWAYS_INLINE u32 differences(u32 a, u32 b, u32 sum, u32 bits, u32 how)
+{
+    u32 packed = 0;
+    for (u32 i = 0; i < 32 / bits; i++) {
+        s32 difference = part_of(a, i, bits, how & FIRST_IS_SIGNED) -
+                         part_of(b, i, bits, how & SECOND_IS_SIGNED);
+        u32 distance = (u32)(difference < 0 ? -difference : difference);
+        sum += distance;
+        packed |= (distance & (u32)low_bits(bits)) << bits * i;
+    }
+    return how & ADDS_PARTS ? sum : packed;
+}
+
+/* The position of the nth set bit from `start` on; downwards if `n` is negative. */
+static u32 nth_set_bit(u32 mask, u32 start, s32 n)
+{
+    if (n == 0)
+        return start < 32 && mask >> start & 1 ? start : UINT32_MAX;
+    s32 direction = n < 0 ? -1 : 1;
+    for (u32 position = start; position < 32; position += (u32)direction) {
+        n -= mask >> position & 1 ? direction : 0;
+        if (n == 0)
+            return position;
+    }
+    return UINT32_MAX;
 }
 
 #define COUNT INPUT(u32, 1)
@@ -107,8 +141,8 @@ static u32 dot_bytes(u32 a, u32 b, u32 signs)
     X(mul_hi_##S, S, S, ((WideS)a * b) >> (BITS))                                 \
     X(div_##U, U, U, b ? a / b : ~(U)0)                                           \
     X(div_##S, U, S, signed_quotient(a, b))                                       \
-    X(rem_##U, U, U, b ? a % b : a)                                               \
-    X(rem_##S, U, S, (u64)a - signed_quotient(a, b) * (u64)b)                     \
+    X(rem_##U, U, U, b ? a % b : ~(U)0)                                           \
+    X(rem_##S, U, S, b ? (u64)a - signed_quotient(a, b) * (u64)b : UINT64_MAX)    \
     X(abs_##S, U, S, a < 0 ? -(U)a : (U)a)                                        \
     X(min_##U, U, U, a < b ? a : b)                                               \
     X(min_##S, S, S, a < b ? a : b)                                               \
@@ -137,18 +171,24 @@ static u32 dot_bytes(u32 a, u32 b, u32 signs)
     X(addc_carry_##U, u32, U, ((WideU)a + b + CARRY) >> (BITS))                   \
     X(subc_carry_##U, u32, U, (WideU)a < (WideU)b + CARRY)
 
-#define OPERATIONS(X)                                          \
-    OF_WIDTH(X, u32, s32, 32, u64, s64)                        \
-    OF_WIDTH(X, u64, s64, 64, u128, s128)                      \
-    X(mul_wide_u32, u64, u32, (u64)a *b)                       \
-    X(mul_wide_s32, s64, s32, (s64)a *b)                       \
-    X(join_u32, u64, u32, join(a, b))                          \
-    X(high_u64, u32, u64, a >> 32)                             \
-    X(shf_l_u32, u32, u32, join(a, b) << at_most(c, 32) >> 32) \
-    X(shf_r_u32, u32, u32, join(a, b) >> at_most(c, 32))       \
-    X(prmt_u32, u32, u32, permute_bytes(join(a, b), c))        \
-    X(lop3_u32, u32, u32, truth_table(a, b, c, INPUT(u32, 3))) \
-    X(dp4a_u32, u32, u32, c + dot_bytes(a, b, INPUT(u32, 3)))
+#define OPERATIONS(X)                                                  \
+    OF_WIDTH(X, u32, s32, 32, u64, s64)                                \
+    OF_WIDTH(X, u64, s64, 64, u128, s128)                              \
+    X(mul_wide_u32, u64, u32, (u64)a *b)                               \
+    X(mul_wide_s32, s64, s32, (s64)a *b)                               \
+    X(join_u32, u64, u32, join(a, b))                                  \
+    X(join_u16, u32, u32, (a & 0xffff) | b << 16)                      \
+    X(high_u64, u32, u64, a >> 32)                                     \
+    X(shf_l_u32, u32, u32, join(a, b) << at_most(c, 32) >> 32)         \
+    X(shf_r_u32, u32, u32, join(a, b) >> at_most(c, 32))               \
+    X(prmt_u32, u32, u32, permute_bytes(join(a, b), c))                \
+    X(lop3_u32, u32, u32, truth_table(a, b, c, INPUT(u32, 3)))         \
+    X(fns_u32, u32, u32, nth_set_bit(a, b, (s32)c))                    \
+    X(bmsk_u32, u32, u32, low_bits(at_most(b, 32)) << at_most(a, 32))  \
+    X(dp4a_u32, u32, u32, c + dot_product(a, b, 8, INPUT(u32, 3)))     \
+    X(dp2a_u32, u32, u32, c + dot_product(a, b, 16, INPUT(u32, 3)))    \
+    X(vabsdiff4_u32, u32, u32, differences(a, b, c, 8, INPUT(u32, 3))) \
+    X(vabsdiff2_u32, u32, u32, differences(a, b, c, 16, INPUT(u32, 3)))
 
 OPERATIONS(DEFINE_OPERATION)
 

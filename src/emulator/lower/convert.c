@@ -1,12 +1,13 @@
 /* convert.c: mov, with its packing and unpacking, and cvt. */
 #include "emulator/lower/lower.h"
+#include "emulator/operations.h"
 
 #include <stdio.h>
 
 Slot lower_pack(Lowering *l, Slot low, Slot high, unsigned low_bits)
 {
-    if (low_bits == 32)
-        return apply(l, "join", "u32", low, high);
+    if (low_bits >= 16)
+        return apply(l, "join", low_bits == 32 ? "u32" : "u16", low, high);
     Slot bits = lower_word(l, low_bits);
     return apply(l, "bfi", "u32", high, low, bits, bits);
 }
@@ -67,8 +68,7 @@ static Slot convert(Lowering *l, const char *to, const char *from, Slot value)
     return text_equal(to, from) ? value : apply(l, "cvt", types, value);
 }
 
-/* Holds `value`, a 64-bit integer that is signed if `is_signed`, within the range of `to`. */
-static Slot clamp(Lowering *l, Slot value, bool is_signed, PtxType to)
+Slot lower_clamp(Lowering *l, Slot value, bool is_signed, PtxType to)
 {
     bool to_signed = ptx_type_class(to) == CLASS_SIGNED;
     uint64_t highest = UINT64_MAX >> (64 - 8 * ptx_type_size(to) + to_signed);
@@ -88,78 +88,134 @@ static Slot widen(Lowering *l, Slot value, PtxType type)
 static Slot integer_to_integer(Lowering *l, PtxType to, PtxType from, Slot value)
 {
     if (take_modifier(l, "sat"))
-        value = clamp(l, widen(l, value, from), ptx_type_class(from) == CLASS_SIGNED, to);
+        value = lower_clamp(l, widen(l, value, from), ptx_type_class(from) == CLASS_SIGNED, to);
     else if (ptx_type_size(to) == 8)
         value = widen(l, value, from);
     bool narrows = l->slots.items[value].kind == ROW_64 && ptx_type_size(to) < 8;
     return narrows ? apply(l, "cvt", "u32_u64", value) : value;
 }
 
+static bool is_half(PtxType type)
+{
+    return type == TYPE_F16 || type == TYPE_BF16;
+}
+
+/* `from` is f32 or f64. */
 static Slot float_to_integer(Lowering *l, PtxType to, PtxType from, Slot value)
 {
     const char *rounding = take_one_of(l, "rni rzi rmi rpi");
     take_modifier(l, "sat"); /* it always does */
     if (rounding && !text_equal(rounding, "rzi"))
         value = apply(l, rounding, ptx_type_name(from), value);
-    value = convert(l, working_type(to), ptx_type_name(from), value);
+    Slot whole = convert(l, working_type(to), ptx_type_name(from), value);
     if (ptx_type_size(to) >= 4)
-        return value;
-    value = clamp(l, widen(l, value, to), ptx_type_class(to) == CLASS_SIGNED, to);
-    return apply(l, "cvt", "u32_u64", value);
+        return whole;
+    whole = lower_clamp(l, widen(l, whole, to), ptx_type_class(to) == CLASS_SIGNED, to);
+    whole = apply(l, "cvt", "u32_u64", whole);
+    if (from == TYPE_F32)
+        return whole;
+    Slot top_bit = lower_word(l, 1U << (8 * ptx_type_size(to) - 1));
+    return apply(l, "selp", "u32", whole, top_bit, apply(l, "num", "f64", value, value));
 }
 
-static Slot to_float(Lowering *l, PtxType to, PtxType from, Slot value)
+static uint32_t narrowing(Lowering *l, const char *rounding)
 {
-    const char *name = working_type(from), *rounding = take_one_of(l, "rn rz rm rp");
-    const char *to_whole = take_one_of(l, "rni rzi rmi rpi");
-    if (to_whole)
-        value = apply(l, to_whole, name, value);
-    if (!is_float(from) || to != from) {
-        const char *wide = to == TYPE_F32 ? "f32" : "f64";
-        value = convert(l, wide, name, value);
-        if (!text_equal(wide, name))
-            lower_rounding(l, rounding);
-        name = wide;
-    }
+    uint32_t how = take_modifier(l, "satfinite") ? NARROW_FINITE : 0;
+    if (!rounding || text_equal(rounding, "rn"))
+        return how | NARROW_NEAREST;
+    if (text_equal(rounding, "rz"))
+        return how;
+    return how | (text_equal(rounding, "rp") ? NARROW_UP : NARROW_DOWN);
+}
+
+/* An f32 that narrows to 16 bits just as the value itself would. */
+static Slot stand_in_for(Lowering *l, PtxType from, Slot value)
+{
+    if (from == TYPE_F32)
+        return value;
+    if (from == TYPE_U64 || from == TYPE_S64)
+        value = apply(l, "odd", ptx_type_name(from), value);
+    return apply(l, "cvt_odd", "f32_f64", convert(l, "f64", working_type(from), value));
+}
+
+static Slot to_half(Lowering *l, PtxType to, PtxType from, Slot value)
+{
+    uint32_t how = narrowing(l, take_one_of(l, "rn rz rm rp"));
+    value = stand_in_for(l, from, value);
     const char *limit = take_one_of(l, "sat relu");
     if (limit)
-        value = apply(l, limit, name, value);
-    if (ptx_type_size(to) == 2) {
-        value = convert(l, ptx_type_name(to), name, value);
+        value = apply(l, limit, "f32", value);
+    how |= from == TYPE_F64 ? NARROW_KEEPS_NAN : 0;
+    return apply(l, "narrow", ptx_type_name(to), value, lower_word(l, how));
+}
+
+/* `to` is f32 or f64. */
+static Slot to_float(Lowering *l, PtxType to, PtxType from, Slot value)
+{
+    const char *name = ptx_type_name(to), *rounding = take_one_of(l, "rn rz rm rp");
+    if (to != from) {
+        bool flushes = from == TYPE_F64 && ptx_has_modifier(l->instruction, "ftz");
+        value = convert(l, flushes ? "ftz_f32" : name, working_type(from), value);
         lower_rounding(l, rounding);
     }
-    return value;
+    return take_modifier(l, "sat") ? apply(l, "sat", name, value) : value;
+}
+
+/* Whether a GPU does the conversion as f32 arithmetic, and so drops a NaN's payload. */
+static bool is_arithmetic(const Lowering *l, PtxType to, PtxType from)
+{
+    if (to == TYPE_F32 && from == TYPE_F16)
+        return true;
+    return from == TYPE_F32 && l->instruction->modifier_count > 0 &&
+           (to == TYPE_F32 || ptx_has_modifier(l->instruction, "ftz"));
 }
 
 static Slot convert_operand(Lowering *l, size_t index, PtxType to, PtxType from)
 {
     Slot value = source(l, index, from);
-    bool flushes = take_modifier(l, "ftz");
-    if (!is_float(from)) {
-        value = extend(l, value, from);
-    } else if (from == TYPE_F32) {
-        value = flushes ? apply(l, "ftz", "f32", value) : value;
-    } else {
-        value = convert(l, "f64", ptx_type_name(from), value);
-        from = TYPE_F64;
+    bool settles = is_arithmetic(l, to, from);
+    if (take_modifier(l, "ftz") && from == TYPE_F32 && !is_half(to))
+        value = apply(l, "ftz", "f32", value);
+    if (is_half(from)) {
+        value = apply(l, "widen_to_f32", ptx_type_name(from), value);
+        from = TYPE_F32;
     }
-
+    if (!is_float(from))
+        value = extend(l, value, from);
     if (!is_float(to))
         return is_float(from) ? float_to_integer(l, to, from, value)
                               : integer_to_integer(l, to, from, value);
-    value = to_float(l, to, from, value);
-    return flushes && to == TYPE_F32 ? apply(l, "ftz", "f32", value) : value;
+
+    const char *to_whole = take_one_of(l, "rni rzi rmi rpi");
+    if (to_whole)
+        value = apply(l, to_whole, ptx_type_name(from), value);
+    if (settles)
+        value = lower_settle_nan(l, value);
+    return is_half(to) ? to_half(l, to, from, value) : to_float(l, to, from, value);
+}
+
+/* cvt.pack.sat d, high, low, rest */
+static Slot pack_saturated(Lowering *l, PtxType to)
+{
+    Slot parts[2];
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        parts[i] = integer_to_integer(l, to, TYPE_S32, source(l, i + 1, TYPE_S32));
+    Slot packed = lower_pack(l, parts[1], parts[0], 8 * ptx_type_size(to));
+    return ptx_type_size(to) == 1 ? lower_pack(l, packed, source(l, 3, TYPE_B32), 16) : packed;
 }
 
 void lower_cvt(Lowering *l)
 {
     PtxType to = l->instruction->types[0], from = l->instruction->types[1];
-    if (l->instruction->type_count != 2 || !ptx_type_size(to) || !row_kind_of(to)) {
+    if (to == TYPE_F32 && !from && take_modifier(l, "tf32") && take_modifier(l, "rna")) {
+        result(l, apply(l, "narrow", "tf32", source(l, 1, TYPE_F32)), TYPE_B32);
+    } else if (from == TYPE_S32 && take_modifier(l, "pack")) {
+        result(l, pack_saturated(l, to), TYPE_B32);
+    } else if (l->instruction->type_count != 2 || !ptx_type_size(to) || !row_kind_of(to)) {
         lower_refuse(l);
-    } else if (to == TYPE_F16X2 || to == TYPE_BF16X2) {
-        PtxType half = to == TYPE_F16X2 ? TYPE_F16 : TYPE_BF16;
-        Slot high = convert_operand(l, 1, half, from);
-        result(l, lower_pack(l, convert_operand(l, 2, half, from), high, 16), to);
+    } else if (part_type(to) != to) {
+        Slot high = convert_operand(l, 1, part_type(to), from);
+        result(l, lower_pack(l, convert_operand(l, 2, part_type(to), from), high, 16), to);
     } else {
         result(l, convert_operand(l, 1, to, from), to);
     }

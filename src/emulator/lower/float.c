@@ -1,5 +1,6 @@
-/* float.c: floating-point arithmetic. The 16-bit types are computed in f64 and rounded once. */
+/* float.c: floating-point arithmetic. */
 #include "emulator/lower/lower.h"
+#include "emulator/operations.h"
 
 #include <fenv.h>
 
@@ -24,51 +25,135 @@ static size_t source_count(PtxOp op)
     return is_binary ? 2 : 1;
 }
 
-/* `type` is "f32" or "f64". */
-static Slot compute(Lowering *l, const char *type, Slot inputs[4], bool flushes)
+static const char *verb_of(PtxOp op)
+{
+    return ptx_op_name(op == OP_MAD ? OP_FMA : op);
+}
+
+/* min or max in f32. With .xorsign.abs it picks a magnitude, and gives it the product's sign. */
+static Slot extreme(Lowering *l, Slot a, Slot b)
+{
+    const char *verb = verb_of(l->instruction->op);
+    Slot value;
+    if (take_modifier(l, "xorsign") && take_modifier(l, "abs")) {
+        Slot size_of_a = apply(l, "abs", "f32", a), size_of_b = apply(l, "abs", "f32", b);
+        Slot size = apply(l, verb, "f32", size_of_a, size_of_b);
+        value = apply(l, "copysign", "f32", apply(l, "xor", "u32", a, b), size);
+    } else {
+        value = apply(l, verb, "f32", a, b);
+    }
+    return take_modifier(l, "NaN") ? apply(l, "nan_if_either", "f32", a, b, value) : value;
+}
+
+/* `type` completes the operation's name, as in "f32" or "ftz_f32". */
+static Slot compute(Lowering *l, const char *type, const Slot inputs[4])
 {
     PtxOp op = l->instruction->op;
-    for (size_t i = 0; flushes && i < source_count(op); i++)
-        inputs[i] = apply(l, "ftz", type, inputs[i]);
-
-    Slot value = lower_apply(l, ptx_op_name(op), type, inputs);
+    if ((op == OP_MIN || op == OP_MAX) && !text_equal(type, "f64"))
+        return extreme(l, inputs[0], inputs[1]);
+    bool divides_one = op == OP_RCP && text_equal(type, "ftz_f32");
+    Slot value = divides_one ? apply(l, "div", type, lower_word(l, F32_ONE), inputs[0])
+                             : lower_apply(l, verb_of(op), type, inputs);
     lower_rounding(l, take_one_of(l, "rn rz rm rp"));
     take_one_of(l, "approx full");
-    if (take_modifier(l, "NaN"))
-        value = apply(l, "nan_if_either", type, inputs[0], inputs[1], value);
-    if (flushes)
-        value = apply(l, "ftz", type, value);
-    const char *clamp = take_one_of(l, "sat relu");
-    return clamp ? apply(l, clamp, type, value) : value;
+    return value;
+}
+
+/* `format` is the type whose denormals are flushed from the inputs and the result. */
+static Slot compute_flushing(Lowering *l, const char *type, const char *format, Slot inputs[4])
+{
+    for (size_t i = 0; i < source_count(l->instruction->op); i++)
+        inputs[i] = apply(l, "ftz", format, inputs[i]);
+    return apply(l, "ftz", format, compute(l, type, inputs));
+}
+
+static Slot compute_f32(Lowering *l, Slot inputs[4])
+{
+    PtxOp op = l->instruction->op;
+    if (op == OP_DIV && ptx_has_modifier(l->instruction, "approx"))
+        inputs[1] = apply(l, "fast_divisor", "f32", inputs[1]);
+
+    Slot value;
+    if (!take_modifier(l, "ftz"))
+        value = compute(l, "f32", inputs);
+    else if (op == OP_RCP || (source_count(op) > 1 && op != OP_MIN && op != OP_MAX))
+        value = compute(l, "ftz_f32", inputs);
+    else
+        value = compute_flushing(l, "f32", "f32", inputs);
+
+    if (take_modifier(l, "sat"))
+        return apply(l, "sat", "f32", value);
+    return op == OP_COPYSIGN ? value : lower_settle_nan(l, value);
+}
+
+/* The only f64 instructions that flush are approximations from the upper word. */
+static Slot compute_f64(Lowering *l, Slot inputs[4])
+{
+    if (!take_modifier(l, "ftz"))
+        return compute(l, "f64", inputs);
+    inputs[0] = apply(l, "upper_word", "f64", inputs[0]);
+    return apply(l, "upper_word", "f64", compute_flushing(l, "f64", "f64", inputs));
 }
 
 /* Works on the low 16 bits of each input. */
-static Slot compute_half(Lowering *l, bool is_brain, const Slot halves[4])
+static Slot compute_half(Lowering *l, PtxType half, const Slot halves[4])
 {
+    const char *format = ptx_type_name(half);
     Slot inputs[4] = {0};
     for (size_t i = 0; i < source_count(l->instruction->op); i++)
-        inputs[i] = apply(l, "cvt", is_brain ? "f64_bf16" : "f64_f16", halves[i]);
-    return apply(l, "cvt", is_brain ? "bf16_f64" : "f16_f64", compute(l, "f64", inputs, false));
+        inputs[i] = apply(l, "widen_to_f32", format, halves[i]);
+
+    const char *type = l->instruction->op == OP_FMA ? "odd_f32" : "f32";
+    Slot value = take_modifier(l, "ftz")
+                     ? compute_flushing(l, type, half == TYPE_F16 ? "f16" : "f32", inputs)
+                     : compute(l, type, inputs);
+    const char *clamp = take_one_of(l, "sat relu");
+    if (clamp)
+        value = apply(l, clamp, "f32", value);
+    return apply(l, "narrow", format, value, lower_word(l, NARROW_NEAREST));
+}
+
+static Slot compute_halves(Lowering *l, PtxType type, Slot inputs[4])
+{
+    PtxType half = part_type(type);
+    Slot low = compute_half(l, half, inputs);
+    if (half == type)
+        return low;
+    for (size_t i = 0; i < source_count(l->instruction->op); i++)
+        inputs[i] = upper_half(l, inputs[i]);
+    return lower_pack(l, low, compute_half(l, half, inputs), 16);
 }
 
 void lower_float(Lowering *l)
 {
     PtxType type = l->instruction->types[0];
-    size_t count = source_count(l->instruction->op);
     Slot inputs[4] = {0};
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < source_count(l->instruction->op); i++)
         inputs[i] = source(l, i + 1, type);
-    if (type == TYPE_F32 || type == TYPE_F64) {
-        result(l, compute(l, ptx_type_name(type), inputs, take_modifier(l, "ftz")), type);
-        return;
-    }
+    if (type == TYPE_F32)
+        result(l, compute_f32(l, inputs), type);
+    else if (type == TYPE_F64)
+        result(l, compute_f64(l, inputs), type);
+    else
+        result(l, compute_halves(l, type, inputs), type);
+}
 
-    bool is_brain = type == TYPE_BF16 || type == TYPE_BF16X2;
-    Slot value = compute_half(l, is_brain, inputs);
-    if (type == TYPE_F16X2 || type == TYPE_BF16X2) {
-        for (size_t i = 0; i < count; i++)
-            inputs[i] = apply(l, "shr", "u32", inputs[i], lower_word(l, 16));
-        value = lower_pack(l, value, compute_half(l, is_brain, inputs), 16);
-    }
-    result(l, value, type);
+bool treats_nans_alike(const PtxInstruction *instruction)
+{
+    static const PtxOp ops[] = {OP_ADD, OP_SUB, OP_MUL, OP_DIV, OP_FMA,   OP_MAD,
+                                OP_NEG, OP_ABS, OP_MIN, OP_MAX, OP_RCP,   OP_SQRT,
+                                OP_EX2, OP_LG2, OP_SIN, OP_COS, OP_RSQRT, OP_SETP};
+    if (instruction->types[0] != TYPE_F32 || ptx_has_modifier(instruction, "xorsign"))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(ops); i++)
+        if (instruction->op == ops[i])
+            return true;
+    return false;
+}
+
+Slot lower_settle_nan(Lowering *l, Slot value)
+{
+    const PtxSymbol *destination = take_operand(l, 0)->symbol;
+    bool shows = destination && l->symbols[destination->id].shows_bits;
+    return shows ? apply(l, "settle", "f32", value) : value;
 }

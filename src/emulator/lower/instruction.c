@@ -47,19 +47,19 @@ static void lower_unguarded(Lowering *l)
     case OP_AND:
     case OP_BFE:
     case OP_BFI:
-    case OP_BFIND:
     case OP_BREV:
     case OP_CLZ:
     case OP_CNOT:
     case OP_COPYSIGN:
     case OP_COS:
     case OP_DIV:
-    case OP_DP4A:
     case OP_EX2:
     case OP_FMA:
+    case OP_FNS:
     case OP_LG2:
     case OP_LOP3:
     case OP_MAD:
+    case OP_MAD24:
     case OP_MADC:
     case OP_MAX:
     case OP_MIN:
@@ -69,12 +69,10 @@ static void lower_unguarded(Lowering *l)
     case OP_NOT:
     case OP_OR:
     case OP_POPC:
-    case OP_PRMT:
     case OP_RCP:
     case OP_REM:
     case OP_RSQRT:
     case OP_SAD:
-    case OP_SHF:
     case OP_SHL:
     case OP_SHR:
     case OP_SIN:
@@ -88,6 +86,17 @@ static void lower_unguarded(Lowering *l)
         else
             lower_integer(l);
         break;
+    case OP_BFIND:
+    case OP_BMSK:
+    case OP_DP2A:
+    case OP_DP4A:
+    case OP_PRMT:
+    case OP_SHF:
+    case OP_SZEXT:
+    case OP_VABSDIFF2:
+    case OP_VABSDIFF4:
+        lower_bits(l);
+        break;
     case OP_MOV:
         lower_mov(l);
         break;
@@ -96,6 +105,15 @@ static void lower_unguarded(Lowering *l)
         break;
     case OP_SETP:
         lower_setp(l);
+        break;
+    case OP_SET:
+        lower_set(l);
+        break;
+    case OP_SLCT:
+        lower_slct(l);
+        break;
+    case OP_TESTP:
+        lower_testp(l);
         break;
     case OP_SELP:
         lower_selp(l);

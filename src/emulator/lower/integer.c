@@ -1,4 +1,4 @@
-/* integer.c: arithmetic and logic on integers, bits and predicates. */
+/* integer.c: arithmetic and logic on integers and predicates. */
 #include "emulator/lower/lower.h"
 
 static Slot extended_source(Lowering *l, size_t index, PtxType type)
@@ -42,6 +42,13 @@ static Slot product(Lowering *l, PtxType *type)
     return apply(l, "mul_hi", working_type(factor), a, b);
 }
 
+static Slot saturated_sum(Lowering *l, bool subtracts, Slot a, Slot b)
+{
+    Slot wide_a = apply(l, "cvt", "s64_s32", a), wide_b = apply(l, "cvt", "s64_s32", b);
+    return lower_clamp(l, apply(l, subtracts ? "sub" : "add", "u64", wide_a, wide_b), true,
+                       TYPE_S32);
+}
+
 /* A sum or difference, which may use the carry flag and, with .cc, set it. */
 static Slot sum(Lowering *l, bool subtracts, PtxType type, Slot a, Slot b)
 {
@@ -49,6 +56,8 @@ static Slot sum(Lowering *l, bool subtracts, PtxType type, Slot a, Slot b)
     bool carries_in = op == OP_ADDC || op == OP_SUBC || op == OP_MADC;
     bool carries_out = take_modifier(l, "cc");
     const char *name = unsigned_type(type);
+    if (type == TYPE_S32 && take_modifier(l, "sat"))
+        return saturated_sum(l, subtracts, a, b);
     if (!carries_in && !carries_out)
         return apply(l, subtracts ? "sub" : "add", name, a, b);
 
@@ -80,34 +89,8 @@ static Slot multiply_24_bits(Lowering *l, PtxType type)
     if (take_modifier(l, "lo"))
         return apply(l, "mul_lo", "u32", a, b);
     take_modifier(l, "hi");
-    return apply(l, "shr", "u64", apply(l, "mul_wide", name, a, b), lower_word(l, 16));
-}
-
-static Slot find_top_bit(Lowering *l, PtxType type)
-{
-    Slot position = apply(l, "bfind", working_type(type), source(l, 1, type));
-    if (!take_modifier(l, "shiftamt"))
-        return position;
-    Slot shift = apply(l, "sub", "u32", lower_word(l, 8 * ptx_type_size(type) - 1), position);
-    Slot none = apply(l, "shr", "s32", position, lower_word(l, 31)); /* all ones, or zero */
-    return apply(l, "or", "u32", shift, none);
-}
-
-static Slot funnel_shift(Lowering *l)
-{
-    Slot count = source(l, 3, TYPE_U32);
-    if (!take_modifier(l, "clamp") && take_modifier(l, "wrap"))
-        count = apply(l, "and", "u32", count, lower_word(l, 31));
-    const char *verb = take_modifier(l, "l") || !take_modifier(l, "r") ? "shf_l" : "shf_r";
-    return apply(l, verb, "u32", source(l, 1, TYPE_U32), source(l, 2, TYPE_U32), count);
-}
-
-static Slot dot_product(Lowering *l)
-{
-    const PtxType *types = l->instruction->types;
-    uint32_t signs = (uint32_t)(types[0] == TYPE_S32) | (uint32_t)(types[1] == TYPE_S32) << 1;
-    return apply(l, "dp4a", "u32", source(l, 1, TYPE_U32), source(l, 2, TYPE_U32),
-                 source(l, 3, TYPE_U32), lower_word(l, signs));
+    Slot upper = apply(l, "shr", "u64", apply(l, "mul_wide", name, a, b), lower_word(l, 16));
+    return apply(l, "cvt", "u32_u64", upper);
 }
 
 /* The operations that map straight to one step. `operands` has a letter for each source: b for the
@@ -123,7 +106,7 @@ static const struct {
     [OP_LOP3] = {"bbbn", false, false}, [OP_MAX] = {"xx", true, false},
     [OP_MIN] = {"xx", true, false},     [OP_NEG] = {"b", false, false},
     [OP_NOT] = {"b", false, false},     [OP_OR] = {"bb", false, false},
-    [OP_POPC] = {"b", false, true},     [OP_PRMT] = {"bbb", false, false},
+    [OP_POPC] = {"b", false, true},     [OP_FNS] = {"bbb", false, false},
     [OP_REM] = {"xx", true, false},     [OP_SAD] = {"xxb", true, false},
     [OP_SHL] = {"bn", false, false},    [OP_SHR] = {"xn", true, false},
     [OP_XOR] = {"bb", false, false},
@@ -160,15 +143,13 @@ void lower_integer(Lowering *l)
         value = multiply_add(l, &type);
     } else if (op == OP_MUL24) {
         value = multiply_24_bits(l, type);
-    } else if (op == OP_BFIND) {
-        value = find_top_bit(l, type);
-        type = TYPE_U32;
-    } else if (op == OP_SHF) {
-        value = funnel_shift(l);
-    } else if (op == OP_DP4A) {
-        value = dot_product(l);
+    } else if (op == OP_MAD24) {
+        value = multiply_24_bits(l, type);
+        value = sum(l, false, type, value, source(l, 3, type));
     } else {
         value = direct_operation(l, &type);
     }
+    if (type == TYPE_S32 && take_modifier(l, "relu"))
+        value = apply(l, "max", "s32", value, lower_word(l, 0));
     result(l, value, type);
 }

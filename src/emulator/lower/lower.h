@@ -22,6 +22,7 @@ typedef struct {
     uint64_t offset;            /* of a variable, in its frame or space */
     unsigned writes;            /* how many instructions set a register */
     size_t first_use, last_use; /* 1 + an instruction's index */
+    bool shows_bits;            /* is it used by anything that can tell one NaN from another? */
     bool is_kernel_param;
 } SymbolInfo;
 
@@ -94,17 +95,36 @@ void result(Lowering *l, Slot value, PtxType type);
 /* The address of a variable in its own state space, or of a function. */
 Slot symbol_address(Lowering *l, const PtxSymbol *symbol);
 Slot frame_address(Lowering *l, uint64_t offset);
+/* f16 for f16x2, bf16 for bf16x2, and otherwise the type itself. */
+PtxType part_type(PtxType type);
+Slot upper_half(Lowering *l, Slot pair);
 
-/* integer.c, float.c, convert.c and compare.c */
+/* integer.c and bits.c */
 void lower_integer(Lowering *l);
+void lower_bits(Lowering *l);
+
+/* float.c */
+enum { F32_ONE = 0x3f800000 };
 void lower_float(Lowering *l);
 /* Makes the last step round as `word` ("rz", "rm" or "rp") says; NULL and "rn" change nothing. */
 void lower_rounding(Lowering *l, const char *word);
+bool treats_nans_alike(const PtxInstruction *instruction);
+/* Makes an f32 result's NaN the GPU's, if anything could see the difference. */
+Slot lower_settle_nan(Lowering *l, Slot value);
+
+/* convert.c */
 void lower_mov(Lowering *l);
 void lower_cvt(Lowering *l);
 Slot lower_pack(Lowering *l, Slot low, Slot high, unsigned low_bits);
+/* Holds a 64-bit integer within the range of `to`. */
+Slot lower_clamp(Lowering *l, Slot value, bool is_signed, PtxType to);
+
+/* compare.c */
 void lower_setp(Lowering *l);
+void lower_set(Lowering *l);
 void lower_selp(Lowering *l);
+void lower_slct(Lowering *l);
+void lower_testp(Lowering *l);
 
 /* memory.c */
 void lower_load(Lowering *l);

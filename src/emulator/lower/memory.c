@@ -178,7 +178,8 @@ void lower_atomic(Lowering *l)
     int op = take_atomic_op(l);
     take_hints(l);
     take_one_of(l, "relaxed acquire release acq_rel noftz");
-    l->refused |= ptx_type_size(type) < 2;
+    l->refused |=
+        ptx_type_size(type) < 2 || (ptx_type_class(type) == CLASS_FLOAT && op != ATOMIC_ADD);
 
     Place place = take_place(l, address);
     Slot first = source(l, address + 1, type);

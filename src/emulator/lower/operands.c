@@ -28,6 +28,18 @@ const char *working_type(PtxType type)
     return row_type(row_kind_of(type));
 }
 
+PtxType part_type(PtxType type)
+{
+    if (type == TYPE_F16X2 || type == TYPE_BF16X2)
+        return type == TYPE_F16X2 ? TYPE_F16 : TYPE_BF16;
+    return type;
+}
+
+Slot upper_half(Lowering *l, Slot pair)
+{
+    return apply(l, "shr", "u32", pair, lower_word(l, 16));
+}
+
 const char *take_one_of(Lowering *l, const char *words)
 {
     const char *taken = NULL;

@@ -14,7 +14,10 @@ static void note_operand(Lowering *l, const PtxOperand *operand, size_t position
 {
     if (operand->symbol) {
         SymbolInfo *info = &l->symbols[operand->symbol->id];
-        info->writes += is_written && operand->kind == OPERAND_SYMBOL;
+        const PtxInstruction *user = &l->function->code.items[position];
+        bool is_set = is_written && operand->kind == OPERAND_SYMBOL;
+        info->writes += is_set;
+        info->shows_bits |= !is_set && !treats_nans_alike(user);
         info->first_use = info->first_use ? info->first_use : position + 1;
         info->last_use = position + 1;
     }
