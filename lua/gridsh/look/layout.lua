@@ -18,7 +18,7 @@ local layout = {}
 ---@field first_row integer? nil for an array of rank 1
 ---@field planes integer[]? the extents of the outer axes, if several planes are stacked
 
----@class gridsh.Axis
+---@class gridsh.PictureAxis
 ---@field step integer elements in a cell
 ---@field cells integer
 ---@field zoom integer dots for a cell
@@ -27,8 +27,8 @@ local layout = {}
 ---@class gridsh.Layout
 ---@field mode gridsh.Mode
 ---@field window gridsh.Window
----@field x gridsh.Axis
----@field y gridsh.Axis
+---@field x gridsh.PictureAxis
+---@field y gridsh.PictureAxis
 ---@field gutter integer characters left of the picture
 
 local MODES = { text = true, ["256"] = true, truecolor = true, kitty = true }
@@ -176,7 +176,7 @@ function layout.fit(window, mode, lines, columns)
     return { mode = mode, window = window, x = x, y = y, gutter = gutter }
 end
 
----@param axis gridsh.Axis
+---@param axis gridsh.PictureAxis
 ---@return integer
 function layout.characters(axis)
     return math.ceil(axis.cells * axis.zoom / axis.dots)
