@@ -47,7 +47,8 @@ local function read_block(samples, packed, start, block, place)
         local first, last, count = SAMPLE:unpack(packed, start + thread * SAMPLE_BYTES)
         if count > 0 then
             local row = thread // block[1]
-            local sample = { thread % block[1], row % block[2], row // block[2], table.unpack(place) }
+            local sample =
+                { thread % block[1], row % block[2], row // block[2], table.unpack(place) }
             sample.first, sample.last, sample.count = first, last, count
             table.insert(samples, sample)
         end
@@ -82,7 +83,7 @@ end
 
 ---From the first two samples that differ in that variable alone.
 local function slope_along(samples, variable)
-    local HASH_FACTOR, seen = 0x9e3779b97f4a7c15, {}
+    local HASH_FACTOR, seen = 2654435761, {}
     for _, sample in ipairs(samples) do
         local key = 0
         for other = 1, #model.VARIABLES do
@@ -221,9 +222,10 @@ function model.fit(trace, samples, launch)
         add_drivers(fitted.drivers, axis, slopes, trace, samples, launch)
     end
     table.sort(fitted.drivers, by_step)
-    fitted.is_solid = #samples == count_within_ranges(trace, samples, launch)
 
     local lowest, highest = model.span(fitted)
+    local reaches_ends = trace.offsets[1] == lowest and trace.offsets[2] == highest
+    fitted.is_solid = reaches_ends and #samples == count_within_ranges(trace, samples, launch)
     local holds_everywhere = trace.offsets[1] >= lowest and trace.offsets[2] <= highest
     return (holds_everywhere or (is_ragged and not loop)) and fitted or nil
 end

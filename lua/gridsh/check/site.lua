@@ -137,6 +137,9 @@ end
 ---@return integer? width, integer? height, integer? channels
 local function implied_shape(self, size)
     local inner, outer = table.unpack(self.model.drivers)
+    if inner.axis == outer.axis and not self:argument_equal_to(outer.high + 1) then
+        return nil
+    end
     local counts = { inner.high + 1, outer.high + 1 }
     local heights = { table.unpack(counts) }
     for _, argument in ipairs(integer_arguments(self.plan)) do

@@ -199,7 +199,7 @@ local function swapped_grid(site, walks)
         return along and launch.grid[along] == library.divide_up(axis.extent, launch.block[along])
     end
     local is_swapped = covers(first, second.axis) and covers(second, first.axis)
-    if not is_swapped or (covers(first, first.axis) and covers(second, second.axis)) then
+    if not is_swapped or covers(first, first.axis) or covers(second, second.axis) then
         return nil
     end
     local text = "%s and %s, but %s walks the %s of %s and %s its %s: width and height are swapped "
