@@ -256,6 +256,17 @@ static int save(lua_State *L)
     return 0;
 }
 
+/* save_text(path, text) */
+static int save_text(lua_State *L)
+{
+    size_t length;
+    const char *path = luaL_checkstring(L, 1), *text = luaL_checklstring(L, 2, &length);
+    Error err;
+    if (!io_save_text(path, text, length, &err))
+        bind_raise(L, &err);
+    return 0;
+}
+
 /* load(path, dtype, channels, pitched, decimal, skip) -> array */
 static int load(lua_State *L)
 {
@@ -288,6 +299,7 @@ void bind_transfers(lua_State *L)
         {"to_table", to_table},
         {"from_table", from_table},
         {"save", save},
+        {"save_text", save_text},
         {"load", load},
         {0},
     };

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "io/atomic_file.h"
 #include "io/formats.h"
+#include "io/stream.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -102,6 +103,25 @@ bool io_save(const char *path, const HostArray *array, const SaveOptions *option
 {
     Text expanded = expand_home(path);
     bool ok = save(expanded.chars, array, options, err);
+    text_free(&expanded);
+    return ok || name_the_file("save", path, err);
+}
+
+static bool save_text(const char *path, const char *text, size_t length, Error *err)
+{
+    AtomicFile file;
+    if (!atomic_file_open(&file, path, err))
+        return false;
+    if (stream_write(file.stream, text, length, err))
+        return atomic_file_commit(&file, err);
+    atomic_file_discard(&file);
+    return false;
+}
+
+bool io_save_text(const char *path, const char *text, size_t length, Error *err)
+{
+    Text expanded = expand_home(path);
+    bool ok = save_text(expanded.chars, text, length, err);
     text_free(&expanded);
     return ok || name_the_file("save", path, err);
 }

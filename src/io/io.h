@@ -24,5 +24,7 @@ typedef struct {
 
 /* Makes missing folders. A failure leaves an existing file as it was. */
 bool io_save(const char *path, const HostArray *array, const SaveOptions *options, Error *err);
+/* The same for text that is ready, whatever the extension. */
+bool io_save_text(const char *path, const char *text, size_t length, Error *err);
 /* Never rescales values. The caller frees `out`. */
 bool io_load(const char *path, const LoadOptions *options, HostArray *out, Error *err);

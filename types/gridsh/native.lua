@@ -186,6 +186,11 @@ function native.from_table(values, dtype, pitched) end
 ---@param written gridsh.Array? u8, with 0 for each element that was never written
 function native.save(array, path, cmap, low, high, zoom, written) end
 
+---Makes missing folders. A failure leaves an existing file as it was.
+---@param path string
+---@param text string
+function native.save_text(path, text) end
+
 ---@type integer 0xRRGGBB
 native.unwritten_color = 0
 
