@@ -6,3 +6,8 @@
 #include <math.h>
 #include <stddef.h>
 #include <stdint.h>
+
+/* Under nvcc on Linux, these come with the host's headers. */
+typedef unsigned short ushort;
+typedef unsigned int uint;
+typedef unsigned long ulong;

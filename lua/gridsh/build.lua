@@ -1,8 +1,10 @@
 -- Making kernels from source or files, and making them again when those change.
+local characters = require "gridsh.compile.characters"
 local compile = require "gridsh.compile"
 local errors = require "gridsh.errors"
 local expect = require "gridsh.expect"
 local native = require "gridsh.native"
+local progress = require "gridsh.progress"
 local source_file = require "gridsh.source_file"
 
 local build = {}
@@ -11,7 +13,14 @@ local build = {}
 ---@class gridsh.Kernel
 ---@field name string
 ---@field signature string
----@field params {name: string, type: string, writable: boolean}[]
+---@field params {name: string, type: string, writable: boolean, struct_bytes: integer?}[]
+---@field variables table<string, gridsh.Variable>
+---@field symbol string
+---@field line integer of its definition
+---@field file string? the header that its line numbers refer to, if it is defined in one
+---@field refusal gridsh.Error? why this device cannot run it
+---@field unit gridsh.Unit
+---@field described table? its parameters' C types, once they have been needed
 ---@field ptx string
 ---@field warnings string? from the compiler
 ---@field source_lines string[]? the text of each line by its number, if not that of recipe.source
@@ -33,7 +42,18 @@ build.Kernel = Kernel
 ---@type fun(warnings: string, recipe: gridsh.Recipe)?
 build.on_warnings = nil
 
-local function report_warnings(warnings, recipe)
+-- By state, and so once for a source and all its variants.
+local has_told = setmetatable({}, { __mode = "k" })
+
+---Even a script is told that part of its program was left out.
+local function report_warnings(warnings, recipe, unit)
+    if unit.left_out and has_told[recipe.state] == unit.left_out then
+        warnings = unit.log:match("%S.*%S")
+    elseif unit.left_out and not build.on_warnings then
+        progress.stop()
+        io.stderr:write("gridsh: ", unit.left_out, "\n")
+    end
+    has_told[recipe.state] = unit.left_out
     if warnings and build.on_warnings then
         build.on_warnings(warnings, recipe)
     end
@@ -48,20 +68,31 @@ end
 ---@return gridsh.Kernel
 function build.kernel(recipe)
     local fields = compile.kernel(recipe)
-    report_warnings(fields.warnings, recipe)
+    report_warnings(fields.warnings, recipe, fields.unit)
     return with_methods(fields)
 end
 
 ---@param recipe gridsh.Recipe
 ---@return gridsh.Kernel[] kernels
 ---@return string? warnings
+---@return gridsh.Unit
 function build.all_kernels(recipe)
-    local kernels, warnings = compile.all_kernels(recipe)
-    report_warnings(warnings, recipe)
+    local kernels, warnings, unit = compile.all_kernels(recipe)
+    report_warnings(warnings, recipe, unit)
     for _, fields in ipairs(kernels) do
         with_methods(fields)
     end
-    return kernels, warnings
+    return kernels, warnings, unit
+end
+
+---@param recipe gridsh.Recipe
+---@param source string
+---@param stamps gridsh.Stamps?
+---@return gridsh.Recipe copy
+function build.with_source(recipe, source, stamps)
+    local copy = compile.merged(recipe, { source = characters.clean(source), stamps = stamps })
+    copy.source_lines = nil
+    return copy
 end
 
 ---Compiles new source into the same kernel object. After an error it is as it was.
@@ -69,9 +100,7 @@ end
 ---@param source string
 ---@param stamps gridsh.Stamps?
 function build.rebuild(target, source, stamps)
-    local recipe = compile.merged(target.recipe, { stamps = stamps })
-    recipe.source, recipe.source_lines = source:gsub("^\u{feff}", ""), nil
-    local fresh = build.kernel(recipe)
+    local fresh = build.kernel(build.with_source(target.recipe, source, stamps))
     for key in pairs(target) do
         target[key] = nil
     end
@@ -125,7 +154,7 @@ end
 ---@return gridsh.Kernel
 function build.from_source(source, options)
     expect.type(source, "string", "gpu.kernel: the source")
-    if source:find("^[^%s]+%.cuh?$") then
+    if source:find("^%S+%.cuh?$") or source:find("^%S+%.ptx$") then
         errors.refuse("gpu.kernel takes source text; gpu.kernel_file(%q) reads a file", source)
     end
     return build.kernel(compile.recipe("gpu.kernel", source, "kernel.cu", options))

@@ -1,9 +1,13 @@
 -- From source and options to the kernel that was asked for.
+local characters = require "gridsh.compile.characters"
 local errors = require "gridsh.errors"
 local expect = require "gridsh.expect"
 local format = require "gridsh.format"
 local native = require "gridsh.native"
 local progress = require "gridsh.progress"
+local source_file = require "gridsh.source_file"
+local state = require "gridsh.compile.state"
+local unit = require "gridsh.compile.unit"
 
 local compile = {}
 
@@ -12,7 +16,9 @@ local compile = {}
 ---@field source_name string
 ---@field name string?
 ---@field defines table<string, string|number|boolean>
----@field options string[] for NVRTC
+---@field options string[] for the compiler
+---@field state gridsh.State shared by all that is compiled from this recipe or a changed copy
+---@field listed_name string? a `name` that the source has without being asked for it
 ---@field source_lines string[]? the text of each line by its number, if #line has renumbered them
 ---@field stamps gridsh.Stamps? if the source is a file
 
@@ -90,7 +96,7 @@ function compile.recipe(owner, source, source_name, options)
         end
     end
     local recipe =
-        { source = source:gsub("^\u{feff}", ""), source_name = source_name, options = {} }
+        { source = characters.clean(source), source_name = source_name, options = {}, state = {} }
     recipe.name = options.name ~= nil and expect.type(options.name, "string", owner .. ": name")
         or nil
     recipe.defines = compile.merged(expect.type(options.defines or {}, "table", "defines"), {})
@@ -107,9 +113,18 @@ local function signatures(kernels)
     return table.concat(lines)
 end
 
+local function first_template(recipe, wanted)
+    for _, item in ipairs(require("gridsh.compile.survey").templates(recipe)) do
+        if item.names[1] == (wanted or item.names[1]) then
+            return item.scope .. item.names[1]
+        end
+    end
+end
+
 ---@param recipe gridsh.Recipe
-function compile.refuse_no_kernel(recipe)
-    local template = recipe.source:match("template%s*%b<>%s*__global__.-void.-([%w_]+)%s*%(")
+---@param compiled gridsh.Unit
+function compile.refuse_no_kernel(recipe, compiled)
+    local template = first_template(recipe, recipe.name) or first_template(recipe)
     if template then
         errors.refuse(
             '%s is a template: say which instance, as in {name = "%s<float>"}',
@@ -119,27 +134,35 @@ function compile.refuse_no_kernel(recipe)
     end
     errors.raise(
         "compile",
-        "%s has no kernel: a kernel is declared `__global__ void`",
-        recipe.source_name
+        "%s has no kernel: a kernel is declared `__global__ void`%s",
+        recipe.source_name,
+        compiled.left_out and "\nnote: " .. compiled.left_out or ""
     )
 end
 
 local function names_instance(recipe)
-    return recipe.name ~= nil and recipe.name:find("<.*>%s*$") ~= nil
+    return recipe.name ~= recipe.listed_name and (recipe.name or ""):find("<.*>%s*$") ~= nil
 end
 
-local function pick(kernels, recipe)
+---@param name string
+---@return string the name without what C++ ignores
+function compile.plain_name(name)
+    return (name:gsub("%s", ""):gsub("%f[%w_](%d+)[uUlL]+%f[^%w_]", "%1"))
+end
+
+local function pick(recipe, kernels, compiled)
     local matching = {}
     for _, kernel in ipairs(kernels) do
-        local is_named = recipe.name == kernel.name
-            or recipe.name == kernel.base_name
-            or recipe.name == kernel.signature
+        local wanted = compile.plain_name(recipe.name or "")
+        local is_named = wanted == compile.plain_name(kernel.name)
+            or wanted == kernel.base_name
+            or wanted == compile.plain_name(kernel.signature)
         if not recipe.name or is_named or (names_instance(recipe) and kernel.was_asked_for) then
             table.insert(matching, kernel)
         end
     end
-    if #kernels == 0 then
-        compile.refuse_no_kernel(recipe)
+    if #kernels == 0 or (#matching == 0 and first_template(recipe, recipe.name)) then
+        compile.refuse_no_kernel(recipe, compiled)
     elseif #matching == 0 then
         errors.refuse(
             "%s has no kernel named %s. It has:%s",
@@ -159,26 +182,50 @@ local function pick(kernels, recipe)
     return matching[1]
 end
 
-local function run_compiler(recipe)
-    local defines = compile.define_list(recipe.defines)
-    local expressions = { names_instance(recipe) and recipe.name or nil }
-    local kernels, ptx, log =
-        native.compile(recipe.source, recipe.source_name, defines, recipe.options, expressions)
-    local warnings = log ~= "" and log:gsub("%s+$", "") or nil
-    for _, kernel in ipairs(kernels) do
-        kernel.ptx = ptx
-        kernel.warnings = warnings
-        kernel.prints = ptx:find("vprintf", 1, true) ~= nil
-    end
-    return kernels, warnings
+---Thrust and CUB bring kernels of their own into a program.
+local function is_users(kernel)
+    return not (kernel.name:find("^cub::") or kernel.name:find("^thrust::"))
 end
 
-local function load_on_device(kernel, recipe)
+---The source does not show the names where a macro has made the kernel.
+local function name_parameters(kernel)
+    local described = require("gridsh.compile.types").of_parameters(kernel)
+    for number, parameter in ipairs(described or {}) do
+        if parameter.name and not parameter.name:find("^__") then
+            kernel.params[number].name = parameter.name
+            kernel.signature = kernel.handle:name_parameter(number, parameter.name)
+        end
+    end
+end
+
+local function warnings_of(compiled)
+    local said = ("%s\n\n%s"):format(compiled.left_out or "", compiled.log)
+    return said:match("%S.*%S")
+end
+
+local function run_compiler(recipe)
+    local expressions = { names_instance(recipe) and recipe.name or nil }
+    local compiled = unit.compile(recipe, compile.define_list(recipe.defines), expressions)
+    local kernels, prints = {}, compiled.ptx:find("vprintf", 1, true) ~= nil
+    for _, kernel in ipairs(compiled.kernels) do
+        if is_users(kernel) or (expressions[1] and kernel.was_asked_for) then
+            kernel.unit, kernel.ptx, kernel.prints = compiled, compiled.ptx, prints
+            kernel.warnings = warnings_of(compiled)
+            if kernel.lacks_names then
+                name_parameters(kernel)
+            end
+            table.insert(kernels, kernel)
+        end
+    end
+    return kernels, compiled
+end
+
+local function adopt(kernel, recipe)
     kernel.defines = recipe.defines
     kernel.recipe = recipe
-    kernel.source_lines = recipe.source_lines
-    kernel.max_threads = kernel.handle:load()
-    return kernel
+    kernel.source_lines = kernel.file and source_file.lines_of(kernel.file) or recipe.source_lines
+    local variable = require "gridsh.variable"
+    kernel.variables = variable.by_name(variable.all(recipe.state, kernel.unit))
 end
 
 ---Compiles, and loads the kernel on the device.
@@ -186,7 +233,11 @@ end
 ---@return table kernel its fields, without methods
 function compile.kernel(recipe)
     local _ <close> = progress.start("compiling", recipe.name or recipe.source_name)
-    return load_on_device(pick(run_compiler(recipe), recipe), recipe)
+    local kernel = pick(recipe, run_compiler(recipe))
+    adopt(kernel, recipe)
+    kernel.max_threads = kernel.handle:load()
+    state.move_to(recipe.state, kernel.unit)
+    return kernel
 end
 
 ---Raises any error in the source, and loads nothing.
@@ -195,25 +246,45 @@ function compile.verify(recipe)
     run_compiler(recipe)
 end
 
+---One that the device cannot run does not keep the others from loading. Its launches are refused.
+local function load_all(kernels)
+    local has_loaded = false
+    for _, kernel in ipairs(kernels) do
+        local is_loaded, outcome = pcall(kernel.handle.load, kernel.handle)
+        if not is_loaded and not (errors.is_error(outcome) and outcome.kind == "unsupported") then
+            error(outcome, 0)
+        end
+        kernel[is_loaded and "max_threads" or "refusal"] = outcome
+        has_loaded = has_loaded or is_loaded
+    end
+    if kernels[1] and not has_loaded then
+        error(kernels[1].refusal, 0)
+    end
+end
+
 ---As `kernel`, for all that the source has. Each gets a recipe that names it alone.
 ---@param recipe gridsh.Recipe
 ---@return table[] kernels in the order of the source
 ---@return string? warnings
+---@return gridsh.Unit
 function compile.all_kernels(recipe)
     local _ <close> = progress.start("compiling", recipe.source_name)
-    local kernels, warnings = run_compiler(recipe)
+    local kernels, compiled = run_compiler(recipe)
+    table.sort(kernels, function(a, b)
+        return a.line < b.line or (a.line == b.line and a.signature < b.signature)
+    end)
     local namesakes = {}
     for _, kernel in ipairs(kernels) do
         namesakes[kernel.name] = (namesakes[kernel.name] or 0) + 1
     end
     for _, kernel in ipairs(kernels) do
         local name = namesakes[kernel.name] == 1 and kernel.name or kernel.signature
-        load_on_device(kernel, compile.merged(recipe, { name = name }))
+        local listed_name = not (names_instance(recipe) and kernel.was_asked_for) and name or nil
+        adopt(kernel, compile.merged(recipe, { name = name, listed_name = listed_name }))
     end
-    table.sort(kernels, function(a, b)
-        return a.line < b.line or (a.line == b.line and a.signature < b.signature)
-    end)
-    return kernels, warnings
+    load_all(kernels)
+    state.move_to(recipe.state, compiled)
+    return kernels, warnings_of(compiled), compiled
 end
 
 return compile

@@ -1,9 +1,11 @@
 -- A launch: its configuration checked, its arguments bound, its dimensions chosen, and then run.
+local binding = require "gridsh.launch.arguments"
 local choose = require "gridsh.launch.choose"
 local errors = require "gridsh.errors"
 local expect = require "gridsh.expect"
 local guard = require "gridsh.launch.guard"
 local native = require "gridsh.native"
+local state = require "gridsh.compile.state"
 local written = require "gridsh.array.written"
 
 local launch = {}
@@ -25,6 +27,7 @@ local launch = {}
 ---@field config gridsh.Config
 ---@field arguments table
 ---@field call gridsh.Call
+---@field reached gridsh.Reached[] arrays whose addresses are inside arguments or variables
 ---@field geometry gridsh.Geometry
 
 local function keys(...)
@@ -60,14 +63,14 @@ end
 ---@param ... any the kernel's arguments
 ---@return gridsh.Plan
 function launch.plan(kernel, config, ...)
-    local call = native.bind(kernel.handle, ...)
-    local arguments = { ... }
-    local geometry = choose.geometry(kernel, config, arguments)
+    local call, arguments, reached = binding.bind(kernel, ...)
+    local geometry = choose.geometry(kernel, config, { ... })
     return {
         kernel = kernel,
         config = config,
         arguments = arguments,
         call = call,
+        reached = reached,
         geometry = geometry,
     }
 end
@@ -87,7 +90,7 @@ function launch.outputs(plan)
     return outputs
 end
 
----Copies of the outputs, which are put back when the result is closed.
+---Copies of the outputs and the variables, which are put back when the result is closed.
 ---@param plan gridsh.Plan
 ---@return gridsh.Snapshot
 function launch.snapshot(plan)
@@ -95,7 +98,10 @@ function launch.snapshot(plan)
     for i, output in ipairs(launch.outputs(plan)) do
         arrays[i] = output.array
     end
-    return native.snapshot(table.unpack(arrays))
+    for _, each in ipairs(plan.reached) do
+        arrays[#arrays + 1] = each.writable and each.array or nil
+    end
+    return state.add_to_snapshot(native.snapshot(table.unpack(arrays)), plan.kernel)
 end
 
 local is_all_raw = false
@@ -143,6 +149,11 @@ end
 ---@param plan gridsh.Plan
 ---@return gridsh.Geometry
 function launch.run(plan)
+    for _, each in ipairs(plan.reached) do
+        if each.writable then -- only the arguments' own elements are marked one by one
+            written.complete(each.array)
+        end
+    end
     if plan.config.raw or is_all_raw then
         plan.call:launch_raw(plan.geometry)
         count_all_as_written(plan)

@@ -1,38 +1,142 @@
--- gpu.module: all the kernels of a source.
+-- gpu.module: all the kernels of a source, and its variables.
 local build = require "gridsh.build"
 local compile = require "gridsh.compile"
+local errors = require "gridsh.errors"
 local expect = require "gridsh.expect"
+local source_file = require "gridsh.source_file"
 
 local module = {}
 
-local Module = {}
+---@class gridsh.Program
+---@field recipe gridsh.Recipe
+---@field kernels gridsh.Kernel[] in the order of the source
+---@field variables gridsh.Variable[]
+---@field templates gridsh.Declaration[]
+---@field launches gridsh.Launch[] that its host code holds
+---@field left_out string?
+---@field instances table<string, gridsh.Kernel> made since, by plain name
 
-function Module.__tostring(members)
-    local lines = {}
-    for _, member in pairs(members) do
-        table.insert(lines, tostring(member))
+---@param recipe gridsh.Recipe
+---@return gridsh.Program
+function module.read(recipe)
+    local survey = require "gridsh.compile.survey"
+    local kernels, _, unit = build.all_kernels(recipe)
+    local program = {
+        recipe = recipe,
+        kernels = kernels,
+        variables = require("gridsh.variable").all(recipe.state, unit),
+        templates = survey.templates(recipe),
+        launches = survey.launches(recipe.source),
+        left_out = unit.left_out,
+        instances = {},
+    }
+    if not (kernels[1] or program.templates[1]) then
+        compile.refuse_no_kernel(recipe, unit)
     end
-    table.sort(lines)
+    return program
+end
+
+---@param program gridsh.Program
+---@param name string such as "k<float>"
+---@return gridsh.Kernel
+function module.instance(program, name)
+    local plain = compile.plain_name(name)
+    for _, kernel in ipairs(program.kernels) do
+        if compile.plain_name(kernel.name) == plain then
+            return kernel
+        end
+    end
+    if not program.instances[plain] then
+        local recipe = compile.merged(program.recipe, { name = name })
+        if recipe.stamps then
+            recipe = build.with_source(recipe, source_file.read_and_stamp(recipe.source_name))
+        end
+        program.instances[plain] = build.kernel(recipe)
+    end
+    return program.instances[plain]
+end
+
+---@param program gridsh.Program
+---@return string? text
+function module.list_launches(program)
+    local lines = { "its host code is not run, and launches:" }
+    for _, launch in ipairs(program.launches) do
+        table.insert(lines, ("%6d | %s"):format(launch.line, launch.text))
+    end
+    return lines[2] and table.concat(lines, "\n")
+end
+
+local function describe(program)
+    local lines = {}
+    for _, kernel in ipairs(program.kernels) do
+        table.insert(lines, tostring(kernel))
+    end
+    for _, template in ipairs(program.templates) do
+        table.insert(lines, ("template %s%s"):format(template.scope, template.names[1]))
+    end
+    for _, each in ipairs(program.variables) do
+        table.insert(lines, require("gridsh.variable").declaration(each))
+    end
+    table.insert(lines, module.list_launches(program) or nil)
+    table.insert(lines, program.left_out)
     return table.concat(lines, "\n")
+end
+
+---A kernel also goes by a name without its namespace or template arguments, if no other does.
+local function find_kernel(program, name)
+    local plain, found, signatures = compile.plain_name(name), nil, {}
+    for _, kernel in ipairs(program.kernels) do
+        local is_named = name == kernel.base_name
+            or name == kernel.name:match("^[^<]*")
+            or plain == compile.plain_name(kernel.signature)
+        if is_named then
+            found = kernel
+            table.insert(signatures, ("\n  [%q]"):format(kernel.recipe.name))
+        end
+    end
+    if #signatures > 1 then
+        errors.refuse("several kernels are named %s; choose one:%s", name, table.concat(signatures))
+    elseif not found and name:find("<.*>%s*$") then
+        return module.instance(program, name)
+    end
+    return found
+end
+
+---Only the kernels are keys of the table, so that `pairs` gives those.
+local function new_metatable(program)
+    local variables = require("gridsh.variable").by_name(program.variables)
+    local facts =
+        { variables = variables, launches = program.launches, left_out = program.left_out }
+    return {
+        __index = function(_, name)
+            if type(name) == "string" then
+                return variables[name] or find_kernel(program, name) or facts[name]
+            end
+        end,
+        __newindex = variables,
+        __tostring = function()
+            return describe(program)
+        end,
+    }
 end
 
 ---All the kernels of a source, by name. Overloaded ones go by their signature.
 ---@param source_or_path string
 ---@param options gridsh.CompileOptions?
----@return table<string, gridsh.Kernel>
+---@return table<string, gridsh.Kernel|gridsh.Variable>
 function module.new(source_or_path, options)
     expect.type(source_or_path, "string", "gpu.module: the source or path")
-    local is_source = source_or_path:find("[\n{;]") or source_or_path:find("__global__")
-    local recipe = is_source and compile.recipe("gpu.module", source_or_path, "kernel.cu", options)
-        or build.file_recipe("gpu.module", source_or_path, options)
+    local looks_like_source = source_or_path:find("[\n{;]") or source_or_path:find("__global__")
+    local is_source = looks_like_source and not source_or_path:find("^[^\n]*%.%a+$")
+    local program = module.read(
+        is_source and compile.recipe("gpu.module", source_or_path, "kernel.cu", options)
+            or build.file_recipe("gpu.module", source_or_path, options)
+    )
     local members = {}
-    for _, member in ipairs((build.all_kernels(recipe))) do
-        members[member.recipe.name] = member
+    for _, kernel in ipairs(program.kernels) do
+        members[kernel.recipe.name] = kernel
     end
-    if next(members) == nil then
-        compile.refuse_no_kernel(recipe)
-    end
-    return setmetatable(members, Module)
+    return setmetatable(members, new_metatable(program))
 end
 
 return module

@@ -28,16 +28,47 @@ function source_file.read(path)
     return text
 end
 
--- Headers that include each other through ../ have ever longer paths.
-local MAX_INCLUDE_DEPTH = 8
+---The "quoted" headers of a text that lie beside its file.
+---@param path string
+---@param text string
+---@return fun(): string?, string? iterator of each one's name and path
+function source_file.headers_beside(path, text)
+    local next_name = text:gmatch('#%s*include%s*"([^"\n]+)"')
+    return function()
+        for name in next_name do
+            local header = name:find("^/") and name or (path:match(".*/") or "") .. name
+            if system.stamp(header) and not system.stamp(header .. "/.") then
+                return name, header
+            end
+        end
+    end
+end
 
-local function read_stamping(path, stamps, depth)
+---@param text string
+---@return string[]
+function source_file.split_lines(text)
+    local lines = {}
+    for line in (text .. "\n"):gmatch("(.-)\r?\n") do
+        table.insert(lines, line)
+    end
+    return lines
+end
+
+---@param path string
+---@return string[] lines none if it cannot be read
+function source_file.lines_of(path)
+    local is_read, text = pcall(source_file.read, path)
+    return is_read and source_file.split_lines(text) or {}
+end
+
+-- Headers that include each other through ../ have ever longer paths, but the same stamps.
+local function read_stamping(path, stamps, is_seen)
     stamps[path] = system.stamp(path)
+    is_seen[stamps[path] or path] = true
     local text = source_file.read(path)
-    for name in text:gmatch('#%s*include%s*"([^"\n]+)"') do
-        local header = name:find("^/") and name or (path:match(".*/") or "") .. name
-        if depth < MAX_INCLUDE_DEPTH and not stamps[header] and system.stamp(header) then
-            read_stamping(header, stamps, depth + 1)
+    for _, header in source_file.headers_beside(path, text) do
+        if not is_seen[system.stamp(header)] then
+            read_stamping(header, stamps, is_seen)
         end
     end
     return text
@@ -47,7 +78,7 @@ end
 ---@return string text, gridsh.Stamps stamps of the file, and of the "quoted" headers beside it
 function source_file.read_and_stamp(path)
     local stamps = {}
-    return read_stamping(path, stamps, 0), stamps
+    return read_stamping(path, stamps, {}), stamps
 end
 
 ---A file that is gone has not changed: there is nothing newer to compile.

@@ -88,8 +88,7 @@ struct Backend {
     /* Host memory that running kernels can reach. It lasts until close. */
     bool (*map)(Backend *, size_t bytes, void **host, DevPtr *device, Error *err);
 
-    /* Errors give lines of the source file `source_name`. */
-    bool (*load)(Backend *, const char *ptx, const char *source_name, void **module, Error *err);
+    bool (*load)(Backend *, const char *ptx, void **module, Error *err);
     void (*unload)(Backend *, void *module); /* accepts NULL */
     bool (*find_kernel)(Backend *, void *module, const char *name, DeviceKernel *out, Error *err);
     bool (*find_variable)(Backend *, void *module, const char *name, DevPtr *out, Error *err);

@@ -201,10 +201,8 @@ static CUresult load_text(const Driver *cu, const char *ptx, CUmodule *module, c
     return cu->ModuleLoadDataEx(module, ptx, COUNT_OF(options), options, values);
 }
 
-static bool load(Backend *backend, const char *ptx, const char *source_name, void **module,
-                 Error *err)
+static bool load(Backend *backend, const char *ptx, void **module, Error *err)
 {
-    (void)source_name;
     Gpu *gpu = gpu_of(backend);
     char log[sizeof err->text];
     CUmodule loaded;

@@ -45,6 +45,18 @@ static bool pack_pointer(lua_State *L, int index, const Param *param, Array **ar
     return true;
 }
 
+static DType with_other_sign(DType dtype)
+{
+    static const DType pairs[][2] = {{DTYPE_I8, DTYPE_U8},
+                                     {DTYPE_I16, DTYPE_U16},
+                                     {DTYPE_I32, DTYPE_U32},
+                                     {DTYPE_I64, DTYPE_U64}};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        if (dtype == pairs[i][0] || dtype == pairs[i][1])
+            return pairs[i][dtype == pairs[i][0]];
+    return dtype;
+}
+
 static bool pack_scalar(lua_State *L, int index, const Param *param, char *out, Error *err)
 {
     Number value;
@@ -59,7 +71,8 @@ static bool pack_scalar(lua_State *L, int index, const Param *param, char *out, 
         return fail(err, ERROR_ARGUMENT, "expected true or false, got %s",
                     bind_describe(L, index).chars);
     if (!dtype_write(param->dtype, value, out, err))
-        return false;
+        return param->takes_either_sign &&
+               dtype_write(with_other_sign(param->dtype), value, out, &(Error){0});
     if (isfinite(real) && isinf(number_to_double(dtype_read(param->dtype, out))))
         return fail(err, ERROR_ARGUMENT, "%g is outside the range of %s", real,
                     dtype_name(param->dtype));
@@ -96,15 +109,29 @@ static bool pack_vector(lua_State *L, int index, const Param *param, char *out, 
     return true;
 }
 
+/* A table has been turned into bytes by now. */
+static bool pack_struct(lua_State *L, int index, const Param *param, char *out, Error *err)
+{
+    size_t length = 0;
+    const char *bytes = lua_type(L, index) == LUA_TSTRING ? lua_tolstring(L, index, &length) : NULL;
+    if (!bytes || length != param->size)
+        return fail(err, ERROR_ARGUMENT, "expected a table, or a string of its %zu bytes; got %s",
+                    param->size, bind_describe(L, index).chars);
+    memcpy(out, bytes, length);
+    return true;
+}
+
 static bool pack(lua_State *L, int index, Call *call, size_t number, Error *err)
 {
     const Param *param = &call->kernel->signature.params[number];
     char *out = call->bytes + param->offset;
+    if (param->may_be_number && lua_type(L, index) == LUA_TNUMBER)
+        return pack_scalar(L, index, &(Param){.dtype = DTYPE_U64, .takes_either_sign = true}, out,
+                           err);
     if (param->is_pointer)
         return pack_pointer(L, index, param, &call->arrays[number], out, err);
-    if (!param->has_dtype || param->components * dtype_size(param->dtype) > param->size)
-        return fail(err, ERROR_UNSUPPORTED,
-                    "a struct cannot be passed by value; pass its fields, or a pointer to it");
+    if (!param->has_dtype)
+        return pack_struct(L, index, param, out, err);
     if (param->components > 1)
         return pack_vector(L, index, param, out, err);
     return pack_scalar(L, index, param, out, err);

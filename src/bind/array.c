@@ -134,6 +134,17 @@ static int pointer_to_string(lua_State *L)
     return 1;
 }
 
+/* address(array or pointer) -> its address on the device, or nil if it is neither */
+static int address(lua_State *L)
+{
+    const Pointer *given = luaL_testudata(L, 1, POINTER_TYPE);
+    Pointer pointer = given ? *given : (Pointer){luaL_testudata(L, 1, ARRAY_TYPE), 0};
+    if (!given && !pointer.array)
+        return 0;
+    lua_pushinteger(L, (lua_Integer)(pointer.array ? pointer.array->address + pointer.offset : 0));
+    return 1;
+}
+
 /* Pushes a new table, which is also the field `key` of the module at `module`. */
 static void push_shared_table(lua_State *L, int module, const char *key)
 {
@@ -144,11 +155,9 @@ static void push_shared_table(lua_State *L, int module, const char *key)
 
 void bind_arrays(lua_State *L)
 {
-    static const luaL_Reg functions[] = {{"allocate", allocate},
-                                         {"free", release},
-                                         {"is_array", is_array},
-                                         {"pointer", pointer},
-                                         {0}};
+    static const luaL_Reg functions[] = {{"allocate", allocate}, {"free", release},
+                                         {"is_array", is_array}, {"pointer", pointer},
+                                         {"address", address},   {0}};
     int module = lua_gettop(L);
     luaL_setfuncs(L, functions, 0);
 

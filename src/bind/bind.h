@@ -67,12 +67,15 @@ void bind_devices(lua_State *L);
 void bind_arrays(lua_State *L);
 void bind_transfers(lua_State *L);
 void bind_kernels(lua_State *L);
+void bind_modules(lua_State *L);
 void bind_launches(lua_State *L);
 void bind_snapshots(lua_State *L);
 void bind_pictures(lua_State *L);
 
 #define KERNEL_TYPE "gridsh.kernel"
 Kernel *bind_check_kernel(lua_State *L, int index);
+/* Pushes a table of its facts, whose `handle` keeps the module at `module_index` alive. */
+void bind_push_kernel(lua_State *L, Kernel *kernel, int module_index);
 
 #define CALL_TYPE "gridsh.call"
 /* Checks the values from `first` to the top against the kernel at `kernel_index`, and pushes the

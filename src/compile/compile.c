@@ -2,30 +2,12 @@
 
 #include "compile/cache.h"
 #include "compile/key.h"
+#include "compile/ptx_file.h"
+#include "compile/run_nvcc.h"
 #include "compile/run_nvrtc.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-/* A message starts "NAME(LINE): error". One in a header is followed by the lines that led there. */
-static int first_error_line(const char *log, const char *source_name)
-{
-    const char *first = strstr(log, "error");
-    while (first && first > log && first[-1] != '\n')
-        first--;
-    size_t length = strlen(source_name);
-    for (const char *name = first; name && (name = strstr(name, source_name)); name++) {
-        if (name[length] != '(')
-            continue;
-        char *end;
-        long line = strtol(name + length + 1, &end, 10);
-        if (text_starts_with(end, "): error") || text_starts_with(end, "): catastrophic error"))
-            return (int)line;
-    }
-    const char *cause = strstr(log, "at line ");
-    return cause && strstr(cause, source_name) ? (int)strtol(cause + strlen("at line "), NULL, 10)
-                                               : 0;
-}
 
 /* Errors are kept too: a program may have to fail one way before another is tried. */
 static bool find_or_compile(const CompileRequest *request, Compiled *out, Error *err)
@@ -37,7 +19,7 @@ static bool find_or_compile(const CompileRequest *request, Compiled *out, Error 
     bool has_key = cache_is_on() && key_of_request(request, toolkit, &key);
     if (has_key && cache_find(key, out))
         return true;
-    if (!run_nvrtc(request, out, err))
+    if (!(request->compiler == COMPILER_NVCC ? run_nvcc : run_nvrtc)(request, out, err))
         return false;
     /* A header may have been saved while the compiler ran. */
     if (has_key && key_of_request(request, toolkit, &key_afterwards) && key_afterwards == key)
@@ -47,11 +29,10 @@ static bool find_or_compile(const CompileRequest *request, Compiled *out, Error 
 
 bool compile_source(const CompileRequest *request, Compiled *out, Error *err)
 {
-    if (!find_or_compile(request, out, err))
-        return false;
-    const char *log = text_string(&out->log);
-    return out->ptx.length ||
-           fail_at(err, ERROR_COMPILE, first_error_line(log, request->source_name), "%s", log);
+    if (request->compiler == COMPILER_NONE)
+        return ptx_file_adopt(request, out, err);
+    return find_or_compile(request, out, err) &&
+           (out->ptx.length || fail(err, ERROR_COMPILE, "%s", text_string(&out->log)));
 }
 
 const char *compile_header_name(const char *embedded_path)

@@ -1,4 +1,4 @@
-/* compile.h: CUDA source to PTX, through NVRTC or the cache of its results. */
+/* compile.h: CUDA source to PTX, through NVRTC, nvcc or the cache of their results. */
 #pragma once
 
 #include "base/memory.h"
@@ -6,14 +6,19 @@
 
 typedef VEC(const char *) Strings;
 
+/* With none, the source is PTX. */
+typedef enum { COMPILER_NVRTC, COMPILER_NVCC, COMPILER_NONE } Compiler;
+
 typedef struct {
+    Compiler compiler;
     const char *source;
     const char *source_name; /* for messages; a path also tells where "quoted" includes are */
     int capability;
     bool omits_lines;
     bool is_unoptimised; /* so that every access in the source is still there */
+    bool has_debug_info; /* which describes its types */
     Strings defines;     /* "N=16"; these win over the source's own #define */
-    Strings options;     /* for NVRTC */
+    Strings options;     /* for the compiler */
     Strings expressions; /* kernels, named as in C++, whose symbol and exact type are wanted */
 } CompileRequest;
 
@@ -29,7 +34,7 @@ typedef struct {
     VEC(CompiledName) names;
 } Compiled;
 
-/* The caller frees `out` after a failure too. The error's line is that of the first mistake. */
+/* The caller frees `out` after a failure too. */
 bool compile_source(const CompileRequest *request, Compiled *out, Error *err);
 void compiled_free(Compiled *compiled);
 

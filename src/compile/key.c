@@ -40,12 +40,20 @@ static bool is_first_visit(Key *key, const struct stat *file)
     return true;
 }
 
+/* PTX names its files in full, so it matters where a relative path leads. */
+static void add_path(Key *key, const char *path)
+{
+    char full[PATH_MAX];
+    digest_string(&key->digest, path);
+    digest_string(&key->digest, realpath(path, full));
+}
+
 static void add_header(Key *key, const char *path)
 {
     struct stat file;
     if (stat(path, &file) != 0 || S_ISDIR(file.st_mode))
         return;
-    digest_string(&key->digest, path);
+    add_path(key, path);
     if (!is_first_visit(key, &file))
         return;
     Text text = {0};
@@ -109,6 +117,28 @@ static void add_compiler(Key *key, const Toolkit *toolkit)
     }
 }
 
+/* nvcc also depends on the host's compiler and headers, and takes options from the environment. */
+static void add_nvcc(Key *key, const Toolkit *toolkit)
+{
+    static const char *const settings[] = {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN",
+                                           "CPATH", "CPLUS_INCLUDE_PATH"};
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        const char *value = getenv(settings[i]);
+        digest_string(&key->digest, value);
+        for (bool lists_folders = strstr(settings[i], "PATH"); lists_folders && value && *value;) {
+            size_t length = strcspn(value, ":");
+            VEC_PUSH(&key->folders, arena_string(&key->arena, value, length));
+            value += length + (value[length] == ':');
+        }
+    }
+    char host_compiler[PATH_MAX];
+    toolkit_find_program("gcc", host_compiler);
+    digest_file_stamp(&key->digest, host_compiler);
+    digest_file_stamp(&key->digest, toolkit->nvcc);
+    VEC_PUSH(&key->installed_folders, "/usr/local/include");
+    VEC_PUSH(&key->installed_folders, "/usr/include");
+}
+
 static void add_sources(Key *key, const CompileRequest *request)
 {
     Strings forced = {0};
@@ -118,6 +148,9 @@ static void add_sources(Key *key, const CompileRequest *request)
             VEC_PUSH(&key->folders, value);
         else if ((value = compile_option_value(&request->options, &i, "-include", "--pre-include")))
             VEC_PUSH(&forced, value);
+        else if (text_starts_with(request->options.items[i], "-isystem") ||
+                 text_starts_with(request->options.items[i], "-Xcompiler"))
+            key->is_complete = false;
     }
     Text folder = {0};
     files_add_folder_of(&folder, request->source_name);
@@ -135,10 +168,14 @@ bool key_of_request(const CompileRequest *request, const Toolkit *toolkit, Diges
 {
     Key key = {.digest = DIGEST_START, .is_complete = true};
     add_compiler(&key, toolkit);
-    digest_string(&key.digest, request->source_name);
+    if (request->compiler == COMPILER_NVCC)
+        add_nvcc(&key, toolkit);
+    digest_number(&key.digest, request->compiler);
+    add_path(&key, request->source_name);
     digest_number(&key.digest, (uint64_t)request->capability);
     digest_number(&key.digest, request->omits_lines);
     digest_number(&key.digest, request->is_unoptimised);
+    digest_number(&key.digest, request->has_debug_info);
     add_strings(&key, &request->defines);
     add_strings(&key, &request->options);
     add_strings(&key, &request->expressions);

@@ -1,7 +1,7 @@
 #include "compile/run_nvrtc.h"
 
 #include "base/embedded.h"
-#include "compile/source.h"
+#include "compile/defines.h"
 #include "compile/toolkit.h"
 
 #include <stdlib.h>
@@ -58,46 +58,12 @@ static void add_headers(Job *job)
                    arena_printf(&job->arena, "#include <%s>\n", header_aliases[i][1]));
 }
 
-static void write_define(Text *header, const char *define)
-{
-    int name_length = (int)strcspn(define, "=");
-    const char *value = define[name_length] ? define + name_length + 1 : "1";
-    text_printf(header, "#undef %.*s\n", (int)strcspn(define, "=("), define);
-    text_printf(header, "#define %.*s %s\n", name_length, define, value);
-}
-
-/* Defines go in a header, since -DT=4 would also rewrite every T in NVRTC's own declarations. */
-static void add_users_options(Job *job)
-{
-    Text header = {0};
-    VEC_FOR_EACH (option, &job->request->options) {
-        if (text_starts_with(*option, "-D") && (*option)[2])
-            write_define(&header, *option + 2);
-        else
-            VEC_PUSH(&job->options, *option);
-    }
-    VEC_FOR_EACH (define, &job->request->defines)
-        write_define(&header, *define);
-    add_header(job, "gridsh_defines.h", arena_printf(&job->arena, "%s", text_string(&header)));
-    text_free(&header);
-}
-
 static bool add_options(Job *job, Error *err)
 {
-    const CompileRequest *request = job->request;
-    int architecture;
-    if (!toolkit_architecture(job->toolkit, request->capability, &architecture, err))
+    if (!toolkit_add_options(job->toolkit, job->request, &job->arena, &job->options, err))
         return false;
-    VEC_PUSH(&job->options, arena_printf(&job->arena, "-arch=compute_%d", architecture));
-    if (!request->omits_lines)
-        VEC_PUSH(&job->options, "-lineinfo");
-    if (request->is_unoptimised) {
-        bool has_fast_compile = 100 * job->toolkit->major + job->toolkit->minor >= 1209;
-        VEC_PUSH(&job->options, has_fast_compile ? "--Ofast-compile=max" : "-G");
-    }
     VEC_PUSH(&job->options, "--device-int128");
     VEC_PUSH(&job->options, "--pre-include=gridsh_probe.h");
-    add_users_options(job);
 
     const char *toolkit_headers = job->toolkit->include_folder;
     if (*toolkit_headers) {
@@ -167,7 +133,8 @@ static nvrtcResult run_with_usual_headers(Job *job, Compiled *out)
     nvrtcResult result = run_once(job, out);
 
     const char *log = text_string(&out->log);
-    if (result != NVRTC_ERROR_COMPILATION || !strstr(log, "stdint.h"))
+    if (result != NVRTC_ERROR_COMPILATION ||
+        !(strstr(log, "stdint.h") || strstr(log, "gridsh_usual.h")))
         return result;
     compiled_free(out);
     job->options.count -= 2;
@@ -177,11 +144,10 @@ static nvrtcResult run_with_usual_headers(Job *job, Compiled *out)
 
 static bool run_job(Job *job, Compiled *out, Error *err)
 {
-    const CompileRequest *request = job->request;
-    char *source = arena_string(&job->arena, request->source, strlen(request->source));
-    VEC_FOR_EACH (define, &request->defines)
-        source_blank_define(source, *define, strcspn(*define, "="));
-    job->source = source;
+    Defined defined = defines_apply(job->request, &job->arena);
+    job->source = defined.source;
+    job->options = defined.options;
+    add_header(job, "gridsh_defines.h", defined.header);
     add_headers(job);
     if (!add_options(job, err))
         return false;

@@ -29,11 +29,24 @@ static const struct {
     {"__nv_bfloat16", "__nv_bfloat16", DTYPE_BF16},
 };
 
+/* The source cannot write these scopes, and does not need to. */
+static void drop_unnamed_scopes(char *text)
+{
+    static const char *const scopes[] = {"(anonymous namespace)", "_INTERNAL_"};
+    for (size_t i = 0; i < COUNT_OF(scopes); i++) {
+        char *start, *end;
+        while ((start = strstr(text, scopes[i])) && (end = strstr(start, "::")))
+            memmove(start, end + 2, strlen(end + 2) + 1);
+    }
+}
+
 /* A name that is not mangled stands for itself. */
 static char *demangle(const char *symbol, Arena *arena)
 {
     int status;
     char *plain = text_starts_with(symbol, "_Z") ? cxa_demangle(symbol, NULL, NULL, &status) : NULL;
+    if (plain)
+        drop_unnamed_scopes(plain);
     const char *text = plain ? plain : symbol;
     char *kept = arena_string(arena, text, strlen(text));
     free(plain);
@@ -100,31 +113,40 @@ static void recognise_element(Param *param, const char *type)
     }
 }
 
+/* Cuts the stars off "float const* const*", and returns them as C writes them: "*const *". */
+static const char *cut_stars(char *type, Arena *arena)
+{
+    const char *stars = cut_suffix(type, "&") ? "&" : cut_suffix(type, "*") ? "*" : "";
+    while (*stars) {
+        if (cut_suffix(type, "* const") || cut_suffix(type, "* const restrict"))
+            stars = arena_printf(arena, "*const %s", stars);
+        else if (cut_suffix(type, "*") || cut_suffix(type, "* restrict"))
+            stars = arena_printf(arena, "*%s", stars);
+        else
+            break;
+    }
+    return stars;
+}
+
 /* The demangler writes "float const*", and "float (*) [16]" for a pointer to rows. */
 static Param parse_param(char *type, Arena *arena)
 {
-    Param param = {0};
     char *rows = strstr(type, " (*) [");
-    const char *after_element = "";
-    if (rows) {
-        after_element = arena_string(arena, rows, strlen(rows));
+    const char *declarator = rows ? arena_printf(arena, "%s", rows + 1) : cut_stars(type, arena);
+    if (rows)
         *rows = '\0';
-    } else if (cut_suffix(type, "*")) {
-        after_element = " *";
-        if (cut_suffix(type, "*"))
-            after_element = " **";
-    }
-    param.is_pointer = *after_element != '\0';
     cut_suffix(type, " volatile");
-    param.is_const = cut_suffix(type, " const");
-    if (!text_equal(after_element, " **"))
-        recognise_element(&param, type);
+    bool has_const_element = cut_suffix(type, " const");
 
-    Text text = {0};
-    text_printf(&text, "%s%s%s", param.is_const ? "const " : "", type, after_element);
-    param.is_const &= !text_equal(after_element, " **");
-    param.type = arena_string(arena, text.chars, text.length);
-    text_free(&text);
+    Param param = {.is_pointer = *declarator != '\0'};
+    param.type = arena_printf(arena, "%s%s%s%s", has_const_element ? "const " : "", type,
+                              param.is_pointer ? " " : "", declarator);
+    if (rows || strlen(declarator) <= 1) {
+        param.is_const = has_const_element;
+        recognise_element(&param, type);
+    } else {
+        param.is_const = declarator[strlen(declarator) - 2] == ' '; /* it ends "const *" */
+    }
     return param;
 }
 
@@ -191,6 +213,11 @@ void signature_write(const Signature *signature, Text *out)
         param_write(&signature->params[i], out);
     }
     text_add(out, ")");
+}
+
+const char *signature_qualified_name(const char *symbol, Arena *arena)
+{
+    return demangle(symbol, arena);
 }
 
 const char *signature_variable_name(const char *symbol, Arena *arena)

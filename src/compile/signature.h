@@ -15,6 +15,7 @@ typedef struct {
     unsigned components; /* 4 for float4, 1 for float */
     bool is_bool;
     bool takes_either_sign; /* char and bool, whose sign nobody means */
+    bool may_be_number;     /* all that PTX says of a pointer is that it has 64 bits */
     size_t offset, size;    /* in the block of arguments */
 } Param;
 
@@ -30,6 +31,8 @@ typedef struct {
 bool signature_parse(const char *symbol, const char *type_symbol, Arena *arena, Signature *out,
                      Error *err);
 
+/* "ns::table" */
+const char *signature_qualified_name(const char *symbol, Arena *arena);
 /* "const float *in" */
 void param_write(const Param *param, Text *out);
 /* "scale(float *out, const float *in, int n)" */

@@ -46,42 +46,63 @@ static Piece piece_at(const char *cursor)
     return (Piece){start, end == start && *start ? start + 1 : end};
 }
 
-static bool piece_equals(Piece piece, const char *text, size_t length)
+static bool piece_is(Piece piece, const char *text)
 {
+    size_t length = strlen(text);
     return (size_t)(piece.end - piece.start) == length && memcmp(piece.start, text, length) == 0;
 }
 
-static bool piece_is(Piece piece, const char *text)
+/* The end of the line, but on through continued lines and comments. */
+static const char *end_of_directive(const char *cursor)
 {
-    return piece_equals(piece, text, strlen(text));
-}
-
-/* Blanks to the end of the line, and on through continued lines and comments. */
-static void blank_directive(char *cursor)
-{
-    bool in_comment = false, continued = false;
-    for (; *cursor && (*cursor != '\n' || continued || in_comment); cursor++) {
-        if (text_starts_with(cursor, in_comment ? "*/" : "/*")) {
-            in_comment = !in_comment;
-            *cursor++ = ' ';
+    while (*cursor && *cursor != '\n') {
+        if (text_starts_with(cursor, "//"))
+            return cursor + strcspn(cursor, "\n");
+        if (text_starts_with(cursor, "/*")) {
+            const char *close = strstr(cursor + 2, "*/");
+            cursor = close ? close + 2 : cursor + strlen(cursor);
+        } else if (*cursor == '"') {
+            cursor = piece_at(cursor).end;
+        } else {
+            cursor += text_starts_with(cursor, "\\\n") ? 2 : 1;
         }
-        if (*cursor != '\r')
-            continued = *cursor == '\\';
-        if (*cursor != '\n')
-            *cursor = ' ';
     }
+    return cursor;
 }
 
-void source_blank_define(char *source, const char *name, size_t name_length)
+static int nesting_of(Piece directive)
 {
-    for (Piece piece = piece_at(source); *piece.start; piece = piece_at(piece.end)) {
+    if (piece_is(directive, "if") || piece_is(directive, "ifdef") || piece_is(directive, "ifndef"))
+        return 1;
+    return piece_is(directive, "endif") ? -1 : 0;
+}
+
+bool source_replace_define(const char **source, const char *name, const char *directive,
+                           Arena *arena)
+{
+    Text result = {0};
+    const char *copied = *source;
+    int depth = 0;
+    bool is_sure = false, follows_own_test = false;
+    for (Piece piece = piece_at(*source); *piece.start; piece = piece_at(piece.end)) {
         if (!piece_is(piece, "#"))
             continue;
-        Piece directive = piece_at(piece.end);
-        if (piece_is(directive, "define") &&
-            piece_equals(piece_at(directive.end), name, name_length))
-            blank_directive(source + (piece.start - source));
+        Piece word = piece_at(piece.end);
+        bool is_about_name = piece_is(piece_at(word.end), name);
+        if (is_about_name && piece_is(word, "define")) {
+            is_sure |= depth == (follows_own_test ? 1 : 0);
+            text_append(&result, copied, (size_t)(piece.start - copied));
+            text_add(&result, directive);
+            copied = piece.end = end_of_directive(piece.start);
+            for (const char *c = piece.start; c < copied; c++)
+                text_add(&result, *c == '\n' ? "\n" : "");
+        }
+        depth += nesting_of(word);
+        follows_own_test = is_about_name && piece_is(word, "ifndef");
     }
+    *source = arena_printf(arena, "%s%s", text_string(&result), copied);
+    text_free(&result);
+    return is_sure;
 }
 
 /* The word after which a header's name comes, or an empty piece. */
@@ -150,6 +171,8 @@ static Piece read_parameter(Piece *cursor)
 static bool read_definition(Piece function, Piece *names, size_t count)
 {
     Piece cursor = piece_at(function.end);
+    if (!count)
+        return piece_is(cursor, "(");
     for (size_t i = 0; i < count; i++) {
         if (!piece_is(cursor, i ? "," : "("))
             return false;
@@ -159,7 +182,7 @@ static bool read_definition(Piece function, Piece *names, size_t count)
     return piece_is(cursor, ")") && !piece_is(piece_at(cursor.end), ";");
 }
 
-void source_parameter_names(const char *source, const char *function, int line, Arena *arena,
+bool source_parameter_names(const char *source, const char *function, int line, Arena *arena,
                             const char **names, size_t count)
 {
     Piece *found = memory_new(count, sizeof *found);
@@ -179,4 +202,5 @@ void source_parameter_names(const char *source, const char *function, int line, 
         }
     }
     free(found);
+    return best_distance != INT_MAX;
 }

@@ -15,6 +15,9 @@
 #define GRIDSH_CUDA_ROOT NULL
 #endif
 
+/* Later architectures go through another code generator, whose debug information differs. */
+enum { LAST_DEBUG_CAPABILITY = 90 };
+
 static Toolkit the_toolkit;
 
 static bool find_library(const char *root, const char *name_pattern, char path[PATH_MAX])
@@ -38,6 +41,19 @@ static bool find_library(const char *root, const char *name_pattern, char path[P
     return true;
 }
 
+bool toolkit_find_program(const char *name, char path[PATH_MAX])
+{
+    for (const char *folder = getenv("PATH"); folder && *folder;) {
+        int length = (int)strcspn(folder, ":");
+        snprintf(path, PATH_MAX, "%.*s/%s", length, folder, name);
+        if (*folder == '/' && access(path, X_OK) == 0)
+            return true;
+        folder += length + (folder[length] == ':');
+    }
+    *path = '\0';
+    return false;
+}
+
 static void settle_on(Toolkit *toolkit, const char *root)
 {
     char header[PATH_MAX];
@@ -45,6 +61,9 @@ static void settle_on(Toolkit *toolkit, const char *root)
     snprintf(header, sizeof header, "%s/include/cuda_fp16.h", root);
     if (access(header, R_OK) == 0)
         snprintf(toolkit->include_folder, sizeof toolkit->include_folder, "%s/include", root);
+    snprintf(toolkit->nvcc, sizeof toolkit->nvcc, "%s/bin/nvcc", root);
+    if (access(toolkit->nvcc, X_OK) != 0)
+        toolkit_find_program("nvcc", toolkit->nvcc);
 }
 
 /* Like scripts/cuda, this passes over toolkits older than CUDA 12. */
@@ -106,7 +125,8 @@ const Toolkit *toolkit_open(Error *err)
     return is_open ? &the_toolkit : NULL;
 }
 
-bool toolkit_architecture(const Toolkit *toolkit, int capability, int *out, Error *err)
+/* The newest that both NVRTC and a device of this capability know. */
+static bool choose_architecture(const Toolkit *toolkit, int capability, int *out, Error *err)
 {
     int count = 0, best = 0;
     toolkit->GetNumSupportedArchs(&count);
@@ -122,4 +142,26 @@ bool toolkit_architecture(const Toolkit *toolkit, int capability, int *out, Erro
                 "NVRTC %d.%d no longer compiles for this GPU (compute capability %d.%d). Set "
                 "CUDA_HOME to an older toolkit, or use `--device cpu`",
                 toolkit->major, toolkit->minor, capability / 10, capability % 10);
+}
+
+bool toolkit_add_options(const Toolkit *toolkit, const CompileRequest *request, Arena *arena,
+                         Strings *options, Error *err)
+{
+    int capability = request->capability, architecture;
+    if (request->has_debug_info && capability > LAST_DEBUG_CAPABILITY)
+        capability = LAST_DEBUG_CAPABILITY;
+    if (!choose_architecture(toolkit, capability, &architecture, err))
+        return false;
+    VEC_PUSH(options, arena_printf(arena, "-arch=compute_%d", architecture));
+
+    bool has_fast_compile = 100 * toolkit->major + toolkit->minor >= 1209;
+    if (request->has_debug_info || (request->is_unoptimised && !has_fast_compile)) {
+        VEC_PUSH(options, "-G");
+        return true;
+    }
+    if (request->is_unoptimised)
+        VEC_PUSH(options, "--Ofast-compile=max");
+    if (!request->omits_lines)
+        VEC_PUSH(options, "-lineinfo");
+    return true;
 }

@@ -1,7 +1,7 @@
-/* toolkit.h: NVRTC and the CUDA headers, found and opened when first needed. */
+/* toolkit.h: NVRTC, nvcc and the CUDA headers, found and opened when first needed. */
 #pragma once
 
-#include "base/error.h"
+#include "compile/compile.h"
 
 #include <limits.h>
 #include <nvrtc.h>
@@ -24,7 +24,7 @@
 #define AS_NVRTC_FIELD(name) __typeof__(nvrtc##name) *name;
 typedef struct {
     char root[PATH_MAX], library[PATH_MAX];
-    char include_folder[PATH_MAX]; /* empty if the headers were not found */
+    char include_folder[PATH_MAX], nvcc[PATH_MAX]; /* empty if they were not found */
 
     /* Once it is open. */
     NVRTC_FUNCTIONS(AS_NVRTC_FIELD)
@@ -36,5 +36,8 @@ typedef struct {
 const Toolkit *toolkit_find(Error *err);
 /* The same, and NVRTC is loaded. */
 const Toolkit *toolkit_open(Error *err);
-/* The newest architecture that both NVRTC and a device of this capability know. */
-bool toolkit_architecture(const Toolkit *toolkit, int capability, int *out, Error *err);
+/* The options for a request that both compilers take. The toolkit has to be open. */
+bool toolkit_add_options(const Toolkit *toolkit, const CompileRequest *request, Arena *arena,
+                         Strings *options, Error *err);
+/* Looks for a program in the folders of PATH. */
+bool toolkit_find_program(const char *name, char path[PATH_MAX]);

@@ -86,10 +86,9 @@ static bool map(Backend *backend, size_t bytes, void **host, DevPtr *device, Err
     return true;
 }
 
-static bool load(Backend *backend, const char *ptx, const char *source_name, void **module,
-                 Error *err)
+static bool load(Backend *backend, const char *ptx, void **module, Error *err)
 {
-    Module *loaded = module_load(&emulator_of(backend)->heap, ptx, source_name, err);
+    Module *loaded = module_load(&emulator_of(backend)->heap, ptx, err);
     if (loaded)
         *module = loaded;
     return loaded != NULL;

@@ -48,9 +48,9 @@ static bool place_variables(Heap *heap, Module *module, const PtxSymbols *symbol
     return true;
 }
 
-Module *module_load(Heap *heap, const char *ptx, const char *source_name, Error *err)
+Module *module_load(Heap *heap, const char *ptx, Error *err)
 {
-    PtxModule *parsed = ptx_parse(ptx, source_name, err);
+    PtxModule *parsed = ptx_parse(ptx, err);
     if (!parsed)
         return NULL;
     Module *module = memory_new(1, sizeof *module);

@@ -9,7 +9,7 @@ typedef struct {
     Program **programs; /* by function index; lowered when first asked for */
 } Module;
 
-Module *module_load(Heap *heap, const char *ptx, const char *source_name, Error *err);
+Module *module_load(Heap *heap, const char *ptx, Error *err);
 void module_free(Heap *heap, Module *module);
 const Program *module_program(Module *module, const PtxFunction *entry, Error *err);
 bool module_variable(const Module *module, const char *name, DevPtr *out, Error *err);

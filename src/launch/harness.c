@@ -60,8 +60,7 @@ static bool load(Harness *harness, Error *err)
 
     DevPtr addresses;
     bool loaded =
-        device->load(device, harness->code.ptx.chars, module->request.source_name, &harness->loaded,
-                     err) &&
+        device->load(device, harness->code.ptx.chars, &harness->loaded, err) &&
         device->find_kernel(device, harness->loaded, harness->kernel->entry->symbol->name,
                             &harness->device_kernel, err) &&
         device->find_variable(device, harness->loaded, "gridsh_state", &harness->state_address,

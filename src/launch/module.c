@@ -1,10 +1,11 @@
 #include "launch/module.h"
 
-#include "compile/source.h"
+#include "compile/ptx_file.h"
 #include "launch/harness.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static bool is_kernel(const PtxFunction *function)
 {
@@ -18,7 +19,7 @@ static bool compile(KernelModule *module, Error *err)
     module->ptx = NULL;
     if (!compile_source(&module->request, &module->compiled, err))
         return false;
-    module->ptx = ptx_parse(text_string(&module->compiled.ptx), module->request.source_name, err);
+    module->ptx = ptx_parse(text_string(&module->compiled.ptx), err);
     return module->ptx != NULL;
 }
 
@@ -33,6 +34,8 @@ static const char *type_symbol_of(const KernelModule *module, const char *symbol
 /* The symbol of an extern "C" kernel says nothing of its types, so they take a second compile. */
 static bool ask_for_missing_types(KernelModule *module)
 {
+    if (module->request.compiler == COMPILER_NONE)
+        return false;
     size_t asked_before = module->request.expressions.count;
     VEC_FOR_EACH (function, &module->ptx->functions) {
         const char *symbol = (*function)->symbol->name;
@@ -43,53 +46,30 @@ static bool ask_for_missing_types(KernelModule *module)
     return module->request.expressions.count > asked_before;
 }
 
-static void name_params(KernelModule *module, Kernel *kernel)
+static bool is_same_file(const char *a, const char *b)
 {
-    Signature *signature = &kernel->signature;
-    const char **names = memory_new(signature->param_count, sizeof *names);
-    source_parameter_names(module->request.source, signature->base_name, kernel->entry->line,
-                           &module->arena, names, signature->param_count);
-    for (size_t i = 0; i < signature->param_count; i++) {
-        Text fallback = {0};
-        text_printf(&fallback, "arg%zu", i + 1);
-        signature->params[i].name =
-            names[i] ? names[i] : arena_string(&module->arena, fallback.chars, fallback.length);
-        text_free(&fallback);
-    }
-    free(names);
+    struct stat left, right;
+    return stat(a, &left) == 0 && stat(b, &right) == 0 && left.st_dev == right.st_dev &&
+           left.st_ino == right.st_ino;
 }
 
-static void lay_out_params(Kernel *kernel)
+/* The compilers put the working folder before a relative name, even of a file that is not there. */
+static bool is_own_source(const KernelModule *module, const char *path)
 {
-    for (size_t i = 0; i < kernel->signature.param_count; i++) {
-        const PtxSymbol *declared = kernel->entry->params.items[i];
-        Param *param = &kernel->signature.params[i];
-        param->offset = round_up(kernel->param_bytes, declared->align);
-        param->size = declared->size;
-        kernel->param_bytes = param->offset + param->size;
-
-        bool is_enum =
-            !param->is_pointer && !param->has_dtype && !declared->is_array && param->size == 4;
-        if (is_enum) {
-            param->has_dtype = true;
-            param->dtype = DTYPE_I32;
-            param->components = 1;
-        }
-    }
+    const char *name = module->request.source_name;
+    size_t extra = strlen(path) - strlen(name);
+    bool ends_in_name = strlen(path) >= strlen(name) && text_equal(path + extra, name) &&
+                        (!extra || path[extra - 1] == '/');
+    return ends_in_name || text_equal(path, PTX_OWN_SOURCE) || is_same_file(path, name);
 }
 
 static bool add_kernel(KernelModule *module, const PtxFunction *entry, Error *err)
 {
     Kernel kernel = {.module = module, .entry = entry};
-    const char *symbol = entry->symbol->name;
-    if (!signature_parse(symbol, type_symbol_of(module, symbol), &module->arena, &kernel.signature,
-                         err))
+    const char *path = ptx_source_path(module->ptx, entry);
+    kernel.file = path && !is_own_source(module, path) ? path : NULL;
+    if (!kernel_read_parameters(&kernel, type_symbol_of(module, entry->symbol->name), err))
         return false;
-    if (kernel.signature.param_count != entry->params.count)
-        return fail(err, ERROR_UNSUPPORTED, "cannot match the parameters of %s with its PTX",
-                    kernel.signature.name);
-    name_params(module, &kernel);
-    lay_out_params(&kernel);
     kernel.usage = ptx_usage(module->ptx, entry);
     VEC_PUSH(&module->kernels, kernel);
 
@@ -134,12 +114,17 @@ void kernel_module_free(KernelModule *module)
     *module = (KernelModule){0};
 }
 
+bool kernel_module_load(KernelModule *module, Error *err)
+{
+    Backend *device = module->device;
+    return module->loaded || device->load(device, module->ptx->text, &module->loaded, err);
+}
+
 bool kernel_load(Kernel *kernel, Error *err)
 {
     KernelModule *module = kernel->module;
     Backend *device = module->device;
-    if (!module->loaded &&
-        !device->load(device, module->ptx->text, module->request.source_name, &module->loaded, err))
+    if (!kernel_module_load(module, err))
         return false;
     return kernel->raw.handle ||
            device->find_kernel(device, module->loaded, kernel->entry->symbol->name, &kernel->raw,
@@ -154,7 +139,14 @@ const PtxModule *kernel_module_unoptimised(KernelModule *module, Error *err)
     request.is_unoptimised = true;
     Compiled compiled = {0};
     if (compile_source(&request, &compiled, err))
-        module->unoptimised = ptx_parse(text_string(&compiled.ptx), request.source_name, err);
+        module->unoptimised = ptx_parse(text_string(&compiled.ptx), err);
     compiled_free(&compiled);
     return module->unoptimised;
+}
+
+bool kernel_module_describe(const KernelModule *module, Compiled *out, Error *err)
+{
+    CompileRequest request = module->request;
+    request.has_debug_info = true;
+    return compile_source(&request, out, err);
 }

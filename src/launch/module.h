@@ -16,7 +16,9 @@ typedef enum { HARNESS_GUARD, HARNESS_CHECK, HARNESS_CHECK_OPTIMISED, HARNESS_KI
 typedef struct {
     KernelModule *module;
     const PtxFunction *entry;
+    const char *file; /* that its lines belong to, if that is not the source itself */
     Signature signature;
+    bool lacks_names; /* its definition was not found in the source */
     size_t param_bytes;
     PtxUsage usage;
     DeviceKernel raw; /* its handle is NULL until kernel_load */
@@ -41,10 +43,17 @@ bool kernel_module_build(KernelModule *module, Error *err);
 /* Accepts a zeroed or already freed module. */
 void kernel_module_free(KernelModule *module);
 
+bool kernel_module_load(KernelModule *module, Error *err);
 /* Puts the kernel on the device, which may refuse what it cannot run. */
 bool kernel_load(Kernel *kernel, Error *err);
 /* The same source, compiled on first use. */
 const PtxModule *kernel_module_unoptimised(KernelModule *module, Error *err);
+
+/* The same source with debug information, for the caller to free. */
+bool kernel_module_describe(const KernelModule *module, Compiled *out, Error *err);
+
+/* parameters.c: fills the signature and the size of the arguments, given the entry. */
+bool kernel_read_parameters(Kernel *kernel, const char *type_symbol, Error *err);
 
 /* state.c */
 bool kernel_module_keeps_state_in(const PtxSymbol *variable);
@@ -52,3 +61,9 @@ bool kernel_module_keeps_state_in(const PtxSymbol *variable);
 bool kernel_module_lend_state(KernelModule *module, const PtxModule *ptx, void *loaded, Error *err);
 /* The same, and from now on it is that code's values that count. */
 bool kernel_module_move_state(KernelModule *module, void *loaded, Error *err);
+/* Where one of the module's own variables has its current value. */
+bool kernel_module_find_variable(KernelModule *module, const PtxSymbol *variable, DevPtr *out,
+                                 Error *err);
+/* Copies its value from another compilation, unless its size or its initial value differs there. */
+bool kernel_module_inherit(KernelModule *module, KernelModule *from, const PtxSymbol *variable,
+                           bool *is_inherited, Error *err);

@@ -18,21 +18,28 @@ bool kernel_module_keeps_state_in(const PtxSymbol *variable)
     return !is_compilers && variable->size;
 }
 
-static bool has_variable(const PtxModule *ptx, const PtxSymbol *wanted)
+/* The same variable in another compilation, or NULL. */
+static const PtxSymbol *counterpart(const PtxModule *ptx, const PtxSymbol *wanted)
 {
     VEC_FOR_EACH (variable, &ptx->variables)
-        if (text_equal((*variable)->name, wanted->name))
-            return (*variable)->size == wanted->size && (*variable)->space == wanted->space;
-    return false;
+        if (text_equal((*variable)->name, wanted->name) && (*variable)->size == wanted->size &&
+            (*variable)->space == wanted->space)
+            return *variable;
+    return NULL;
+}
+
+static void *holder_of(const KernelModule *module)
+{
+    return module->state_holder ? module->state_holder : module->loaded;
 }
 
 bool kernel_module_lend_state(KernelModule *module, const PtxModule *ptx, void *loaded, Error *err)
 {
     Backend *device = module->device;
-    void *holder = module->state_holder ? module->state_holder : module->loaded;
+    void *holder = holder_of(module);
     VEC_FOR_EACH (variable, &module->ptx->variables) {
         if (holder == loaded || !kernel_module_keeps_state_in(*variable) ||
-            !has_variable(ptx, *variable))
+            !counterpart(ptx, *variable))
             continue;
         DevPtr from, to;
         if (!device->find_variable(device, holder, (*variable)->name, &from, err) ||
@@ -50,4 +57,33 @@ bool kernel_module_move_state(KernelModule *module, void *loaded, Error *err)
         return false;
     module->state_holder = loaded;
     return true;
+}
+
+bool kernel_module_find_variable(KernelModule *module, const PtxSymbol *variable, DevPtr *out,
+                                 Error *err)
+{
+    Backend *device = module->device;
+    return kernel_module_load(module, err) &&
+           device->find_variable(device, holder_of(module), variable->name, out, err);
+}
+
+static bool start_alike(const PtxSymbol *a, const PtxSymbol *b)
+{
+    if (a->type != b->type || a->initial_count != b->initial_count)
+        return false;
+    for (size_t i = 0; i < a->initial_count; i++)
+        if (a->initial[i].bits != b->initial[i].bits)
+            return false;
+    return true;
+}
+
+bool kernel_module_inherit(KernelModule *module, KernelModule *from, const PtxSymbol *variable,
+                           bool *is_inherited, Error *err)
+{
+    const PtxSymbol *old = counterpart(from->ptx, variable);
+    *is_inherited = old && start_alike(old, variable);
+    DevPtr source, target;
+    return !*is_inherited || (kernel_module_find_variable(from, old, &source, err) &&
+                              kernel_module_find_variable(module, variable, &target, err) &&
+                              backend_copy(module->device, target, source, old->size, err));
 }

@@ -2,6 +2,7 @@
 #include "ptx/parser.h"
 
 #include "base/text.h"
+#include "ptx/usage.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -30,10 +31,13 @@ static bool parse_location(Parser *p)
     uint64_t file, line;
     if (!parse_integer(p, &file) || !parse_integer(p, &line))
         return false;
-    if (file == p->user_file && line > 0 && line <= INT_MAX) {
+    PtxFunction *function = p->function;
+    if (!function->file)
+        function->file = file;
+    if (file == function->file && line > 0 && line <= INT_MAX) {
         p->line = (int)line;
-        if (!p->function->line && !p->function->code.count)
-            p->function->line = p->line;
+        if (!function->line && !function->code.count)
+            function->line = p->line;
     }
     skip_line(p);
     return true;
@@ -218,17 +222,48 @@ static bool at_function(const Parser *p)
     return parser_at(p, ".entry") || parser_at(p, ".func");
 }
 
-/* item = header line | section | linkage? (function | declaration) */
+/* A path has C's escapes, with three octal digits for each byte outside ASCII. */
+static const char *unescape(Parser *p, Token string)
+{
+    char *path = arena_alloc(&p->module->arena, string.length), *out = path;
+    for (const char *c = string.start + 1; c < string.start + string.length - 1; c++) {
+        if (*c == '\\' && strspn(c + 1, "01234567") >= 3) {
+            *out++ = (char)((c[1] - '0') << 6 | (c[2] - '0') << 3 | (c[3] - '0'));
+            c += 3;
+        } else {
+            c += *c == '\\';
+            *out++ = *c;
+        }
+    }
+    return path;
+}
+
+/* file = ".file" number path ... */
+static bool parse_file(Parser *p)
+{
+    PtxFile file;
+    if (!parse_integer(p, &file.number))
+        return false;
+    if (p->token.kind != TOKEN_STRING)
+        return parser_fail(p, "a path");
+    file.path = unescape(p, p->token);
+    VEC_PUSH(&p->module->files, file);
+    skip_line(p);
+    return true;
+}
+
+/* item = header line | file | section | linkage? (function | declaration) */
 static bool parse_item(Parser *p)
 {
     bool is_header =
         parser_at(p, ".version") || parser_at(p, ".target") || parser_at(p, ".address_size");
-    if (is_header || parser_at(p, ".file")) {
+    if (is_header) {
         skip_line(p);
-        if (is_header)
-            p->module->header_end = parser_end(p);
+        p->module->header_end = parser_end(p);
         return true;
     }
+    if (parser_accept(p, ".file"))
+        return parse_file(p);
     if (parser_at(p, ".section"))
         return skip_past(p, "}");
     if (parser_at(p, ".pragma") || parser_at(p, ".alias"))
@@ -245,23 +280,22 @@ static bool parse_item(Parser *p)
     return parse_declaration(p, &p->module->variables, false);
 }
 
-/* The .file lines come last, yet each .loc needs them. */
-static uint64_t find_user_file(const char *text, const char *source_name)
+/* A line number means a line of the kernel's own file, so a function from another has none. */
+static void forget_foreign_lines(PtxModule *module, const PtxFunction *entry)
 {
-    size_t wanted = strlen(source_name);
-    for (const char *file = strstr(text, ".file"); file; file = strstr(file + 1, ".file")) {
-        Token number = lexer_token_at(file + strlen(".file"));
-        Token path = lexer_token_at(number.start + number.length);
-        if (number.kind != TOKEN_NUMBER || path.kind != TOKEN_STRING || path.length < wanted + 2)
+    PtxFunctions reachable = ptx_reachable(module, entry);
+    VEC_FOR_EACH (reached, &reachable) {
+        PtxFunction *function = module->functions.items[(*reached)->index];
+        if (function->file == entry->file)
             continue;
-        const char *tail = path.start + path.length - 1 - wanted;
-        if (memcmp(tail, source_name, wanted) == 0 && (tail[-1] == '/' || tail[-1] == '"'))
-            return strtoull(number.start, NULL, 10);
+        function->line = 0;
+        VEC_FOR_EACH (instruction, &function->code)
+            instruction->line = 0;
     }
-    return 0;
+    free(reachable.items);
 }
 
-PtxModule *ptx_parse(const char *text, const char *source_name, Error *err)
+PtxModule *ptx_parse(const char *text, Error *err)
 {
     PtxModule *module = memory_new(1, sizeof *module);
     module->text = arena_string(&module->arena, text, strlen(text));
@@ -271,7 +305,6 @@ PtxModule *ptx_parse(const char *text, const char *source_name, Error *err)
     p->err = err;
     p->read_to = module->text;
     p->token = lexer_token_at(module->text);
-    p->user_file = find_user_file(module->text, source_name);
 
     bool parsed = true;
     while (parsed && p->token.kind != TOKEN_END)
@@ -279,8 +312,12 @@ PtxModule *ptx_parse(const char *text, const char *source_name, Error *err)
     free(p->scope.bindings.items);
     free(p->unresolved.items);
     free(p);
-    if (parsed)
-        return module;
-    ptx_free(module);
-    return NULL;
+    if (!parsed) {
+        ptx_free(module);
+        return NULL;
+    }
+    VEC_FOR_EACH (function, &module->functions)
+        if ((*function)->is_entry && (*function)->file)
+            forget_foreign_lines(module, *function);
+    return module;
 }

@@ -16,7 +16,6 @@ typedef struct {
 
     PtxFunction *function;        /* the one being read, or NULL */
     VEC(PtxOperand *) unresolved; /* names of labels that may come later */
-    uint64_t user_file;           /* the .file number of the user's source */
     int line;
     const char *used_bytes; /* the mask in a pragma for the next instruction, or NULL */
 } Parser;

@@ -18,8 +18,17 @@ void ptx_free(PtxModule *module)
     }
     free(module->functions.items);
     free(module->variables.items);
+    free(module->files.items);
     arena_free(&module->arena);
     free(module);
+}
+
+const char *ptx_source_path(const PtxModule *module, const PtxFunction *function)
+{
+    VEC_FOR_EACH (file, &module->files)
+        if (file->number == function->file)
+            return file->path;
+    return NULL;
 }
 
 PtxFunction *ptx_find_function(const PtxModule *module, const char *name)

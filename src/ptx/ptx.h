@@ -83,7 +83,7 @@ typedef struct {
     uint32_t used_bytes; /* if the compiler says that a load needs only some: a bit for each */
     bool has_unused_bytes;
 
-    int line; /* the innermost line in the user's source, or 0 */
+    int line; /* the innermost line in the file of its kernel, or 0 */
     PtxSpan span;
 } PtxInstruction;
 
@@ -107,22 +107,30 @@ struct PtxFunction {
     bool limits_registers;
     uint64_t max_threads;       /* from __launch_bounds__, or 0 */
     uint64_t required_block[3]; /* from .reqntid, or zeros */
-    int line;                   /* of its definition in the user's source, or 0 */
+    int line;                   /* of its definition, or 0 */
+    uint64_t file;              /* the .file number of its definition, or 0 */
 };
+
+typedef struct {
+    uint64_t number;
+    const char *path;
+} PtxFile;
 
 typedef struct {
     Arena arena;
     const char *text;
+    VEC(PtxFile) files;
     VEC(PtxFunction *) functions;
     PtxSymbols variables; /* those outside functions */
     size_t symbol_count;
     size_t header_end; /* of the version, target and address size */
 } PtxModule;
 
-/* Lines are kept for the source file whose name ends in `source_name`. */
-PtxModule *ptx_parse(const char *text, const char *source_name, Error *err);
+PtxModule *ptx_parse(const char *text, Error *err);
 void ptx_free(PtxModule *module);
 
+/* Of the file in which a function is defined, or NULL. */
+const char *ptx_source_path(const PtxModule *module, const PtxFunction *function);
 PtxFunction *ptx_find_function(const PtxModule *module, const char *name);
 bool ptx_has_modifier(const PtxInstruction *instruction, const char *word);
 

@@ -26,6 +26,43 @@ function KernelHandle:load() end
 ---@return integer blocks that one multiprocessor holds
 function KernelHandle:occupancy(threads, shared) end
 
+---@param number integer
+---@param name string
+---@return string signature
+function KernelHandle:name_parameter(number, name) end
+
+---A compiled source.
+---@class gridsh.ModuleHandle
+local ModuleHandle = {}
+
+---@return string ptx with debug information
+function ModuleHandle:debug_ptx() end
+
+---@return gridsh.DeclaredVariable[]
+function ModuleHandle:variables() end
+
+---@param symbol string
+---@param offset integer
+---@param count integer
+---@return string bytes
+function ModuleHandle:read(symbol, offset, count) end
+
+---@param symbol string
+---@param offset integer
+---@param bytes string
+function ModuleHandle:write(symbol, offset, bytes) end
+
+---@param symbol string
+---@param offset integer
+---@param array gridsh.Array without padding
+---@param is_into_array boolean
+function ModuleHandle:copy(symbol, offset, array, is_into_array) end
+
+---@param other gridsh.ModuleHandle
+---@param symbol string
+---@return boolean whether the variable took the other's value
+function ModuleHandle:inherit(other, symbol) end
+
 ---A kernel with its arguments bound.
 ---@class gridsh.Call
 local Call = {}
@@ -118,6 +155,10 @@ function native.pointer(array, offset) end
 ---@param value any
 ---@return gridsh.Array? array that it is or points into
 function native.pointee(value) end
+
+---@param value any
+---@return integer? address on the device, if it is an array or a pointer
+function native.address(value) end
 
 ---@param dtype string
 ---@param value number
@@ -223,10 +264,12 @@ function native.map_color(cmap, low, high, value) end
 ---@param defines string[]
 ---@param options string[]
 ---@param name_expressions string[]
+---@param compiler ("nvrtc"|"nvcc"|"none")? with none, the source is PTX
 ---@return table[] kernels
 ---@return string ptx
 ---@return string warnings
-function native.compile(source, source_name, defines, options, name_expressions) end
+---@return gridsh.ModuleHandle
+function native.compile(source, source_name, defines, options, name_expressions, compiler) end
 
 ---@param geometry gridsh.Geometry
 function native.check_limits(geometry) end

@@ -12,6 +12,7 @@ local library = require "gridsh.shell.cuda.library"
 local outline = require "gridsh.shell.cuda.outline"
 local set_of = require "gridsh.shell.set_of"
 local template = require "gridsh.shell.cuda.template"
+local variable = require "gridsh.variable"
 
 local cuda = {}
 
@@ -26,6 +27,10 @@ local made = {}
 ---The globals that macros and constants have set.
 ---@type table<string, number>
 local exported = {}
+
+---Each kernel is compiled apart, and they all share the variables.
+---@type gridsh.State
+local state = {}
 
 local DIRECTIVES = set_of "define undef include pragma if ifdef ifndef"
 local OPENERS = set_of [[
@@ -88,7 +93,7 @@ end
 
 local function recipe_of(selection, origin)
     local recipe = compile.recipe("the prompt", library.source_of(selection, origin), origin.name)
-    recipe.source_lines = origin.lines
+    recipe.source_lines, recipe.state = origin.lines, state
     return recipe
 end
 
@@ -151,9 +156,10 @@ end
 ---Compiles a selection, and changes nothing.
 ---@return {name: string, value: any, awaits: string?}[] kernels
 ---@return string? warnings
+---@return gridsh.Variable[]
 local function compile_selection(from, selection, origin)
     local recipe, awaited = recipe_of(selection, origin), missing_function(from, selection)
-    local succeeded, kernels, warnings =
+    local succeeded, kernels, warnings, unit =
         pcall(awaited and compile.verify or build.all_kernels, recipe)
     if not succeeded then
         error(add_macro_hint(kernels, origin), 0)
@@ -174,7 +180,7 @@ local function compile_selection(from, selection, origin)
             table.insert(results, { name = value.base_name, value = value })
         end
     end
-    return results, from:fresh_warnings(warnings)
+    return results, from:fresh_warnings(warnings), unit and variable.all(state, unit) or {}
 end
 
 ---Makes a kernel a global, and says so.
@@ -279,6 +285,17 @@ local function export_numbers(passages)
     exported = values
 end
 
+local function export_variables(variables, passages)
+    for definition in current:definitions(passages) do
+        for _, each in ipairs(definition.kind == "variable" and variables or {}) do
+            local name = each.name:match("[^:]*$")
+            if library.declares(definition, name) and not exported[name] then
+                globals.offer(name, each)
+            end
+        end
+    end
+end
+
 local function mention_host_code(passages)
     local names = {}
     for _, passage in ipairs(passages) do
@@ -339,17 +356,18 @@ function cuda.define(text, origin, first_line)
     local grown = current:with(passages, text, origin, first_line)
     local is_fresh, may_hide_kernels = kernels_among(grown, passages)
 
-    local results, warnings = {}, nil
+    local results, warnings, variables = {}, nil, {}
     if needs_compiler(grown, passages) then
         local selection = grown:select(function(definition, passage)
             local is_namesake = definition.kind == "kernel" and is_fresh[definition.names[1]]
             return is_namesake or passage.serial > #current.passages
         end)
-        results, warnings = compile_selection(grown, selection, origin)
+        results, warnings, variables = compile_selection(grown, selection, origin)
     end
     current, current_macros = grown, grown:macros()
     export_numbers(passages)
     failure.warn(warnings)
+    export_variables(variables, passages)
     for _, result in ipairs(results) do
         if is_fresh[result.name] or may_hide_kernels then
             adopt(result)

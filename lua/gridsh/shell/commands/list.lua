@@ -131,11 +131,11 @@ exit status 1.]],
     {
         name = "load",
         usage = "load FILE [NAME] [OPTION=VALUE...]",
-        summary = "Reads an array or a .cu file's kernels, or runs a .lua or .gsh file.",
+        summary = "Reads an array or a .cu or .ptx file's kernels, or runs a .lua or .gsh file.",
         details = [[
-An array is named after its file unless NAME is given, and takes the options of `gpu.load`. Each
-kernel of a .cu file becomes a global, takes the options of `gpu.module`, and is recompiled when
-the file changes.]],
+An array is named after its file unless NAME is given, and takes the options of `gpu.load`. A .cu
+file may be a whole program, and takes the options of `gpu.module`. Its kernels, variables and
+numeric macros become globals, and a kernel is recompiled when the file changes.]],
         example = "save a noise.npy\nload noise.npy\nstats noise",
         run = variables.load,
         takes_options = true,

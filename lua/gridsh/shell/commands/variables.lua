@@ -1,6 +1,5 @@
 -- The commands that make, list and free variables.
 local c_types = require "gridsh.shell.c_types"
-local cuda = require "gridsh.shell.cuda"
 local dtype = require "gridsh.dtype"
 local errors = require "gridsh.errors"
 local expect = require "gridsh.expect"
@@ -10,12 +9,14 @@ local gpu = require "gpu"
 local names = require "gridsh.shell.names"
 local native = require "gridsh.native"
 local runtime = require "gridsh.shell.syntax.runtime"
+local set_of = require "gridsh.shell.set_of"
 local shape = require "gridsh.shape"
 local source_file = require "gridsh.source_file"
 local suggest = require "gridsh.suggest"
 
 local variables = {}
 
+local SOURCE_EXTENSIONS = set_of "cu cuh ptx h hpp c cc cpp"
 local FILLS = { "empty", "zeros", "ones", "rand", "randn", "arange" }
 
 ---@return string[] what may follow the shape in `alloc`
@@ -121,19 +122,6 @@ function variables.list(arguments)
     print(gpu.memory())
 end
 
-local function load_kernels(path, options)
-    local module, kernels = gpu.module(path, options), {}
-    for _, member in pairs(module) do
-        table.insert(kernels, member)
-    end
-    table.sort(kernels, function(a, b)
-        return a.line < b.line
-    end)
-    for _, member in ipairs(kernels) do
-        cuda.announce(member.base_name, member)
-    end
-end
-
 local function name_for(path)
     local stem = path:match("[^/]*$"):gsub("%.[^.]*$", ""):gsub("[^%w_]+", "_")
     return stem:find("^%a") and stem or "array_" .. stem
@@ -143,12 +131,12 @@ end
 function variables.load(arguments)
     local path = arguments[1] and source_file.expand(arguments:path(1)) or ""
     local extension = path:lower():match("%.(%w+)$")
-    local is_source = extension == "cu" or extension == "cuh"
+    local is_source = SOURCE_EXTENSIONS[extension]
     local is_script = extension == "lua" or extension == "gsh"
     arguments:expect_count(1, (is_source or is_script) and 1 or 2)
     local options = arguments:evaluate_options()
     if is_source then
-        load_kernels(path, options)
+        require("gridsh.shell.commands.load_program")(path, options)
     elseif is_script then
         expect.options(options, {}, "load")
         if extension == "gsh" then

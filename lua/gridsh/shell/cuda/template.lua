@@ -1,4 +1,6 @@
--- A kernel template typed at the prompt. It is compiled for each set of arguments it is used with.
+-- A name at the prompt that stands for several kernels: a template, which is compiled for each set
+-- of arguments it is used with, or overloads.
+local binding = require "gridsh.launch.arguments"
 local c_types = require "gridsh.shell.c_types"
 local errors = require "gridsh.errors"
 local kernel = require "gridsh.kernel"
@@ -8,11 +10,12 @@ local template = {}
 
 ---@class gridsh.Template
 ---@field name string
----@field signature string
+---@field signature string?
 ---@field head string[] the template's parameters, such as "typename T"
 ---@field params string[] the kernel's
----@field build fun(name: string): gridsh.Kernel
+---@field build (fun(name: string): gridsh.Kernel)?
 ---@field instances table<string, gridsh.Kernel>
+---@field known gridsh.Kernel[] the overloads, or the instances that a program has made
 local Template = {}
 
 ---The items of a list, without the commas between them.
@@ -35,6 +38,9 @@ end
 ---@param ... string|number|boolean the template's arguments
 ---@return gridsh.Kernel
 function Template:instance(...)
+    if not self.build then
+        errors.refuse("%s is not a template", self.name)
+    end
     local arguments = table.pack(...)
     for i = 1, arguments.n do
         local argument = arguments[i]
@@ -58,13 +64,36 @@ local function deduce_type(self, type_name, arguments)
     end
 end
 
+local function known_that_fit(self, arguments)
+    local fitting = {}
+    for _, candidate in ipairs(self.known) do
+        if pcall(binding.bind, candidate, table.unpack(arguments)) then
+            table.insert(fitting, candidate)
+        end
+    end
+    return fitting
+end
+
 local function deduce(self, arguments)
+    local fitting = known_that_fit(self, arguments)
+    if #fitting == 1 then
+        return fitting[1]
+    elseif not self.build then
+        errors.refuse(
+            "these arguments fit %s of the kernels named %s; gpu.module gives each by itself\n%s",
+            #fitting == 0 and "none" or "several",
+            self.name,
+            self
+        )
+    end
     local deduced = {}
     for _, param in ipairs(self.head) do
         local type_name = param:match("^typename ([%w_]+)") or param:match("^class ([%w_]+)")
         local found = type_name and deduce_type(self, type_name, arguments)
         if not found and param:find("=") then
             break
+        elseif not found and #self.known == 1 then
+            return self.known[1]
         elseif not found then
             errors.refuse(
                 "%s is a template, and its arguments do not tell `%s`. Give them, as in %s<...><<<grid, block>>>(...)",
@@ -94,13 +123,18 @@ function Template:__call(...)
 end
 
 function Template:__tostring()
-    return "kernel " .. self.signature
+    local lines = { self.signature and "kernel " .. self.signature }
+    for _, each in ipairs(self.known) do
+        table.insert(lines, self.signature and "  with " .. each.name or tostring(each))
+    end
+    return table.concat(lines, "\n")
 end
 
 ---@param definition gridsh.Definition
 ---@param build fun(name: string): gridsh.Kernel
+---@param known gridsh.Kernel[]?
 ---@return gridsh.Template
-function template.new(definition, build)
+function template.new(definition, build, known)
     local name = definition.scope .. definition.names[1]
     local head, params = items_of(definition.template.head), items_of(definition.template.params)
     local signature = ("%s<%s>(%s)"):format(
@@ -115,8 +149,17 @@ function template.new(definition, build)
         params = params,
         build = build,
         instances = {},
+        known = known or {},
     }
     return setmetatable(fields, Template)
+end
+
+---The arguments of a launch choose among them.
+---@param name string
+---@param kernels gridsh.Kernel[]
+---@return gridsh.Template
+function template.of_overloads(name, kernels)
+    return setmetatable({ name = name, known = kernels }, Template)
 end
 
 ---@param value any

@@ -1,0 +1,170 @@
+-- The DWARF in PTX that was compiled with -G, as a tree of entries.
+local dwarf = {}
+
+---@class gridsh.DebugEntry: {[integer]: gridsh.DebugEntry} the items are its children
+---@field tag string?
+---@field name string?
+---@field linkage_name string?
+---@field type gridsh.DebugEntry?
+---@field byte_size integer?
+---@field encoding integer?
+---@field location (integer|string)? of a member: its offset, or an expression for that
+---@field bit_size integer?
+---@field bit_offset integer?
+---@field count integer?
+---@field upper_bound integer?
+---@field const_value integer?
+
+local TAGS = {
+    [0x01] = "array",
+    [0x02] = "struct",
+    [0x04] = "enum",
+    [0x05] = "parameter",
+    [0x0d] = "member",
+    [0x0f] = "pointer",
+    [0x10] = "pointer",
+    [0x13] = "struct",
+    [0x16] = "alias",
+    [0x17] = "union",
+    [0x1c] = "base",
+    [0x21] = "extent",
+    [0x24] = "number",
+    [0x26] = "const",
+    [0x28] = "enumerator",
+    [0x2e] = "function",
+    [0x34] = "variable",
+    [0x35] = "alias",
+    [0x37] = "alias",
+}
+
+local ATTRIBUTES = {
+    [0x03] = "name",
+    [0x0b] = "byte_size",
+    [0x0c] = "bit_offset",
+    [0x0d] = "bit_size",
+    [0x1c] = "const_value",
+    [0x2f] = "upper_bound",
+    [0x37] = "count",
+    [0x38] = "location",
+    [0x3e] = "encoding",
+    [0x49] = "type",
+    [0x6e] = "linkage_name",
+    [0x2007] = "linkage_name",
+}
+
+-- For string.unpack, apart from the two forms of LEB128.
+local FORMS = {
+    [0x01] = "<i8",
+    [0x03] = "<s2",
+    [0x04] = "<s4",
+    [0x05] = "<I2",
+    [0x06] = "<I4",
+    [0x07] = "<i8",
+    [0x08] = "z",
+    [0x0a] = "s1",
+    [0x0b] = "B",
+    [0x0c] = "B",
+    [0x0d] = "signed",
+    [0x0f] = "unsigned",
+    [0x10] = "<i8",
+    [0x13] = "<I4",
+}
+
+local UNIT_HEADER = "<I4 I2 I4 B"
+
+---A label stands for 0: no address is needed here.
+local function section(ptx, name)
+    local body, bytes = ptx:match("%.section%s+%." .. name .. "%s*(%b{})") or "", {}
+    for bits, values in body:gsub("//[^\n]*", ""):gmatch("%.b(%d+)%s+([^\n]+)") do
+        for value in values:gmatch("[^,]+") do
+            local packed = string.pack("<i8", math.tointeger(tonumber(value)) or 0)
+            bytes[#bytes + 1] = packed:sub(1, tonumber(bits) // 8)
+        end
+    end
+    return table.concat(bytes)
+end
+
+---@param bytes string
+---@param at integer
+---@param is_signed boolean?
+---@return integer value
+---@return integer next
+function dwarf.leb128(bytes, at, is_signed)
+    local value, shift = 0, 0
+    local byte
+    repeat
+        byte = bytes:byte(at) or 0
+        value, shift, at = value | (byte & 0x7f) << shift, shift + 7, at + 1
+    until byte < 0x80
+    return is_signed and byte >= 0x40 and value | -1 << shift or value, at
+end
+
+local function read_abbreviations(bytes)
+    local all, code, at = {}, dwarf.leb128(bytes, 1)
+    while code ~= 0 do
+        local tag, attribute, form
+        tag, at = dwarf.leb128(bytes, at)
+        all[code], at = { tag = TAGS[tag], has_children = bytes:byte(at) == 1 }, at + 1
+        repeat
+            attribute, at = dwarf.leb128(bytes, at)
+            form, at = dwarf.leb128(bytes, at)
+            if attribute ~= 0 then
+                table.insert(all[code], { name = ATTRIBUTES[attribute], form = FORMS[form] })
+            end
+        until attribute == 0
+        code, at = dwarf.leb128(bytes, at)
+    end
+    return all
+end
+
+local function read_entry(bytes, at, abbreviation)
+    local entry = { tag = abbreviation.tag }
+    for _, attribute in ipairs(abbreviation) do
+        local value
+        if attribute.form == "signed" or attribute.form == "unsigned" then
+            value, at = dwarf.leb128(bytes, at, attribute.form == "signed")
+        else
+            value, at = string.unpack(attribute.form, bytes, at)
+        end
+        if attribute.name then
+            entry[attribute.name] = value
+        end
+    end
+    return entry, at
+end
+
+local function read_entries(bytes, abbreviations)
+    local by_offset, parents, at = {}, { {} }, string.packsize(UNIT_HEADER) + 1
+    repeat
+        local offset = at - 1
+        local code
+        code, at = dwarf.leb128(bytes, at)
+        if code == 0 then
+            table.remove(parents)
+        else
+            by_offset[offset], at = read_entry(bytes, at, abbreviations[code])
+            table.insert(parents[#parents], by_offset[offset])
+            parents[#parents + 1] = abbreviations[code].has_children and by_offset[offset] or nil
+        end
+    until #parents <= 1
+    return by_offset
+end
+
+---@alias gridsh.DebugInfo table<string, gridsh.DebugEntry> functions and variables, by symbol
+
+---@param ptx string
+---@return gridsh.DebugInfo info empty if the PTX has none, or has a kind that is not known here
+function dwarf.read(ptx)
+    local abbreviations = read_abbreviations(section(ptx, "debug_abbrev"))
+    local is_known, by_offset = pcall(read_entries, section(ptx, "debug_info"), abbreviations)
+    local by_symbol = {}
+    for _, entry in pairs(is_known and by_offset or {}) do
+        entry.type = by_offset[entry.type]
+        if entry.linkage_name then
+            by_symbol[entry.linkage_name] = entry
+        end
+    end
+    return by_symbol
+end
+
+return dwarf

@@ -1,0 +1,157 @@
+-- Source that NVRTC refuses. nvcc gets it whole; failing that, either gets its device code alone.
+local device_part = require "gridsh.compile.device_part"
+local draft = require "gridsh.compile.draft"
+local log = require "gridsh.compile.log"
+local survey = require "gridsh.compile.survey"
+
+local program = {}
+
+---Compiles some form of the source. It returns the unit, or nil and the error.
+---@alias gridsh.Attempt fun(source: string, compiler: string, instances: string[]?): gridsh.Unit?, gridsh.Error?
+
+local function declaration_at(declarations, line)
+    for _, item in ipairs(declarations or {}) do
+        if item.first_line <= line and line <= item.last_line and item.kind ~= "frame" then
+            return item
+        end
+    end
+end
+
+---Host code is never run, so its warnings are beside the point; so is a kernel's being unused.
+local function sift_warnings(unit, recipe)
+    local declarations = unit.log ~= "" and survey.declarations(recipe.source) or nil
+    unit.log = log.sift(unit.log, function(file, line, message)
+        local item = file == recipe.source_name and declaration_at(declarations, line)
+        local is_unused = item and line == item.first_line and message:find("never referenced")
+        return item and item.kind ~= "host" and not is_unused or false
+    end)
+    return unit
+end
+
+local function reason_for(failure)
+    local first = failure.kind == "compile" and log.errors(failure.message)[1]
+    if not first then
+        return (failure.message:gsub("%s+$", ""))
+    end
+    local header = log.missing_header(first)
+    local problem = header and "cannot find " .. header or first.text
+    return ("the host code does not compile: %s(%d): %s"):format(first.file, first.line, problem)
+end
+
+---With the host code go the launches that made the templates' instances.
+local function launched_instances(source)
+    local instances, seen = {}, {}
+    for _, launch in ipairs(survey.launches(source)) do
+        local name = launch.kernel
+        if name and name:find(">$") and not seen[name] then
+            seen[name] = true
+            table.insert(instances, name)
+        end
+    end
+    return instances
+end
+
+---An instance may be written in terms of what only the host code has, and is then passed over.
+local function with_instances(unit, part, attempt, compiler, instances)
+    local text = part.draft:text()
+    local whole = instances[1] and attempt(text, compiler, instances)
+    if whole or #instances < 2 or compiler ~= "nvrtc" then
+        return whole or unit
+    end
+    local sound = {}
+    for _, name in ipairs(instances) do
+        sound[#sound + 1] = attempt(text, compiler, { name }) and name or nil
+    end
+    return sound[1] and attempt(text, compiler, sound) or unit
+end
+
+local function compile_alone(recipe, attempt, compiler)
+    local part = device_part.of(recipe)
+    local unit, failure = part:compile(function(text)
+        return attempt(text, compiler)
+    end)
+    if unit then
+        unit = with_instances(unit, part, attempt, compiler, launched_instances(recipe.source))
+    end
+    return unit, failure, part:omissions()
+end
+
+local function blames_kernel(failure, recipe)
+    local first = log.errors(failure.message)[1]
+    local item = first
+        and first.file == recipe.source_name
+        and declaration_at(survey.declarations(recipe.source), first.line)
+    return item and item.kind == "kernel"
+end
+
+local function add_note(failure, note)
+    failure.message = ("%s\nnote: %s"):format(failure.message:gsub("%s+$", ""), note)
+    return failure
+end
+
+local function first_place(failure)
+    local first = log.errors(failure.message)[1]
+    return first and ("%s:%d"):format(first.file, first.line)
+end
+
+---NVRTC quotes a line as it was written, and nvcc after expanding its macros.
+local function clearer_of(nvrtcs, nvccs, source_name)
+    if first_place(nvrtcs) == first_place(nvccs) and not nvrtcs.message:find("host") then
+        return nvrtcs
+    end
+    nvccs.message = log.without_warnings(nvccs.message)
+        :gsub("/dev/fd/0", { ["/dev/fd/0"] = source_name })
+    return nvccs
+end
+
+local function compile_device_code(recipe, attempt, whole_failure)
+    local unit, failure, omissions = compile_alone(recipe, attempt, "nvrtc")
+    if failure and whole_failure.kind == "compile" then
+        local nvrtcs = failure
+        unit, failure, omissions = compile_alone(recipe, attempt, "nvcc")
+        failure = failure and clearer_of(nvrtcs, failure, recipe.source_name)
+    end
+    local note = ("compiled the device code alone, since %s\nleft out: %s"):format(
+        reason_for(whole_failure),
+        omissions or "the host code of its headers"
+    )
+    if unit then
+        unit.left_out = note
+        return sift_warnings(unit, recipe)
+    elseif first_place(failure) ~= first_place(whole_failure) then
+        add_note(failure, note)
+    end
+    if recipe.source:find("%f[%w_]texture%s*<") then
+        add_note(failure, "CUDA 12 removed `texture<...>` references; pass a pointer instead")
+    end
+    return nil, failure
+end
+
+---@param recipe gridsh.Recipe
+---@param attempt gridsh.Attempt
+---@param refusal gridsh.Error NVRTC's, of the source as it is
+---@return gridsh.Unit? unit
+---@return gridsh.Error? failure
+function program.compile(recipe, attempt, refusal)
+    local unit, failure = attempt(recipe.source, "nvcc")
+    if not failure then
+        return sift_warnings(unit, recipe)
+    end
+    -- What is typed at the prompt has had its host code left out already.
+    local has_device_part = not recipe.source_lines
+        and (recipe.stamps or recipe.source:find("__global__"))
+    if has_device_part and not blames_kernel(failure, recipe) then
+        return compile_device_code(recipe, attempt, failure)
+    elseif failure.kind == "compile" then
+        return nil, clearer_of(refusal, failure, recipe.source_name)
+    end
+    return nil, add_note(refusal, failure.message)
+end
+
+---@param recipe gridsh.Recipe
+---@return string source with the headers beside it written out, so that defines win over theirs
+function program.with_headers(recipe)
+    return draft.new(recipe.source_name, recipe.source):text()
+end
+
+return program

@@ -1,0 +1,131 @@
+-- One compilation of a recipe, by whichever compiler can do it.
+local characters = require "gridsh.compile.characters"
+local errors = require "gridsh.errors"
+local log = require "gridsh.compile.log"
+local native = require "gridsh.native"
+local source_file = require "gridsh.source_file"
+local system = require "gridsh.system"
+
+local unit = {}
+
+---@class gridsh.Unit
+---@field handle gridsh.ModuleHandle
+---@field kernels table[] their fields, without methods
+---@field variables gridsh.DeclaredVariable[]
+---@field ptx string
+---@field log string
+---@field left_out string? what was, and why, if only the device code could be compiled
+---@field debug_info gridsh.DebugInfo? once it has been needed
+
+local HOST_CODE_SIGNS = {
+    "open source file",
+    "host functions are not allowed",
+    "host variables are not allowed",
+    'namespace "std" has no member',
+}
+
+local function may_be_program(recipe, refusal)
+    for _, sign in ipairs(HOST_CODE_SIGNS) do
+        if refusal.message:find(sign, 1, true) then
+            return true
+        end
+    end
+    return recipe.stamps ~= nil
+end
+
+local function is_defined_in_header(recipe)
+    for path in pairs(next(recipe.defines) and recipe.stamps or {}) do
+        local text = path ~= recipe.source_name and system.stamp(path) and source_file.read(path)
+        for name in (text or ""):gmatch("#%s*define%s+([%w_]+)") do
+            if recipe.defines[name] ~= nil then
+                return true
+            end
+        end
+    end
+    return false
+end
+
+local function new_attempt(recipe, defines, expressions)
+    return function(source, compiler, instances)
+        local wanted = table.move(expressions, 1, #expressions, 1, {})
+        table.move(instances or {}, 1, #(instances or {}), #wanted + 1, wanted)
+        local succeeded, kernels, ptx, warnings, handle = pcall(
+            native.compile,
+            source,
+            recipe.source_name,
+            defines,
+            recipe.options,
+            wanted,
+            compiler
+        )
+        if succeeded then
+            local variables = handle:variables()
+            return {
+                handle = handle,
+                kernels = kernels,
+                variables = variables,
+                ptx = ptx,
+                log = warnings,
+            }
+        end
+        local failure = kernels --[[@as gridsh.Error]]
+        local kind = errors.is_error(failure) and failure.kind
+        if kind ~= "compile" and not (kind == "unsupported" and compiler == "nvcc") then
+            error(failure, 0)
+        end
+        return nil, failure
+    end
+end
+
+local function text_of_line(recipe, place)
+    if place.file ~= recipe.source_name then
+        return source_file.lines_of(place.file)[place.line]
+    end
+    return (recipe.source_lines or source_file.split_lines(recipe.source))[place.line]
+end
+
+local function explained(failure, recipe)
+    local first = log.errors(failure.message)[1]
+    local remark = first and characters.explain(text_of_line(recipe, first) or "")
+    failure.line = failure.line or log.first_line(failure.message, recipe.source_name)
+    if remark then
+        failure.message = failure.message:gsub("%s*$", "\n", 1) .. remark
+    end
+    return failure
+end
+
+---@param recipe gridsh.Recipe
+---@return boolean
+function unit.is_ptx(recipe)
+    return recipe.source_name:lower():find("%.ptx$") ~= nil
+        or recipe.source:find("%f[^\n%z]%s*%.version%s+%d+%.%d+%s.-%.target%s") ~= nil
+end
+
+---@param recipe gridsh.Recipe
+---@param defines string[]
+---@param expressions string[] template instances to make
+---@return gridsh.Unit
+function unit.compile(recipe, defines, expressions)
+    local attempt = new_attempt(recipe, defines, expressions)
+    if unit.is_ptx(recipe) then
+        if defines[1] then
+            errors.refuse("%s is PTX, and so takes no defines", recipe.source_name)
+        end
+        local adopted, failure = attempt(recipe.source, "none")
+        return adopted or error(failure, 0)
+    end
+
+    local written_out = is_defined_in_header(recipe)
+        and require("gridsh.compile.program").with_headers(recipe)
+    local function attempt_written_out(source, ...)
+        return attempt(source == recipe.source and written_out or source, ...)
+    end
+    local compiled, failure = attempt_written_out(recipe.source, "nvrtc")
+    if failure and log.errors(failure.message)[1] and may_be_program(recipe, failure) then
+        compiled, failure =
+            require("gridsh.compile.program").compile(recipe, attempt_written_out, failure)
+    end
+    return compiled or error(explained(failure, recipe), 0)
+end
+
+return unit

@@ -1,0 +1,80 @@
+-- Binding a launch's arguments. The tables among them that stand for structs, or for lists of
+-- pointers, are turned into bytes here; C checks and packs the rest.
+local errors = require "gridsh.errors"
+local native = require "gridsh.native"
+local state = require "gridsh.compile.state"
+
+local arguments = {}
+
+local function takes_table(param)
+    return param.struct_bytes or param.type:find("%*.*%*$")
+end
+
+local function type_of(kernel, number)
+    kernel.described = kernel.described
+        or require("gridsh.compile.types").of_parameters(kernel)
+        or {}
+    local ctype = (kernel.described[number] or {}).type
+    if not ctype or ctype.bytes ~= (kernel.params[number].struct_bytes or ctype.bytes) then
+        errors.refuse("its type is not described, so it cannot be made from a table")
+    end
+    return ctype
+end
+
+local function convert(kernel, number, value, reached)
+    local packing, ctype = require "gridsh.packing", type_of(kernel, number)
+    if kernel.params[number].struct_bytes then
+        return packing.pack(ctype, value, "", reached)
+    end
+    return packing.pointer(ctype, value, "", reached)
+end
+
+local function convert_or_blame(kernel, number, ...)
+    local succeeded, result = pcall(convert, kernel, number, ...)
+    if succeeded then
+        return result
+    end
+    local failure = result --[[@as gridsh.Error]]
+    local param = kernel.params[number]
+    if errors.is_error(failure) and failure.kind == "argument" then
+        local declared = param.type .. (param.type:find("%*$") and "" or " ") .. param.name
+        errors.refuse("argument %d of %s (%s): %s", number, kernel.name, declared, failure)
+    end
+    error(failure, 0)
+end
+
+local function add_variables_arrays(kernel, reached)
+    for _, declared in ipairs(kernel.unit.variables) do
+        for _, each in ipairs(kernel.recipe.state[declared.symbol].reached) do
+            if select(2, native.is_array(each.array)) then
+                table.insert(reached, each)
+            end
+        end
+    end
+end
+
+---@param kernel gridsh.Kernel
+---@param ... any its arguments
+---@return gridsh.Call call
+---@return table values the arguments as they were bound
+---@return gridsh.Reached[] reached arrays whose addresses are inside arguments or variables
+function arguments.bind(kernel, ...)
+    if kernel.refusal then
+        error(errors.new(kernel.refusal.kind, kernel.refusal.message, kernel.refusal.line), 0)
+    end
+    local values, reached = table.pack(...), {}
+    for number = 1, values.n == #kernel.params and values.n or 0 do
+        local value, param = values[number], kernel.params[number]
+        local is_small_enum = param.struct_bytes and type(value) == "number"
+        if is_small_enum or (type(value) == "table" and takes_table(param)) then
+            values[number] = convert_or_blame(kernel, number, value, reached)
+        end
+    end
+    if kernel.unit.variables[1] then
+        state.move_to(kernel.recipe.state, kernel.unit)
+        add_variables_arrays(kernel, reached)
+    end
+    return native.bind(kernel.handle, table.unpack(values, 1, values.n)), values, reached
+end
+
+return arguments

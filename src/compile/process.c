@@ -1,0 +1,133 @@
+#include "compile/process.h"
+
+#include "base/interrupt.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { POLL_MILLISECONDS = 50, OPEN_FOLDERS = 8 };
+
+bool scratch_make(Scratch *scratch, Error *err)
+{
+    /* nvcc hands the paths of its own scratch files to a shell, some of them unquoted. */
+    const char *parent = getenv("TMPDIR");
+    if (!parent || *parent != '/' || strpbrk(parent, " \t\n\"'`$\\,;&|<>()*?"))
+        parent = "/tmp";
+    snprintf(scratch->path, sizeof scratch->path, "%s/gridsh-XXXXXX", parent);
+    return mkdtemp(scratch->path) ||
+           fail(err, ERROR_FILE, "cannot make a folder in %s: %s", parent, strerror(errno));
+}
+
+static int remove_item(const char *path, const struct stat *facts, int kind, struct FTW *walk)
+{
+    (void)facts, (void)kind, (void)walk;
+    remove(path);
+    return 0;
+}
+
+void scratch_remove(const Scratch *scratch)
+{
+    nftw(scratch->path, remove_item, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+}
+
+/* The messages have to be in English to be read. */
+static Strings environment_for(const Scratch *scratch, Arena *arena)
+{
+    Strings settings = {0};
+    for (char **setting = environ; *setting; setting++)
+        if (!text_starts_with(*setting, "TMPDIR=") && !text_starts_with(*setting, "LC_ALL="))
+            VEC_PUSH(&settings, *setting);
+    VEC_PUSH(&settings, arena_printf(arena, "TMPDIR=%s", scratch->path));
+    VEC_PUSH(&settings, "LC_ALL=C");
+    VEC_PUSH(&settings, NULL);
+    return settings;
+}
+
+/* It leads a process group, so that what it starts can be killed along with it. */
+static int spawn(const Strings *words, const Scratch *scratch, int input, int output, pid_t *child)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+
+    Arena arena = {0};
+    Strings settings = environment_for(scratch, &arena);
+    int problem = posix_spawn(child, words->items[0], &actions, &attributes,
+                              (char *const *)words->items, (char *const *)settings.items);
+    free(settings.items);
+    arena_free(&arena);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return problem;
+}
+
+static void read_to_end(int input, pid_t child, Text *log)
+{
+    for (;;) {
+        if (interrupt_requested()) {
+            kill(-child, SIGKILL);
+            return;
+        }
+        struct pollfd waiting = {input, POLLIN, 0};
+        if (poll(&waiting, 1, POLL_MILLISECONDS) <= 0)
+            continue;
+        char buffer[1 << 12];
+        ssize_t count = read(input, buffer, sizeof buffer);
+        if (count > 0)
+            text_append(log, buffer, (size_t)count);
+        else if (count == 0 || errno != EINTR)
+            return;
+    }
+}
+
+static bool run_with_input(const Strings *words, const Scratch *scratch, int input, Text *log,
+                           int *exit_status, Error *err)
+{
+    const char *program = words->items[0];
+    int ends[2], status = 0;
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return fail(err, ERROR_FILE, "cannot run %s: %s", program, strerror(errno));
+    pid_t child;
+    int problem = spawn(words, scratch, input, ends[1], &child);
+    close(ends[1]);
+    if (!problem)
+        read_to_end(ends[0], child, log);
+    close(ends[0]);
+    if (problem)
+        return fail(err, ERROR_FILE, "cannot run %s: %s", program, strerror(problem));
+
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    *exit_status = WEXITSTATUS(status);
+    return interrupt_poll(err) && (WIFEXITED(status) || fail(err, ERROR_FILE, "%s was killed: %s",
+                                                             program, strsignal(WTERMSIG(status))));
+}
+
+/* nvcc puts a hash of its input's true path into some symbols. A file in memory has no path, so
+ * they come out the same in every compilation. */
+bool process_run(const Strings *words, const Scratch *scratch, const Text *input, Text *log,
+                 int *exit_status, Error *err)
+{
+    int file = memfd_create("input", MFD_CLOEXEC);
+    bool ran = file >= 0 && pwrite(file, input->chars, input->length, 0) == (ssize_t)input->length
+                   ? run_with_input(words, scratch, file, log, exit_status, err)
+                   : fail(err, ERROR_FILE, "cannot run %s: %s", words->items[0], strerror(errno));
+    if (file >= 0)
+        close(file);
+    return ran;
+}

@@ -1,0 +1,115 @@
+/* parameters.c: a kernel's parameters. Their types come from mangled names, their own names from
+ * the source, and their places from the PTX. */
+#include "compile/files.h"
+#include "compile/source.h"
+#include "launch/module.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+    PtxType type;
+    DType dtype;
+} declared_types[] = {
+    {TYPE_U8, DTYPE_U8},   {TYPE_S8, DTYPE_I8},   {TYPE_B8, DTYPE_U8},   {TYPE_U16, DTYPE_U16},
+    {TYPE_S16, DTYPE_I16}, {TYPE_B16, DTYPE_U16}, {TYPE_U32, DTYPE_U32}, {TYPE_S32, DTYPE_I32},
+    {TYPE_B32, DTYPE_U32}, {TYPE_F16, DTYPE_F16}, {TYPE_F32, DTYPE_F32}, {TYPE_F64, DTYPE_F64},
+};
+
+/* All there is to know of an extern "C" kernel in a PTX file. */
+static Param param_as_declared(const PtxSymbol *declared, Arena *arena)
+{
+    if (declared->is_array)
+        return (Param){.type = arena_printf(arena, "b8[%zu]", (size_t)declared->size)};
+    for (size_t i = 0; i < COUNT_OF(declared_types); i++) {
+        DType dtype = declared_types[i].dtype;
+        if (declared_types[i].type == declared->type)
+            return (Param){.type = dtype_name(dtype),
+                           .has_dtype = true,
+                           .dtype = dtype,
+                           .components = 1,
+                           .takes_either_sign = dtype_kind(dtype) != NUMBER_FLOAT};
+    }
+    return (Param){.type = "u64", .is_pointer = true, .may_be_number = true};
+}
+
+static Signature signature_as_declared(const PtxFunction *entry, Arena *arena)
+{
+    const char *name = entry->symbol->name;
+    size_t count = entry->params.count;
+    Signature signature = {name, name, arena_alloc(arena, count * sizeof(Param)), count};
+    for (size_t i = 0; i < count; i++)
+        signature.params[i] = param_as_declared(entry->params.items[i], arena);
+    return signature;
+}
+
+static bool find_names_in_source(Kernel *kernel, const char **names)
+{
+    KernelModule *module = kernel->module;
+    Text header = {0};
+    bool is_in_header = kernel->file && files_read(kernel->file, &header);
+    bool found = source_parameter_names(
+        is_in_header ? text_string(&header) : module->request.source, kernel->signature.base_name,
+        kernel->entry->line, &module->arena, names, kernel->signature.param_count);
+    text_free(&header);
+    return found;
+}
+
+/* A compiler's own names are no better than numbers. */
+static void find_names_in_ptx(const PtxFunction *entry, const char **names)
+{
+    for (size_t i = 0; i < entry->params.count; i++)
+        if (!names[i] && !strstr(entry->params.items[i]->name, "_param_"))
+            names[i] = entry->params.items[i]->name;
+}
+
+static void name_params(Kernel *kernel)
+{
+    KernelModule *module = kernel->module;
+    Signature *signature = &kernel->signature;
+    const char **names = memory_new(signature->param_count, sizeof *names);
+    if (module->request.compiler != COMPILER_NONE || kernel->file)
+        kernel->lacks_names = !find_names_in_source(kernel, names);
+    find_names_in_ptx(kernel->entry, names);
+    for (size_t i = 0; i < signature->param_count; i++)
+        signature->params[i].name =
+            names[i] ? names[i] : arena_printf(&module->arena, "arg%zu", i + 1);
+    free(names);
+}
+
+static void lay_out_params(Kernel *kernel)
+{
+    for (size_t i = 0; i < kernel->signature.param_count; i++) {
+        const PtxSymbol *declared = kernel->entry->params.items[i];
+        Param *param = &kernel->signature.params[i];
+        param->offset = round_up(kernel->param_bytes, declared->align);
+        param->size = declared->size;
+        kernel->param_bytes = param->offset + param->size;
+
+        /* A program's own type may have the name of one of CUDA's. */
+        if (!param->is_pointer && param->components * dtype_size(param->dtype) != param->size)
+            param->has_dtype = false;
+        bool is_enum =
+            !param->is_pointer && !param->has_dtype && !declared->is_array && param->size == 4;
+        if (is_enum) {
+            param->has_dtype = param->takes_either_sign = true;
+            param->dtype = DTYPE_I32;
+            param->components = 1;
+        }
+    }
+}
+
+bool kernel_read_parameters(Kernel *kernel, const char *type_symbol, Error *err)
+{
+    Arena *arena = &kernel->module->arena;
+    const PtxFunction *entry = kernel->entry;
+    if (!text_starts_with(type_symbol, "_Z") ||
+        !signature_parse(entry->symbol->name, type_symbol, arena, &kernel->signature, err))
+        kernel->signature = signature_as_declared(entry, arena);
+    if (kernel->signature.param_count != entry->params.count)
+        return fail(err, ERROR_UNSUPPORTED, "cannot match the parameters of %s with its PTX",
+                    kernel->signature.name);
+    name_params(kernel);
+    lay_out_params(kernel);
+    return true;
+}
