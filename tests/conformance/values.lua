@@ -38,19 +38,16 @@ local function integer_edges(bits)
 end
 
 -- Ties, the limits of the integer and 16-bit types, and ordinary arguments for the maths library.
--- stylua: ignore
-local MAGNITUDES = {
-    0.5, 1.5, 2.5, 0.3, 0.75, 0.999, 1e-3, 1e-9, 2, 5.25, 6.25, 10, 33.3, 87, 127.5, 128.5, 130, 140,
-    255.5, 300, 709, 2049, 2051, 32767.5, 32768.5, 65504, 65519.5, 65520, 65535.5, 123456.7,
-    2 ^ 23    +    1, 2 ^ 31    -    0.5, 2 ^ 31, 2 ^ 32, 2 ^ 52    +    1, 2 ^ 63, 2 ^ 64, 1e30,
-    1    +    2 ^    -   8, 1    +    2 ^    -   11, 1    +    2 ^    -   24, 1    +    2 ^    -   8    +    2 ^    -   40, 1    +    2 ^    -   11    +    2 ^    -   40,
-    2 ^    -   14    -    2 ^    -   26, 2 ^    -   24, 2 ^    -   25, 3 * 2 ^    -   25, 2 ^    -   134, 2 ^    -   126    -    2 ^    -   151, 2 ^    -   150,
-}
+local MAGNITUDES = [[0.5 1.5 2.5 0.3 0.75 0.999 1e-3 1e-9 2 5.25 6.25 10 33.3 87 127.5 128.5 130 140
+    255.5 300 709 2049 2051 32767.5 32768.5 65504 65519.5 65520 65535.5 123456.7
+    8388609 2147483647.5 0x1p31 0x1p32 0x1.0000000000001p52 0x1p63 0x1p64 1e30
+    0x1.01 0x1.002 0x1.000001 0x1.0100000001 0x1.0020000001
+    0x1.ffep-15 0x1p-24 0x1p-25 0x3p-25 0x1p-134 0x1.ffffffp-127 0x1p-150]]
 
 local function magnitudes_as(float_format, word_format)
     local list = {}
-    for _, magnitude in ipairs(MAGNITUDES) do
-        for _, value in ipairs { magnitude, -magnitude } do
+    for magnitude in MAGNITUDES:gmatch("%S+") do
+        for _, value in ipairs { tonumber(magnitude), -tonumber(magnitude) } do
             table.insert(list, (word_format:unpack(float_format:pack(value))))
         end
     end
