@@ -17,25 +17,33 @@ static const char *region_name(uint64_t address)
     }
 }
 
-bool warp_locate_each(Warp *warp, const Step *step, unsigned bytes, const char *verb,
-                      char *places[WARP_SIZE])
+static bool refuse(Warp *warp, const Step *step, uint32_t lane, unsigned bytes, const char *verb)
 {
-    const uint64_t *bases = warp_row(warp, step->in[0]);
+    uint64_t address = step_address(step, step_base(warp, step, lane));
+    if (region_locate(step_region(warp, step, lane, address), address & OFFSET_MASK, bytes))
+        warp_fault(warp, step, lane, ERROR_MISALIGNED,
+                   "%s %u bytes at address 0x%" PRIx64 ", which is not a multiple of %u", verb,
+                   bytes, address, bytes);
+    else
+        warp_fault(warp, step, lane, ERROR_OUT_OF_BOUNDS, "%s %s, at address 0x%" PRIx64, verb,
+                   region_name(address), address);
+    return false;
+}
+
+bool warp_locate_each(Warp *warp, const Step *step, unsigned bytes, const char *verb,
+                      char *places[restrict WARP_SIZE])
+{
+    uint64_t number = REGION_NULL;
+    Region region = {0};
     FOR_EACH_LANE_IN (lane, warp->active) {
-        uint64_t address = step_address(step, bases[lane]);
-        Region region = step_region(warp, step, lane, address);
+        uint64_t address = step_address(step, step_base(warp, step, lane));
+        if (address >> OFFSET_BITS != number || number == REGION_LOCAL) {
+            number = address >> OFFSET_BITS;
+            region = step_region(warp, step, lane, address);
+        }
         places[lane] = region_locate(region, address & OFFSET_MASK, bytes);
-        if (!places[lane]) {
-            warp_fault(warp, step, lane, ERROR_OUT_OF_BOUNDS, "%s %s, at address 0x%" PRIx64, verb,
-                       region_name(address), address);
-            return false;
-        }
-        if (address % bytes) {
-            warp_fault(warp, step, lane, ERROR_MISALIGNED,
-                       "%s %u bytes at address 0x%" PRIx64 ", which is not a multiple of %u", verb,
-                       bytes, address, bytes);
-            return false;
-        }
+        if (!places[lane] || address & (bytes - 1))
+            return refuse(warp, step, lane, bytes, verb);
     }
     return true;
 }

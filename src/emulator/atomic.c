@@ -1,9 +1,11 @@
-/* atomic.c: read-modify-write, atomic across the workers too. */
+/* atomic.c: read-modify-write, atomic across the workers too. Neighbouring lanes that update one
+ * place do it in one exchange. */
 #include "base/half.h"
 #include "emulator/machine.h"
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 typedef union {
     uint64_t bits;
@@ -85,32 +87,69 @@ uint64_t atomic_combine(AtomicOp op, PtxType type, uint64_t old, uint64_t operan
 }
 
 typedef struct {
-    AtomicOp op;
-    PtxType type;
-    bool is_float, is_global;
-} Update;
+    uint64_t first[WARP_SIZE], second[WARP_SIZE];
+    uint64_t mask; /* of the type's bits */
+    bool are_floats, are_global;
+} Operands;
 
-#define DEFINE_UPDATE(bits)                                                                   \
-    static uint##bits##_t update_##bits(Update update, void *place, uint##bits##_t first,     \
-                                        uint##bits##_t second)                                \
-    {                                                                                         \
-        _Atomic uint##bits##_t *word = place;                                                 \
-        if (update.op == ATOMIC_CAS) {                                                        \
-            atomic_compare_exchange_strong(word, &first, second);                             \
-            return first;                                                                     \
-        }                                                                                     \
-        uint##bits##_t old = atomic_load(word);                                               \
-        uint64_t updated;                                                                     \
-        do                                                                                    \
-            updated = update.is_float ? add_floats(update.type, old, first, update.is_global) \
-                                      : atomic_combine(update.op, update.type, old, first);   \
-        while (!atomic_compare_exchange_weak(word, &old, (uint##bits##_t)updated));           \
-        return old;                                                                           \
+/* What `lanes`, one after another, make of `value`. Each gets what it found in `olds`. */
+static inline uint64_t update(const Step *step, const Operands *operands, uint32_t lanes,
+                              uint64_t value, uint64_t *olds)
+{
+    FOR_EACH_LANE_IN (lane, lanes) {
+        uint64_t first = operands->first[lane];
+        olds[lane] = value;
+        if (step->variant == ATOMIC_CAS)
+            value = value == first ? operands->second[lane] : value;
+        else if (operands->are_floats)
+            value = add_floats(step->type, value, first, operands->are_global);
+        else
+            value = atomic_combine(step->variant, step->type, value, first);
+        value &= operands->mask;
+    }
+    return value;
+}
+
+/* Shared memory belongs to one worker, and a value that stays the same need not be stored. */
+#define DEFINE_UPDATE(bits)                                                                    \
+    static void update_##bits(const Step *step, const Operands *operands, uint32_t lanes,      \
+                              void *place, uint64_t *olds)                                     \
+    {                                                                                          \
+        _Atomic uint##bits##_t *word = place;                                                  \
+        uint##bits##_t old = atomic_load(word);                                                \
+        for (;;) {                                                                             \
+            uint##bits##_t updated = (uint##bits##_t)update(step, operands, lanes, old, olds); \
+            if (!operands->are_global)                                                         \
+                atomic_store_explicit(word, updated, memory_order_relaxed);                    \
+            else if (updated != old && !atomic_compare_exchange_weak(word, &old, updated))     \
+                continue;                                                                      \
+            return;                                                                            \
+        }                                                                                      \
     }
 
 DEFINE_UPDATE(16)
 DEFINE_UPDATE(32)
 DEFINE_UPDATE(64)
+
+static void read_row(const void *row, unsigned bytes, uint64_t mask, uint64_t *restrict values)
+{
+    if (bytes == sizeof(uint64_t)) {
+        memcpy(values, row, WARP_SIZE * sizeof *values);
+        return;
+    }
+    FOR_EACH_LANE (lane)
+        values[lane] = ((const uint32_t *)row)[lane] & mask;
+}
+
+/* The first of `lanes` and those straight after it that have the same place. */
+static uint32_t leading_lanes(char *const *places, uint32_t lanes)
+{
+    const char *place = places[first_lane(lanes)];
+    uint32_t rest = lanes & (lanes - 1);
+    while (rest && places[first_lane(rest)] == place)
+        rest &= rest - 1;
+    return lanes & ~rest;
+}
 
 const Step *step_atomic(Warp *warp, const Step *step)
 {
@@ -120,22 +159,33 @@ const Step *step_atomic(Warp *warp, const Step *step)
         return STEP_SUSPEND;
     warp->polled = true;
 
-    void *out = warp_row(warp, step->out[0]);
-    const void *first = warp_row(warp, step->in[1]), *second = warp_row(warp, step->in[2]);
-    Update update = {step->variant, step->type,
-                     .is_float = ptx_type_class(step->type) == CLASS_FLOAT};
+    Operands operands;
+    operands.mask = UINT64_MAX >> (64 - 8 * bytes);
+    operands.are_floats = ptx_type_class(step->type) == CLASS_FLOAT;
+    read_row(warp_row(warp, step->in[1]), bytes, operands.mask, operands.first);
+    if (step->variant == ATOMIC_CAS)
+        read_row(warp_row(warp, step->in[2]), bytes, operands.mask, operands.second);
+
+    uint64_t olds[WARP_SIZE];
     Region shared = warp->block->shared;
+    for (uint32_t rest = warp->active, lanes; rest; rest &= ~lanes) {
+        char *place = places[first_lane(rest)];
+        lanes = leading_lanes(places, rest);
+        operands.are_global = (uintptr_t)place - (uintptr_t)shared.base >= shared.size;
+        if (bytes == sizeof(uint64_t))
+            update_64(step, &operands, lanes, place, olds);
+        else if (bytes == sizeof(uint32_t))
+            update_32(step, &operands, lanes, place, olds);
+        else
+            update_16(step, &operands, lanes, place, olds);
+    }
+
+    void *out = warp_row(warp, step->out[0]);
     FOR_EACH_LANE_IN (lane, warp->active) {
-        update.is_global = (uintptr_t)places[lane] - (uintptr_t)shared.base >= shared.size;
-        if (bytes == 8) {
-            uint64_t a = ((const uint64_t *)first)[lane], b = ((const uint64_t *)second)[lane];
-            ((uint64_t *)out)[lane] = update_64(update, places[lane], a, b);
-            continue;
-        }
-        uint32_t a = ((const uint32_t *)first)[lane], b = ((const uint32_t *)second)[lane];
-        uint64_t old = bytes == 4 ? update_32(update, places[lane], a, b)
-                                  : update_16(update, places[lane], (uint16_t)a, (uint16_t)b);
-        ((uint32_t *)out)[lane] = (uint32_t)old;
+        if (bytes == sizeof(uint64_t))
+            ((uint64_t *)out)[lane] = olds[lane];
+        else
+            ((uint32_t *)out)[lane] = (uint32_t)olds[lane];
     }
     return step + 1;
 }

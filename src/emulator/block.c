@@ -69,18 +69,31 @@ static uint64_t preset_value(const Preset *preset, const Placement *placement, i
     return 0;
 }
 
-static void fill_presets(Warp *warp, const Program *program, const Placement *placement)
+static void fill_preset(Warp *warp, const Preset *preset, const Placement *placement)
 {
-    VEC_FOR_EACH (preset, &program->presets) {
-        void *row = warp_row(warp, preset->row);
-        for (int lane = 0; lane < (preset->row_kind == ROW_PREDICATE ? 1 : WARP_SIZE); lane++) {
-            uint64_t value = preset_value(preset, placement, warp->index, lane);
-            if (preset->row_kind == ROW_64)
-                ((uint64_t *)row)[lane] = value;
-            else
-                ((uint32_t *)row)[lane] = (uint32_t)value;
-        }
+    void *row = warp_row(warp, preset->row);
+    uint64_t value = preset_value(preset, placement, warp->index, 0);
+    if (preset->row_kind == ROW_PREDICATE) {
+        *(uint32_t *)row = (uint32_t)value;
+    } else if (preset->row_kind == ROW_64) {
+        FOR_EACH_LANE (lane)
+            ((uint64_t *)row)[lane] = value;
+    } else if (!preset_differs_by_lane(preset->kind)) {
+        FOR_EACH_LANE (lane)
+            ((uint32_t *)row)[lane] = (uint32_t)value;
+    } else {
+        FOR_EACH_LANE (lane)
+            ((uint32_t *)row)[lane] = (uint32_t)preset_value(preset, placement, warp->index, lane);
     }
+}
+
+static void set_up(Warp *warp, const Program *program, const Placement *placement)
+{
+    VEC_FOR_EACH (preset, &program->presets)
+        fill_preset(warp, preset, placement);
+    warp->active = ALL_LANES;
+    VEC_FOR_EACH (step, &program->setup)
+        step->run(warp, step);
 }
 
 /* Hands out the parts of one allocation. With no base it only adds up their sizes. */
@@ -105,7 +118,6 @@ static void carve_parts(Block *block, Carver *carver)
         Warp *warp = &block->warps[i];
         warp->rows = carve(carver, program->row_bytes);
         warp->local = carve(carver, WARP_SIZE * block->local_stride);
-        warp->calls = carve(carver, program->max_call_depth * sizeof *warp->calls);
     }
 }
 
@@ -139,7 +151,7 @@ Block *block_new(const Program *program, const Heap *heap, const Launch *launch,
         warp->block = block;
         warp->index = i;
         warp->fuel = WARP_FUEL;
-        fill_presets(warp, program, &(Placement){launch, worker, workers});
+        set_up(warp, program, &(Placement){launch, worker, workers});
     }
     return block;
 }

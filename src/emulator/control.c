@@ -24,10 +24,12 @@ const Step *step_jump(Warp *warp, const Step *step)
 /* Taken by the lanes whose bit of in[0] differs from that of `immediate`. */
 const Step *step_branch(Warp *warp, const Step *step)
 {
-    uint32_t taken = (warp_predicate(warp, step->in[0]) ^ (uint32_t)step->immediate) & warp->active;
+    return warp_branch(warp, step, warp_predicate(warp, step->in[0]));
+}
+
+const Step *warp_take_branch(Warp *warp, const Step *step, uint32_t taken)
+{
     uint32_t not_taken = warp->active & ~taken;
-    if (!taken)
-        return step + 1;
     if (not_taken && step->target > step) {
         warp_make_ready(warp, step->target, taken);
         warp->active = not_taken;
@@ -40,52 +42,46 @@ const Step *step_branch(Warp *warp, const Step *step)
     return step_jump(warp, step);
 }
 
-/* in[0] is the function's address, and `immediate` the size of the caller's frame. */
 const Step *step_call(Warp *warp, const Step *step)
+{
+    (void)warp;
+    return step->target;
+}
+
+/* in[0] is the function's address. */
+const Step *step_call_indirect(Warp *warp, const Step *step)
 {
     const Program *program = warp->block->program;
     const uint64_t *addresses = warp_row(warp, step->in[0]);
-    uint64_t *frames = warp_row(warp, program->frame_row);
     const Step *first_entry = NULL;
     FOR_EACH_LANE_IN (lane, warp->active) {
         uint64_t index = addresses[lane] - FUNCTION_ADDRESS_BASE;
-        if (index >= program->callees.count || !program->callees.items[index].entry)
+        const Step *entry =
+            index < program->functions.count ? program->functions.items[index] : NULL;
+        if (!entry)
             return warp_fault(warp, step, lane, ERROR_OUT_OF_BOUNDS,
                               "calls through a pointer that is not a function");
-        const Callee *callee = &program->callees.items[index];
-        frames[lane] += step->immediate;
-        if (warp->call_depth[lane] == program->max_call_depth ||
-            frames[lane] + callee->frame_bytes > program->local_bytes)
-            return warp_fault(warp, step, lane, ERROR_OUT_OF_BOUNDS,
-                              "overflows its stack, %u calls deep", warp->call_depth[lane]);
-        warp->calls[warp->call_depth[lane]++][lane] = step;
-
         if (!first_entry)
-            first_entry = callee->entry;
-        if (callee->entry != first_entry) {
-            warp_make_ready(warp, callee->entry, 1U << lane);
+            first_entry = entry;
+        if (entry != first_entry) {
+            warp_make_ready(warp, entry, 1U << lane);
             warp->active &= ~(1U << lane);
         }
     }
-    return spend_fuel(warp, first_entry);
+    return first_entry;
 }
 
-const Step *step_return(Warp *warp, const Step *step)
+/* Lowers the stack pointer, out[0], by `immediate`. */
+const Step *step_push_frame(Warp *warp, const Step *step)
 {
-    (void)step;
-    uint64_t *frames = warp_row(warp, warp->block->program->frame_row);
-    const Step *first_next = NULL;
+    uint64_t *stack = warp_row(warp, step->out[0]);
     FOR_EACH_LANE_IN (lane, warp->active) {
-        const Step *call = warp->calls[--warp->call_depth[lane]][lane];
-        frames[lane] -= call->immediate;
-        if (!first_next)
-            first_next = call + 1;
-        if (call + 1 != first_next) {
-            warp_make_ready(warp, call + 1, 1U << lane);
-            warp->active &= ~(1U << lane);
-        }
+        if (stack[lane] < step->immediate)
+            return warp_fault(warp, step, lane, ERROR_OUT_OF_BOUNDS, "overflows its stack of %s",
+                              text_bytes(RECURSION_BYTES).chars);
+        stack[lane] -= step->immediate;
     }
-    return first_next;
+    return spend_fuel(warp, step + 1);
 }
 
 const Step *step_exit(Warp *warp, const Step *step)

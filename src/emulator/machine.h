@@ -43,8 +43,6 @@ struct Warp {
 
     Groups ready; /* latest first */
     Groups asleep, at_barrier, at_collective;
-    unsigned call_depth[WARP_SIZE];
-    const Step *(*calls)[WARP_SIZE]; /* by depth: the call steps to return to */
 };
 
 typedef struct {
@@ -123,9 +121,22 @@ const Step *warp_fault(Warp *warp, const Step *step, uint32_t lane, ErrorKind ki
 bool block_run(Block *block);
 
 /* control.c */
-StepFn step_jump, step_branch, step_call, step_return, step_exit, step_trap, step_note_poll;
+StepFn step_jump, step_branch, step_call, step_call_indirect, step_push_frame, step_exit;
+StepFn step_trap, step_note_poll;
+const Step *warp_take_branch(Warp *warp, const Step *step, uint32_t taken);
 StepFn step_fence, step_clock, step_active_lanes, step_rounded;
 enum { WARP_FUEL = 256 };
+
+/* What step_branch does with that predicate. The usual cases are inline. */
+static inline const Step *warp_branch(Warp *warp, const Step *branch, uint32_t predicate)
+{
+    uint32_t taken = (predicate ^ (uint32_t)branch->immediate) & warp->active;
+    if (!taken)
+        return branch + 1;
+    if (taken == warp->active && branch->target > branch)
+        return branch->target;
+    return warp_take_branch(warp, branch, taken);
+}
 
 /* barrier.c: in[0] is the barrier, in[1] its thread count or 0, in[2] the vote. */
 typedef enum {
@@ -176,13 +187,21 @@ uint64_t atomic_combine(AtomicOp op, PtxType type, uint64_t old, uint64_t operan
 /* access.c: in[0] is the address, `immediate` its offset, and `space` its state space. */
 /* Finds `bytes` bytes for each active lane, one lane at a time. False after a fault. */
 bool warp_locate_each(Warp *warp, const Step *step, unsigned bytes, const char *verb,
-                      char *places[WARP_SIZE]);
+                      char *places[restrict WARP_SIZE]);
 
 static inline uint64_t step_window(const Step *step)
 {
     static const uint8_t windows[] = {
         [SPACE_SHARED] = REGION_SHARED, [SPACE_LOCAL] = REGION_LOCAL, [SPACE_PARAM] = REGION_PARAM};
     return window_address(windows[step->space]);
+}
+
+static inline uint64_t step_base(const Warp *warp, const Step *step, uint32_t lane)
+{
+    const void *row = warp_row(warp, step->in[0]);
+    if (step->addresses & ADDRESSES_32_BIT)
+        return ((const uint32_t *)row)[lane];
+    return ((const uint64_t *)row)[lane];
 }
 
 /* Addresses within a window wrap at 32 bits. */

@@ -18,13 +18,30 @@ typedef enum { ROW_NONE, ROW_PREDICATE, ROW_32, ROW_64, ROW_KINDS } RowKind;
 
 enum { STEP_OUTPUTS = 4, STEP_INPUTS = 5 };
 
+/* What the optimiser has to know of a step. */
+typedef enum {
+    ROLE_EFFECT,  /* it must run where it stands */
+    ROLE_COMPUTE, /* out[0] follows from each lane's inputs, and that is all it does */
+    ROLE_MOVE,    /* out[0] is in[0] */
+    ROLE_ACCESS,  /* an effect on the memory that in[0] points to */
+    ROLE_WAIT,    /* lanes may stay here, with its inputs and outputs, while others run */
+    ROLE_BRANCH,  /* on to `target` or the next step */
+    ROLE_JUMP,    /* on to `target` */
+    ROLE_CALL,    /* on to `target`, and later back to the next step */
+    ROLE_LEAVE,   /* the end of a function */
+} StepRole;
+
+/* What is known of an access's row of addresses. */
+typedef enum { ADDRESSES_32_BIT = 1, ADDRESSES_ALIKE = 2 } AddressFlags;
+
 struct Step {
     StepFn *run;
     /* Rows: slot numbers while lowering, then byte offsets into a warp's rows. */
     uint32_t out[STEP_OUTPUTS], in[STEP_INPUTS];
     bool spares_idle_lanes; /* false where no idle lane can need the outputs' old values */
+    bool decides_branch;    /* the next step branches on this predicate, and can be run at once */
     uint8_t variant;        /* an AtomicOp, BarrierOp or CollectiveOp */
-    uint8_t type, space;
+    uint8_t role, type, space, addresses;
     int line;
     uint64_t immediate;
     union {
@@ -62,6 +79,17 @@ struct Step {
 #define AS_PRESET(id, name) PRESET_##id,
 typedef enum { PRESET_LITERAL, PRESET_PARAM, LAUNCH_REGISTERS(AS_PRESET) } PresetKind;
 
+static inline bool preset_differs_by_lane(PresetKind kind)
+{
+    return (kind >= PRESET_TID_X && kind <= PRESET_TID_Z) || kind == PRESET_LANEID ||
+           (kind >= PRESET_LANEMASK_EQ && kind <= PRESET_LANEMASK_GE);
+}
+
+static inline bool preset_differs_by_block(PresetKind kind)
+{
+    return kind >= PRESET_CTAID_X && kind <= PRESET_CTAID_Z;
+}
+
 /* A row that is filled before a block starts, and that no step writes. */
 typedef struct {
     PresetKind kind;
@@ -71,13 +99,8 @@ typedef struct {
     uint32_t row;
 } Preset;
 
-/* The stack that a recursive kernel gets on top of its frames. */
+/* The stack that a recursive kernel gets. */
 enum { RECURSION_BYTES = 256 * 1024 };
-
-typedef struct {
-    const Step *entry; /* NULL if the kernel cannot call it */
-    uint64_t frame_bytes;
-} Callee;
 
 /* A function's address is its index above this. */
 #define FUNCTION_ADDRESS_BASE UINT64_C(0x1000)
@@ -86,12 +109,12 @@ typedef struct {
     VEC(Step) steps;
     const Step *entry;
     VEC(Preset) presets;
-    VEC(Callee) callees; /* by function index */
-    uint32_t row_bytes;  /* of all the rows of a warp */
-    uint32_t frame_row;  /* the local address of the running function's frame */
+    VEC(Step) setup; /* run once, after the presets are filled: what no block or loop changes */
+    VEC(const Step *) functions;     /* by index; NULL for those that the kernel cannot call */
+    VEC(const Step *) return_points; /* by the number of the call */
+    uint32_t row_bytes;              /* of all the rows of a warp */
     uint64_t param_bytes, local_bytes;
     uint64_t dynamic_shared_start;
-    unsigned max_call_depth;
 } Program;
 
 /* `addresses` gives the module's global and constant variables, by symbol id.

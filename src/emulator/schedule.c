@@ -112,10 +112,6 @@ static void start_warps(Block *block)
         warp->live = lanes >= WARP_SIZE ? ALL_LANES : (1U << lanes) - 1;
         warp->ready.count = 1;
         warp->ready.items[0] = (Group){program->entry, warp->live};
-        if (program->max_call_depth) {
-            memset(warp->call_depth, 0, sizeof warp->call_depth);
-            memset(warp_row(warp, program->frame_row), 0, WARP_SIZE * sizeof(uint64_t));
-        }
     }
     if (block->barriers_in_use)
         memset(block->barriers, 0, sizeof block->barriers);

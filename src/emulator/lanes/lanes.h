@@ -7,6 +7,9 @@
 #include "emulator/operations.h"
 
 #include <string.h>
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
 
 #ifndef LANES_ISA
 #define LANES_ISA baseline
@@ -28,8 +31,8 @@ typedef double f64;
 #define SIXTEEN_BITS(first) \
     FOUR_BITS(first), FOUR_BITS((first) + 4), FOUR_BITS((first) + 8), FOUR_BITS((first) + 12)
 /* Tables, because not every instruction set can shift each lane by its own count. */
-static const u32 lane_bit_u32[WARP_SIZE] = {SIXTEEN_BITS(0), SIXTEEN_BITS(16)};
-static const u64 lane_bit_u64[WARP_SIZE] = {SIXTEEN_BITS(0), SIXTEEN_BITS(16)};
+static const _Alignas(32) u32 lane_bit_u32[WARP_SIZE] = {SIXTEEN_BITS(0), SIXTEEN_BITS(16)};
+static const _Alignas(32) u64 lane_bit_u64[WARP_SIZE] = {SIXTEEN_BITS(0), SIXTEEN_BITS(16)};
 
 /* `chosen` where the lane's bit is set in `lanes`, else `other`. */
 #define DEFINE_BLEND(Word)                                                        \
@@ -44,6 +47,49 @@ DEFINE_BLEND(u64)
 ALWAYS_INLINE bool must_blend(const Warp *warp, const Step *step)
 {
     return step->spares_idle_lanes && warp->active != ALL_LANES;
+}
+
+/* A bit for each lane, from masks that are all ones or all zeros. No compiler finds the instruction
+ * that does this. */
+#ifdef __AVX2__
+#define DEFINE_MASK_BITS(Word, Vector, top_bits)                                         \
+    ALWAYS_INLINE u32 bits_of_masks_##Word(const Word masks[WARP_SIZE])                  \
+    {                                                                                    \
+        u32 bits = 0;                                                                    \
+        for (size_t lane = 0; lane < WARP_SIZE; lane += sizeof(Vector) / sizeof(Word)) { \
+            Vector vector;                                                               \
+            memcpy(&vector, masks + lane, sizeof vector);                                \
+            bits |= (u32)top_bits(vector) << lane;                                       \
+        }                                                                                \
+        return bits;                                                                     \
+    }
+#else
+#define DEFINE_MASK_BITS(Word, ...)                                     \
+    ALWAYS_INLINE u32 bits_of_masks_##Word(const Word masks[WARP_SIZE]) \
+    {                                                                   \
+        Word bits = 0;                                                  \
+        FOR_EACH_LANE (lane)                                            \
+            bits |= lane_bit_##Word[lane] & masks[lane];                \
+        return (u32)bits;                                               \
+    }
+#endif
+DEFINE_MASK_BITS(u32, __m256, _mm256_movemask_ps)
+DEFINE_MASK_BITS(u64, __m256d, _mm256_movemask_pd)
+
+#ifdef __AVX2__
+#define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
+#endif
+typedef long long Bits __attribute__((vector_size(VECTOR_BYTES)));
+
+ALWAYS_INLINE bool is_zero(Bits bits)
+{
+#ifdef __AVX2__
+    return _mm256_testz_si256(bits, bits);
+#else
+    return !(bits[0] | bits[1]);
+#endif
 }
 
 #define DEFINE_BIT_CASTS(Float, Word)               \

@@ -1,98 +1,95 @@
-/* memory.c: loads and stores of `count` elements a lane. A load fills out[0...], zero-extended; a
- * store takes in[1...]. Most warps touch one run of bytes, or at least one region, and are checked
- * once rather than lane by lane. */
-#include "emulator/lanes/lanes.h"
+/* memory.c: loads and stores of COUNT elements a lane. A load fills out[0...], zero-extended; a
+ * store takes in[1...]. */
+#include "emulator/lanes/footprint.h"
 
-/* The start of the run, if all 32 lanes touch neighbouring bytes in order. */
-ALWAYS_INLINE char *locate_run(const Warp *warp, const Step *step, u64 bytes)
-{
-    const u64 *bases = warp_row(warp, step->in[0]);
-    bool ends_fit = bases[WARP_SIZE - 1] - bases[0] == (WARP_SIZE - 1) * bytes;
-    if (warp->active != ALL_LANES || !ends_fit)
-        return NULL;
-    u64 strays = 0;
-    FOR_EACH_LANE (lane)
-        strays |= (bases[lane] - bases[0]) ^ ((u64)lane * bytes);
+/* Each case is a function apart, so that it saves only the registers that it needs. */
+#define APART static __attribute__((noinline))
 
-    u64 address = step_address(step, bases[0]);
-    if (strays || address % bytes || address >> OFFSET_BITS == REGION_LOCAL)
-        return NULL;
-    return region_locate(step_region(warp, step, 0, address), address & OFFSET_MASK,
-                         WARP_SIZE * bytes);
-}
-
-/* Idle lanes are given the start of the region, so that a load need not skip them. */
-ALWAYS_INLINE bool locate_in_one_region(const Warp *warp, const Step *step, u64 bytes,
-                                        char **places)
-{
-    const u64 *bases = warp_row(warp, step->in[0]);
-    u32 active = warp->active;
-    u64 address = step_address(step, bases[first_lane(active)]);
-    Region region = step_region(warp, step, 0, address);
-    if (region.size < bytes)
-        return false;
-
-    u64 shift = (address & OFFSET_MASK) - bases[first_lane(active)], last = region.size - bytes;
-    u64 outside = 0, all_offsets = 0;
-    FOR_EACH_LANE (lane) {
-        u64 offset = blend_u64(active, lane, bases[lane] + shift, 0);
-        outside |= offset | (last - offset); /* the top bit is set if either is negative */
-        all_offsets |= offset;
-        places[lane] = (char *)((uintptr_t)region.base + offset);
+#define DEFINE_LOAD(bits, Element, Word, COUNT)                                                  \
+    APART const Step *gather_##bits##_x##COUNT(Warp *warp, const Step *step)                     \
+    {                                                                                            \
+        char *places[WARP_SIZE];                                                                 \
+        if (!locate(warp, step, sizeof(Element[COUNT]), "reads", places))                        \
+            return STEP_SUSPEND;                                                                 \
+        for (int part = 0; part < (COUNT); part++) {                                             \
+            Word *values = warp_row(warp, step->out[part]);                                      \
+            if (warp->active == ALL_LANES) {                                                     \
+                VECTORISED FOR_EACH_LANE (lane) values[lane] = ((Element *)places[lane])[part];  \
+            } else {                                                                             \
+                FOR_EACH_LANE_IN (lane, warp->active)                                            \
+                    values[lane] = ((Element *)places[lane])[part];                              \
+            }                                                                                    \
+        }                                                                                        \
+        return step + 1;                                                                         \
+    }                                                                                            \
+    APART const Step *broadcast_##bits##_x##COUNT(Warp *warp, const Step *step)                  \
+    {                                                                                            \
+        const Element *from = (const Element *)locate_first(warp, step, sizeof(Element[COUNT])); \
+        if (!from)                                                                               \
+            return gather_##bits##_x##COUNT(warp, step);                                         \
+        for (int part = 0; part < (COUNT); part++) {                                             \
+            Word value = from[part];                                                             \
+            STORE_LANES_IN(step->out[part], Word, value);                                        \
+        }                                                                                        \
+        return step + 1;                                                                         \
+    }                                                                                            \
+    APART const Step *load_teams_##bits##_x##COUNT(Warp *warp, const Step *step)                 \
+    {                                                                                            \
+        char *starts[TEAMS];                                                                     \
+        Pattern pattern = find_pattern(warp, step, sizeof(Element[COUNT]), starts);              \
+        if (pattern == PATTERN_NONE)                                                             \
+            return gather_##bits##_x##COUNT(warp, step);                                         \
+        if (pattern == PATTERN_ONE_PLACE)                                                        \
+            return broadcast_##bits##_x##COUNT(warp, step);                                      \
+        for (int part = 0; part < (COUNT); part++) {                                             \
+            Word *values = warp_row(warp, step->out[part]);                                      \
+            FOR_EACH_TEAM (team) {                                                               \
+                const Element *restrict from = (const Element *)starts[team] + part;             \
+                Word *restrict to = values + team * TEAM;                                        \
+                if (pattern == PATTERN_TEAM_RUNS) {                                              \
+                    VECTORISED FOR_EACH_MEMBER(member) to[member] = from[member * (COUNT)];      \
+                } else {                                                                         \
+                    Word value = *from;                                                          \
+                    VECTORISED FOR_EACH_MEMBER(member) to[member] = value;                       \
+                }                                                                                \
+            }                                                                                    \
+        }                                                                                        \
+        return step + 1;                                                                         \
+    }                                                                                            \
+    static const Step *load_##bits##_x##COUNT(Warp *warp, const Step *step)                      \
+    {                                                                                            \
+        if (step->addresses & ADDRESSES_ALIKE)                                                   \
+            return broadcast_##bits##_x##COUNT(warp, step);                                      \
+        return load_teams_##bits##_x##COUNT(warp, step);                                         \
     }
-    if (outside >> 63 || all_offsets & (bytes - 1))
-        return false;
-    if (address >> OFFSET_BITS == REGION_LOCAL) {
-        u64 stride = warp->block->local_stride;
-        FOR_EACH_LANE (lane)
-            places[lane] += (u64)lane * stride;
-    }
-    return true;
-}
 
-static bool locate(Warp *warp, const Step *step, unsigned bytes, const char *verb, char **places)
-{
-    if (locate_in_one_region(warp, step, bytes, places))
-        return true;
-    if (!warp_locate_each(warp, step, bytes, verb, places))
-        return false;
-    FOR_EACH_LANE_IN (lane, ~warp->active)
-        places[lane] = places[first_lane(warp->active)];
-    return true;
-}
-
-#define DEFINE_ACCESS(bits, Element, Word, COUNT)                                             \
-    static const Step *load_##bits##_x##COUNT(Warp *warp, const Step *step)                   \
-    {                                                                                         \
-        const Element *run = (const Element *)locate_run(warp, step, sizeof(Element[COUNT])); \
-        char *places[WARP_SIZE];                                                              \
-        if (!run && !locate(warp, step, sizeof(Element[COUNT]), "reads", places))             \
-            return STEP_SUSPEND;                                                              \
-        for (int part = 0; part < (COUNT); part++) {                                          \
-            if (run)                                                                          \
-                STORE_LANES_IN(step->out[part], Word, run[lane * (COUNT) + part]);            \
-            else                                                                              \
-                STORE_LANES_IN(step->out[part], Word, ((const Element *)places[lane])[part]); \
-        }                                                                                     \
-        return step + 1;                                                                      \
-    }                                                                                         \
-    static const Step *store_##bits##_x##COUNT(Warp *warp, const Step *step)                  \
-    {                                                                                         \
-        Element *run = (Element *)locate_run(warp, step, sizeof(Element[COUNT]));             \
-        char *places[WARP_SIZE];                                                              \
-        if (!run && !locate(warp, step, sizeof(Element[COUNT]), "writes", places))            \
-            return STEP_SUSPEND;                                                              \
-        for (int part = 0; part < (COUNT); part++) {                                          \
-            const Word *values = warp_row(warp, step->in[1 + part]);                          \
-            if (run) {                                                                        \
-                VECTORISED FOR_EACH_LANE (lane) run[lane * (COUNT) + part] =                  \
-                    (Element)values[lane];                                                    \
-            } else {                                                                          \
-                FOR_EACH_LANE_IN (lane, warp->active)                                         \
-                    ((Element *)places[lane])[part] = (Element)values[lane];                  \
-            }                                                                                 \
-        }                                                                                     \
-        return step + 1;                                                                      \
+#define DEFINE_STORE(bits, Element, Word, COUNT)                                                 \
+    APART const Step *scatter_##bits##_x##COUNT(Warp *warp, const Step *step)                    \
+    {                                                                                            \
+        char *places[WARP_SIZE];                                                                 \
+        if (!locate(warp, step, sizeof(Element[COUNT]), "writes", places))                       \
+            return STEP_SUSPEND;                                                                 \
+        for (int part = 0; part < (COUNT); part++) {                                             \
+            const Word *values = warp_row(warp, step->in[1 + part]);                             \
+            FOR_EACH_LANE_IN (lane, warp->active)                                                \
+                ((Element *)places[lane])[part] = (Element)values[lane];                         \
+        }                                                                                        \
+        return step + 1;                                                                         \
+    }                                                                                            \
+    static const Step *store_##bits##_x##COUNT(Warp *warp, const Step *step)                     \
+    {                                                                                            \
+        char *starts[TEAMS];                                                                     \
+        if (find_pattern(warp, step, sizeof(Element[COUNT]), starts) != PATTERN_TEAM_RUNS)       \
+            return scatter_##bits##_x##COUNT(warp, step);                                        \
+        for (int part = 0; part < (COUNT); part++) {                                             \
+            const Word *values = warp_row(warp, step->in[1 + part]);                             \
+            FOR_EACH_TEAM (team) {                                                               \
+                Element *restrict to = (Element *)starts[team] + part;                           \
+                const Word *restrict from = values + team * TEAM;                                \
+                VECTORISED FOR_EACH_MEMBER(member) to[member * (COUNT)] = (Element)from[member]; \
+            }                                                                                    \
+        }                                                                                        \
+        return step + 1;                                                                         \
     }
 
 /* Columns: bits, element, the word of its row, elements a lane. */
@@ -104,7 +101,8 @@ static bool locate(Warp *warp, const Step *step, unsigned bytes, const char *ver
     OF_SIZE(X, 32, u32, u32)      \
     OF_SIZE(X, 64, u64, u64)
 
-ACCESSES(DEFINE_ACCESS)
+ACCESSES(DEFINE_LOAD)
+ACCESSES(DEFINE_STORE)
 
 #define AS_ACCESS(bits, Element, Word, COUNT)                                            \
     {"load_" #bits "_x" #COUNT, load_##bits##_x##COUNT, (bits) == 64 ? ROW_64 : ROW_32}, \

@@ -4,8 +4,12 @@
 
 ALWAYS_INLINE const Step *store_predicate(Warp *warp, const Step *step, u32 bits)
 {
-    warp_set_predicate(warp, step->out[0], warp->active, bits ^ (u32)step->immediate);
-    return step + 1;
+    bits ^= (u32)step->immediate;
+    if (must_blend(warp, step))
+        warp_set_predicate(warp, step->out[0], warp->active, bits);
+    else
+        *(u32 *)warp_row(warp, step->out[0]) = bits;
+    return step->decides_branch ? warp_branch(warp, step + 1, bits) : step + 1;
 }
 
 /* Columns: name, inputs, an unsigned type as wide, condition. */
@@ -26,16 +30,17 @@ ALWAYS_INLINE const Step *store_predicate(Warp *warp, const Step *step, u32 bits
     OF_FLOAT(X, f32, u32)       \
     OF_FLOAT(X, f64, u64)
 
-#define DEFINE_COMPARISON(name, Input, Word, condition)         \
-    static const Step *name(Warp *warp, const Step *step)       \
-    {                                                           \
-        const void *const inputs[] = INPUT_ROWS(warp, step);    \
-        Word bits = 0;                                          \
-        FOR_EACH_LANE (lane) {                                  \
-            Input a = INPUT(Input, 0), b = INPUT(Input, 1);     \
-            bits |= lane_bit_##Word[lane] & -(Word)(condition); \
-        }                                                       \
-        return store_predicate(warp, step, (u32)bits);          \
+#define DEFINE_COMPARISON(name, Input, Word, condition)                  \
+    static const Step *name(Warp *warp, const Step *step)                \
+    {                                                                    \
+        const void *const inputs[] = INPUT_ROWS(warp, step);             \
+        _Alignas(32) Word masks[WARP_SIZE];                              \
+        VECTORISED FOR_EACH_LANE (lane)                                  \
+        {                                                                \
+            Input a = INPUT(Input, 0), b = INPUT(Input, 1);              \
+            masks[lane] = -(Word)(condition);                            \
+        }                                                                \
+        return store_predicate(warp, step, bits_of_masks_##Word(masks)); \
     }
 COMPARISONS(DEFINE_COMPARISON)
 
@@ -67,9 +72,29 @@ LOGIC(DEFINE_LOGIC)
 DEFINE_SELECT(u32)
 DEFINE_SELECT(u64)
 
+/* in[0] is the number of the call to go back to. A raw kernel can have overwritten it. */
+static const Step *return_u32(Warp *warp, const Step *step)
+{
+    const Program *program = warp->block->program;
+    const u32 *calls = warp_row(warp, step->in[0]);
+    for (;;) {
+        u32 first = first_lane(warp->active), call = calls[first];
+        if (call >= program->return_points.count)
+            return warp_fault(warp, step, first, ERROR_OUT_OF_BOUNDS, "has overwritten its stack");
+        _Alignas(32) u32 masks[WARP_SIZE];
+        VECTORISED FOR_EACH_LANE (lane) masks[lane] = -(u32)(calls[lane] == call);
+        u32 alike = bits_of_masks_u32(masks) & warp->active;
+        if (alike == warp->active)
+            return program->return_points.items[call];
+        warp_make_ready(warp, program->return_points.items[call], alike);
+        warp->active &= ~alike;
+    }
+}
+
 #define AS_PREDICATE(name, ...) {#name, name, ROW_PREDICATE},
 
 OPERATION_TABLE(predicate) = {
+    {"return_u32", return_u32, ROW_NONE},
     {"selp_u32", selp_u32, ROW_32},
     {"selp_u64", selp_u64, ROW_64},
     COMPARISONS(AS_PREDICATE) LOGIC(AS_PREDICATE){0},

@@ -1,69 +1,107 @@
-/* call.c: calls. A function's frame, in local memory, holds its results, its parameters and then
- * its variables; the callee's frame follows the caller's. Registers have one row for all calls of a
- * function, so a recursive one saves those that it will need again. */
+/* call.c: calls. Arguments, and later results, travel in rows that all functions share. */
 #include "emulator/lower/lower.h"
 #include "ptx/usage.h"
 
-static uint64_t place_variable(const PtxSymbol *variable, uint64_t *end)
+/* Hands out those rows in order. */
+typedef struct {
+    size_t used[ROW_KINDS];
+} Passage;
+
+static Slot next_row(Lowering *l, Passage *passage, const PtxSymbol *param)
 {
-    uint64_t offset = round_up(*end, variable->align);
-    *end = offset + variable->size;
-    return offset;
+    RowKind kind = piece_bytes(param) == 4 ? ROW_32 : ROW_64;
+    if (passage->used[kind] == l->passed[kind].count) {
+        Slot row = lower_pinned_slot(l, kind);
+        VEC_PUSH(&l->passed[kind], row);
+    }
+    return l->passed[kind].items[passage->used[kind]++];
 }
 
-uint64_t lay_out(Lowering *l, const PtxSymbols *symbols, uint64_t start)
+static bool is_passable(Lowering *l, const PtxSymbol *param)
 {
-    VEC_FOR_EACH (symbol, symbols)
-        if ((*symbol)->space == SPACE_LOCAL || (*symbol)->space == SPACE_PARAM)
-            l->symbols[(*symbol)->id].offset = place_variable(*symbol, &start);
-    return start;
+    l->refused |= !param || param->space != SPACE_PARAM || l->symbols[param->id].is_kernel_param ||
+                  param->size > MAX_LOCAL_BYTES;
+    return param && !l->refused;
 }
 
-/* NULL after a refusal. */
-static const PtxSymbol *param_at(Lowering *l, const PtxOperand *list, size_t index)
+static Slot read_piece(Lowering *l, const PtxSymbol *param, uint64_t offset)
 {
-    const PtxSymbol *param = index < list->count ? list->items[index].symbol : NULL;
-    if (param && param->space == SPACE_PARAM && !l->symbols[param->id].is_kernel_param)
-        return param;
-    lower_refuse(l);
-    return NULL;
+    Slot piece = piece_slot(l, param, offset);
+    if (piece)
+        return piece;
+    return load_from_frame(l, l->symbols[param->id].offset + offset, piece_bytes(param));
 }
 
-static void copy_in_frame(Lowering *l, uint64_t to, uint64_t from, const PtxSymbol *param)
+static void write_piece(Lowering *l, const PtxSymbol *param, uint64_t offset, Slot value)
 {
-    unsigned piece = param->align < 8 ? (unsigned)param->align : 8;
-    for (uint64_t done = 0; done < param->size; done += piece)
-        store_to_frame(l, to + done, piece, load_from_frame(l, from + done, piece));
+    Slot piece = piece_slot(l, param, offset);
+    if (piece)
+        lower_move(l, piece, value);
+    else
+        store_to_frame(l, l->symbols[param->id].offset + offset, piece_bytes(param), value);
 }
 
-/* Moves the listed parameters between the caller's frame and the callee's, where they lie from
- * `*end` on. */
-static void pass(Lowering *l, const PtxOperand *list, uint64_t *end, bool to_callee)
+static void send(Lowering *l, Passage *passage, const PtxSymbol *param)
 {
-    for (size_t i = 0; i < list->count; i++) {
-        const PtxSymbol *param = param_at(l, list, i);
-        if (!param)
-            return;
-        uint64_t own = l->symbols[param->id].offset;
-        uint64_t callees = l->frame_bytes + place_variable(param, end);
-        copy_in_frame(l, to_callee ? callees : own, to_callee ? own : callees, param);
+    for (uint64_t done = 0; is_passable(l, param) && done < param->size; done += 8) {
+        Slot piece = read_piece(l, param, done);
+        lower_move(l, next_row(l, passage, param), piece);
     }
 }
 
-bool lower_is_saved(const Lowering *l, const PtxSymbol *symbol, const PtxInstruction *call)
+static void receive(Lowering *l, Passage *passage, const PtxSymbol *param)
 {
-    const SymbolInfo *info = &l->symbols[symbol->id];
-    if (!l->is_recursive || symbol->kind != SYMBOL_REGISTER || !info->first_use)
-        return false;
-    size_t first = info->first_use - 1, last = info->last_use - 1;
-    if (l->flow.block_of[first] != l->flow.block_of[last])
-        return true;
-    for (size_t i = first; i < last; i++) {
-        const PtxInstruction *between = &l->function->code.items[i];
-        if (call ? between == call : between->op == OP_CALL)
+    for (uint64_t done = 0; is_passable(l, param) && done < param->size; done += 8)
+        write_piece(l, param, done, next_row(l, passage, param));
+}
+
+static bool makes_calls(const PtxFunction *function)
+{
+    VEC_FOR_EACH (instruction, &function->code)
+        if (instruction->op == OP_CALL)
             return true;
-    }
     return false;
+}
+
+void lower_prologue(Lowering *l)
+{
+    if (l->function->is_entry) {
+        if (l->has_recursion)
+            lower_move(l, l->stack, lower_literal(l, ROW_64, RECURSION_BYTES));
+        return;
+    }
+    l->own_link = l->link;
+    if (l->is_recursive) {
+        Step *step = lower_emit(l, step_push_frame);
+        step->out[0] = l->stack;
+        step->immediate = l->frame_bytes;
+        step->line = l->function->line;
+        lower_join(l);
+        store_to_frame(l, 0, 4, l->link);
+    } else if (makes_calls(l->function)) {
+        l->own_link = apply(l, "mov", "u32", l->link);
+    }
+    Passage passage = {0};
+    VEC_FOR_EACH (param, &l->function->params)
+        receive(l, &passage, *param);
+}
+
+void lower_return(Lowering *l)
+{
+    if (l->function->is_entry) {
+        lower_emit_as(l, ROLE_LEAVE, step_exit);
+        return;
+    }
+    Passage passage = {0};
+    VEC_FOR_EACH (param, &l->function->results)
+        send(l, &passage, *param);
+    Slot link = l->own_link;
+    if (l->is_recursive) {
+        link = load_from_frame(l, 0, 4);
+        lower_move(l, l->stack, frame_address(l, l->frame_bytes));
+    }
+    apply(l, "return", "u32", link);
+    lower_last_step(l)->role = ROLE_LEAVE;
 }
 
 static void save_register(Lowering *l, const PtxSymbol *symbol)
@@ -94,32 +132,58 @@ static void for_saved_registers(Lowering *l, void (*action)(Lowering *, const Pt
             action(l, *symbol);
 }
 
-static Slot load_argument(Lowering *l, const PtxCall *call, size_t index)
-{
-    const PtxSymbol *param = param_at(l, &call->arguments, index);
-    return param ? load_from_frame(l, l->symbols[param->id].offset, 8) : NO_SLOT;
-}
+/* The functions that a GPU's driver would link in. Their steps take the arguments as inputs. */
+static const struct {
+    const char *name;
+    StepFn *run;
+    size_t input_count; /* all of 64 bits */
+    RowKind result;
+} library[] = {
+    {"vprintf", step_printf, 2, ROW_32},
+    {"__assertfail", step_assert_failed, 1, ROW_NONE},
+};
 
 static void call_library(Lowering *l, const PtxCall *call)
 {
-    const char *name = call->callee->symbol->name;
-    if (text_equal(name, "__assertfail")) {
-        Slot condition = load_argument(l, call, 0);
-        lower_emit(l, step_assert_failed)->in[0] = condition;
-    } else if (text_equal(name, "vprintf")) {
-        Slot format = load_argument(l, call, 0), arguments = load_argument(l, call, 1);
-        Slot count = lower_new_slot(l, ROW_32);
-        Step *step = lower_emit(l, step_printf);
-        step->in[0] = format;
-        step->in[1] = arguments;
-        step->out[0] = count;
-        const PtxSymbol *returned = call->results.count ? param_at(l, &call->results, 0) : NULL;
-        if (returned)
-            store_to_frame(l, l->symbols[returned->id].offset, 4, count);
-    } else {
-        l->missing = name;
+    size_t index = 0;
+    while (index < COUNT_OF(library) &&
+           !text_equal(library[index].name, call->callee->symbol->name))
+        index++;
+    if (index == COUNT_OF(library) || call->arguments.count < library[index].input_count) {
+        l->missing = call->callee->symbol->name;
         lower_refuse(l);
+        return;
     }
+
+    Slot inputs[2] = {0};
+    for (size_t i = 0; i < library[index].input_count; i++) {
+        const PtxSymbol *param = call->arguments.items[i].symbol;
+        if (is_passable(l, param))
+            inputs[i] = resize(l, read_piece(l, param, 0), ROW_64, false);
+    }
+    Slot value = library[index].result ? lower_new_slot(l, library[index].result) : NO_SLOT;
+    Step *step = lower_emit(l, library[index].run);
+    step->in[0] = inputs[0];
+    step->in[1] = inputs[1];
+    step->out[0] = value;
+
+    const PtxSymbol *returned = call->results.count ? call->results.items[0].symbol : NULL;
+    if (value && returned && is_passable(l, returned))
+        write_piece(l, returned, 0,
+                    resize(l, value, piece_bytes(returned) == 4 ? ROW_32 : ROW_64, false));
+}
+
+static void emit_call(Lowering *l, const PtxCall *call)
+{
+    lower_move(l, l->link, lower_word(l, (uint32_t)l->return_points.count));
+    if (call->callee) {
+        lower_emit_as(l, ROLE_CALL, step_call)->target_index = call->callee->index;
+    } else {
+        Slot address = read_operand(l, &call->target, TYPE_U64);
+        lower_emit(l, step_call_indirect)->in[0] = address;
+    }
+    VEC_PUSH(&l->return_points, l->program->steps.count);
+    lower_join(l);
 }
 
 void lower_call(Lowering *l)
@@ -127,24 +191,17 @@ void lower_call(Lowering *l)
     PtxCall call = ptx_call(l->instruction);
     take_modifier(l, "uni");
     l->operands_taken = l->instruction->operand_count;
-    if (call.callee && !call.callee->has_body) {
+    if (call.callee && (!call.callee->has_body || call.callee->is_entry)) {
         call_library(l, &call);
         return;
     }
 
-    uint64_t end = 0;
-    for (size_t i = 0; i < call.results.count && param_at(l, &call.results, i); i++)
-        place_variable(call.results.items[i].symbol, &end);
-    pass(l, &call.arguments, &end, true);
+    Passage arguments = {0}, results = {0};
+    for (size_t i = 0; i < call.arguments.count; i++)
+        send(l, &arguments, call.arguments.items[i].symbol);
     for_saved_registers(l, save_register);
-
-    Slot address = read_operand(l, &call.target, TYPE_U64);
-    Step *step = lower_emit(l, step_call);
-    step->in[0] = address;
-    step->immediate = l->frame_bytes;
-    lower_join(l);
-
+    emit_call(l, &call);
     for_saved_registers(l, restore_register);
-    end = 0;
-    pass(l, &call.results, &end, false);
+    for (size_t i = 0; i < call.results.count; i++)
+        receive(l, &results, call.results.items[i].symbol);
 }

@@ -11,6 +11,12 @@ Slot lower_new_slot(Lowering *l, RowKind kind)
     return (Slot)l->slots.count - 1;
 }
 
+Slot lower_pinned_slot(Lowering *l, RowKind kind)
+{
+    VEC_PUSH(&l->slots, (SlotInfo){.kind = kind, .is_pinned = true});
+    return (Slot)l->slots.count - 1;
+}
+
 Slot lower_preset(Lowering *l, Preset preset)
 {
     VEC_FOR_EACH (known, &l->program->presets)
@@ -18,7 +24,12 @@ Slot lower_preset(Lowering *l, Preset preset)
             known->row_kind == preset.row_kind && known->size == preset.size)
             return known->row;
     preset.row = lower_new_slot(l, preset.row_kind);
-    l->slots.items[preset.row] = (SlotInfo){preset.row_kind, .is_preset = true, .is_pinned = true};
+    l->slots.items[preset.row] = (SlotInfo){
+        .kind = preset.row_kind,
+        .is_constant = true,
+        .is_per_block = preset_differs_by_block(preset.kind),
+        .is_uniform = !preset_differs_by_lane(preset.kind),
+    };
     VEC_PUSH(&l->program->presets, preset);
     return preset.row;
 }
@@ -39,6 +50,13 @@ Step *lower_emit(Lowering *l, StepFn *run)
     return lower_last_step(l);
 }
 
+Step *lower_emit_as(Lowering *l, StepRole role, StepFn *run)
+{
+    Step *step = lower_emit(l, run);
+    step->role = (uint8_t)role;
+    return step;
+}
+
 Step *lower_last_step(Lowering *l)
 {
     return &l->program->steps.items[l->program->steps.count - 1];
@@ -52,10 +70,28 @@ Slot lower_apply(Lowering *l, const char *verb, const char *type, const Slot inp
     Step *step = lower_emit(l, operation ? operation->run : step_trap);
     if (!operation)
         return lower_refuse(l);
+    step->role = text_equal(verb, "mov") ? ROLE_MOVE : ROLE_COMPUTE;
     memcpy(step->in, inputs, 4 * sizeof *inputs);
     if (operation->result != ROW_NONE)
         step->out[0] = lower_new_slot(l, operation->result);
     return step->out[0];
+}
+
+Step move_step(const Lowering *l, Slot to, Slot from)
+{
+    static const char *const names[] = {[ROW_NONE] = "mov_u32",
+                                        [ROW_PREDICATE] = "mov_pred",
+                                        [ROW_32] = "mov_u32",
+                                        [ROW_64] = "mov_u64"};
+    const Operation *move = operation_named(names[l->slots.items[to].kind]);
+    return (Step){move->run, .out = {to}, .in = {from}, .role = ROLE_MOVE};
+}
+
+void lower_move(Lowering *l, Slot to, Slot from)
+{
+    Step move = move_step(l, to, from);
+    move.line = lower_emit(l, NULL)->line;
+    *lower_last_step(l) = move;
 }
 
 void lower_join(Lowering *l)
@@ -65,10 +101,16 @@ void lower_join(Lowering *l)
 
 void lower_wait(Lowering *l)
 {
-    const Step *step = lower_last_step(l);
-    for (int i = 0; i < STEP_INPUTS; i++)
-        l->slots.items[step->in[i]].is_pinned = true;
+    lower_last_step(l)->role = ROLE_WAIT;
     lower_join(l);
+}
+
+bool *lower_join_marks(const Lowering *l)
+{
+    bool *marks = memory_new(l->program->steps.count + 1, sizeof *marks);
+    VEC_FOR_EACH (join, &l->joins)
+        marks[*join] = true;
+    return marks;
 }
 
 Slot lower_refuse(Lowering *l)

@@ -5,7 +5,7 @@
 static void branch_on_guard(Lowering *l, const PtxInstruction *instruction, bool wanted)
 {
     Slot guard = register_slot(l, instruction->guard);
-    Step *step = lower_emit(l, step_branch);
+    Step *step = lower_emit_as(l, ROLE_BRANCH, step_branch);
     step->in[0] = guard;
     step->immediate = instruction->guard_negated == wanted ? ALL_LANES : 0;
 }
@@ -15,13 +15,8 @@ void lower_jump_to(Lowering *l, size_t block, const PtxInstruction *condition)
     if (condition && condition->guard)
         branch_on_guard(l, condition, true);
     else
-        lower_emit(l, step_jump);
+        lower_emit_as(l, ROLE_JUMP, step_jump);
     VEC_PUSH(&l->jumps, (Jump){l->program->steps.count - 1, block});
-}
-
-void lower_return(Lowering *l)
-{
-    lower_emit(l, l->function->is_entry ? step_exit : step_return);
 }
 
 static void lower_active_mask(Lowering *l)
@@ -162,10 +157,10 @@ static void lower_unguarded(Lowering *l)
         lower_return(l);
         break;
     case OP_EXIT:
-        lower_emit(l, step_exit);
+        lower_emit_as(l, ROLE_LEAVE, step_exit);
         break;
     case OP_TRAP:
-        lower_emit(l, step_trap);
+        lower_emit_as(l, ROLE_LEAVE, step_trap);
         break;
     case OP_FENCE:
     case OP_MEMBAR:

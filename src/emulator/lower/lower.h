@@ -6,23 +6,28 @@
 #include "emulator/machine.h"
 #include "ptx/flow.h"
 
+/* The most that CUDA allows a thread. */
+enum { MAX_LOCAL_BYTES = 512 * 1024 };
+
 typedef uint32_t Slot;
 enum { NO_SLOT }; /* a row of junk, for outputs that nobody wants */
 
 typedef struct {
     RowKind kind;
-    bool is_preset;
-    bool is_scratch; /* made by the lowering, not a PTX register */
-    bool is_pinned;  /* must keep its value while other lanes run */
+    bool is_constant;  /* a preset, or a result of the setup: no step writes it */
+    bool is_per_block; /* a constant that changes from one block to the next */
+    bool is_uniform;   /* a constant that is the same in all lanes */
+    bool is_scratch;   /* made by the lowering, not a PTX register */
+    bool is_pinned;    /* shared between functions, and so always in use */
 } SlotInfo;
 
 /* What is known of a symbol, by its id. */
 typedef struct {
-    Slot slot;
+    Slot slot;                  /* of a register, or the first piece of a parameter */
     uint64_t offset;            /* of a variable, in its frame or space */
-    unsigned writes;            /* how many instructions set a register */
     size_t first_use, last_use; /* 1 + an instruction's index */
     bool shows_bits;            /* is it used by anything that can tell one NaN from another? */
+    bool needs_memory;          /* a parameter that is not only moved in whole pieces */
     bool is_kernel_param;
 } SymbolInfo;
 
@@ -36,15 +41,21 @@ typedef struct {
     Program *program;
     SymbolInfo *symbols;
     VEC(SlotInfo) slots;
-    VEC(size_t) joins; /* the steps at which lanes can resume or meet, in order */
-    Slot frame, carry;
+    VEC(size_t) joins; /* the steps at which lanes can resume or meet */
+    size_t *starts;    /* by function index: its first step */
+    VEC(size_t) return_points;
+    VEC(Slot) passed[ROW_KINDS]; /* the arguments or results of the call under way */
+    Slot link;                   /* the number of that call */
+    Slot stack, carry;
     bool has_recursion;
 
     const PtxFunction *function;
     PtxFlow flow;
     VEC(Jump) jumps;
-    uint64_t frame_bytes;
     bool is_recursive;
+    Slot frame; /* the local address of its frame */
+    uint64_t frame_bytes;
+    Slot own_link;
 
     const PtxInstruction *instruction;
     size_t first_step; /* of this instruction */
@@ -56,15 +67,19 @@ typedef struct {
 
 /* emit.c */
 Slot lower_new_slot(Lowering *l, RowKind kind);
+Slot lower_pinned_slot(Lowering *l, RowKind kind);
 Slot lower_preset(Lowering *l, Preset preset);
 Slot lower_literal(Lowering *l, RowKind kind, uint64_t value);
 Slot lower_word(Lowering *l, uint32_t value);
 /* The pointer is good until the next step is emitted. */
 Step *lower_emit(Lowering *l, StepFn *run);
+Step *lower_emit_as(Lowering *l, StepRole role, StepFn *run);
 Step *lower_last_step(Lowering *l);
 /* Emits the operation VERB_TYPE and returns its result; `apply` takes up to four inputs. */
 Slot lower_apply(Lowering *l, const char *verb, const char *type, const Slot inputs[4]);
 #define apply(l, verb, type, ...) lower_apply(l, verb, type, (const Slot[4]){__VA_ARGS__})
+Step move_step(const Lowering *l, Slot to, Slot from);
+void lower_move(Lowering *l, Slot to, Slot from);
 /* Notes that lanes can resume at the next step. */
 void lower_join(Lowering *l);
 /* Notes that lanes can wait at the last step. */
@@ -84,6 +99,8 @@ const char *take_one_of(Lowering *l, const char *words);
 int take_indexed(Lowering *l, const char *const *words, size_t count);
 const PtxOperand *take_operand(Lowering *l, size_t index);
 Slot register_slot(Lowering *l, const PtxSymbol *symbol);
+/* Cuts a value down, or extends it, to another kind of row. */
+Slot resize(Lowering *l, Slot value, RowKind wanted, bool is_signed);
 /* The bits of an operand, in the row that `type` needs. */
 Slot read_operand(Lowering *l, const PtxOperand *operand, PtxType type);
 Slot source(Lowering *l, size_t index, PtxType type);
@@ -136,12 +153,20 @@ int take_atomic_op(Lowering *l);
 Slot load_from_frame(Lowering *l, uint64_t offset, unsigned bytes);
 void store_to_frame(Lowering *l, uint64_t offset, unsigned bytes, Slot value);
 
-/* call.c */
-/* Gives the variables of `symbols` their offsets from `start` on, and returns the end. */
-uint64_t lay_out(Lowering *l, const PtxSymbols *symbols, uint64_t start);
+/* frame.c */
+void survey_function(Lowering *l);
+void lay_out_frame(Lowering *l);
 /* Whether a register is saved in the frame around that call, or for NULL around any. */
 bool lower_is_saved(const Lowering *l, const PtxSymbol *symbol, const PtxInstruction *call);
+/* A parameter moves in pieces: one of 4 bytes, or else as many of 8 as it needs. */
+unsigned piece_bytes(const PtxSymbol *param);
+/* The slot of the piece at `offset`, or NO_SLOT if the parameter lies in memory. */
+Slot piece_slot(Lowering *l, const PtxSymbol *param, uint64_t offset);
+
+/* call.c */
+void lower_prologue(Lowering *l);
 void lower_call(Lowering *l);
+void lower_return(Lowering *l);
 
 /* sync.c */
 void lower_barrier(Lowering *l);
@@ -153,7 +178,14 @@ void lower_redux(Lowering *l);
 /* instruction.c */
 void lower_instruction(Lowering *l, const PtxInstruction *instruction);
 void lower_jump_to(Lowering *l, size_t block, const PtxInstruction *condition);
-void lower_return(Lowering *l);
+
+/* propagate.c: reads values where they come from, and moves what is constant into the setup. */
+void lower_propagate(Lowering *l);
+/* liveness.c: drops the steps whose results nothing reads, and gives each short-lived value a slot
+ * of its own. */
+void lower_prune(Lowering *l);
+/* For each step and the end, whether it is among `joins`. The caller frees it. */
+bool *lower_join_marks(const Lowering *l);
 
 /* rows.c: replaces every slot by its row. */
 void lower_assign_rows(Lowering *l);

@@ -36,7 +36,8 @@ static Place take_place(Lowering *l, size_t index)
     } else if (!symbol) {
         place.base = lower_literal(l, ROW_64, 0);
     } else if (symbol->kind == SYMBOL_REGISTER) {
-        place.base = read_operand(l, &(PtxOperand){OPERAND_SYMBOL, .symbol = symbol}, TYPE_U64);
+        place.base = register_slot(l, symbol);
+        l->refused |= symbol->type == TYPE_PRED;
     } else if (lies_in_frame(l, symbol)) {
         place = frame_place(l, l->symbols[symbol->id].offset + operand->value);
     } else {
@@ -46,8 +47,10 @@ static Place take_place(Lowering *l, size_t index)
     return place;
 }
 
-static Step *aim(Step *step, Place place)
+static Step *aim(const Lowering *l, Step *step, Place place)
 {
+    step->role = ROLE_ACCESS;
+    step->addresses = l->slots.items[place.base].kind == ROW_32 ? ADDRESSES_32_BIT : 0;
     step->space = (uint8_t)place.space;
     step->in[0] = place.base;
     step->immediate = place.offset;
@@ -59,7 +62,7 @@ static Step *emit_access(Lowering *l, const char *verb, Place place, unsigned by
     char shape[32];
     snprintf(shape, sizeof shape, "%u_x%u", 8 * bytes, count);
     apply(l, verb, shape, NO_SLOT);
-    return aim(lower_last_step(l), place);
+    return aim(l, lower_last_step(l), place);
 }
 
 Slot load_from_frame(Lowering *l, uint64_t offset, unsigned bytes)
@@ -113,6 +116,13 @@ static bool load_as_presets(Lowering *l, const PtxOperand *elements)
     return true;
 }
 
+/* The row that an access to a function's parameter stands for, if it does. */
+static Slot piece_at(Lowering *l, size_t index)
+{
+    const PtxOperand *address = take_operand(l, index);
+    return address->symbol ? piece_slot(l, address->symbol, address->value) : NO_SLOT;
+}
+
 void lower_load(Lowering *l)
 {
     PtxType type = l->instruction->types[0];
@@ -121,6 +131,11 @@ void lower_load(Lowering *l)
     take_hints(l);
     if (!elements || load_as_presets(l, elements))
         return;
+    Slot piece = piece_at(l, 1);
+    if (piece) {
+        write_operand(l, elements, resize(l, piece, row_kind_of(type), false), type);
+        return;
+    }
 
     const char *order = take_one_of(l, "volatile relaxed acquire");
     if (order)
@@ -148,9 +163,14 @@ void lower_store(Lowering *l)
     if (take_modifier(l, "release"))
         lower_emit(l, step_fence);
 
-    Slot values[STEP_OUTPUTS];
+    Slot values[STEP_OUTPUTS] = {0};
     for (unsigned i = 0; i < count; i++)
         values[i] = read_operand(l, &elements[i], type);
+    Slot piece = piece_at(l, 0);
+    if (piece) {
+        lower_move(l, piece, values[0]);
+        return;
+    }
     Place place = take_place(l, 0);
     if (place.space == SPACE_PARAM || place.space == SPACE_CONST)
         lower_refuse(l);
@@ -185,7 +205,7 @@ void lower_atomic(Lowering *l)
     Slot first = source(l, address + 1, type);
     Slot second = op == ATOMIC_CAS ? source(l, address + 2, type) : NO_SLOT;
     Slot old = lower_new_slot(l, row_kind_of(type));
-    Step *step = aim(lower_emit(l, step_atomic), place);
+    Step *step = aim(l, lower_emit(l, step_atomic), place);
     step->variant = (uint8_t)op;
     step->type = (uint8_t)type;
     step->out[0] = old;

@@ -92,8 +92,7 @@ Slot register_slot(Lowering *l, const PtxSymbol *symbol)
 
 Slot frame_address(Lowering *l, uint64_t offset)
 {
-    Slot literal = lower_literal(l, ROW_64, offset);
-    return l->function->is_entry ? literal : apply(l, "add", "u64", l->frame, literal);
+    return apply(l, "add", "u64", l->frame, lower_literal(l, ROW_64, offset));
 }
 
 Slot symbol_address(Lowering *l, const PtxSymbol *symbol)
@@ -168,7 +167,7 @@ static Slot read_symbol(Lowering *l, const PtxOperand *operand)
     return address;
 }
 
-static Slot resize(Lowering *l, Slot value, RowKind wanted, bool is_signed)
+Slot resize(Lowering *l, Slot value, RowKind wanted, bool is_signed)
 {
     RowKind kind = l->slots.items[value].kind;
     if (kind == ROW_64 && wanted == ROW_32)
@@ -239,19 +238,9 @@ void write_operand(Lowering *l, const PtxOperand *operand, Slot value, PtxType t
         value = extend(l, value, type);
     value = resize(l, value, row_kind_of(symbol->type), ptx_type_class(type) == CLASS_SIGNED);
 
-    /* A register that only ever holds one preset, such as a kernel's parameter, is that preset. */
-    SymbolInfo *info = &l->symbols[symbol->id];
-    if (l->slots.items[value].is_preset && info->writes == 1 && !info->slot && !l->is_recursive) {
-        info->slot = value;
-        return;
-    }
     Slot destination = register_slot(l, symbol);
-    if (l->slots.items[destination].is_preset) {
-        lower_refuse(l);
-    } else if (!redirect(l, value, destination)) {
-        apply(l, "mov", row_type(l->slots.items[destination].kind), value);
-        lower_last_step(l)->out[0] = destination;
-    }
+    if (!redirect(l, value, destination))
+        lower_move(l, destination, value);
 }
 
 void result(Lowering *l, Slot value, PtxType type)

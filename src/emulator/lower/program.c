@@ -6,56 +6,6 @@
 
 #include <stdlib.h>
 
-enum { FRAME_ALIGN = 16, RECURSION_DEPTH = RECURSION_BYTES / FRAME_ALIGN };
-/* The most that CUDA allows a thread. */
-enum { MAX_LOCAL_BYTES = 512 * 1024 };
-
-static void note_operand(Lowering *l, const PtxOperand *operand, size_t position, bool is_written)
-{
-    if (operand->symbol) {
-        SymbolInfo *info = &l->symbols[operand->symbol->id];
-        const PtxInstruction *user = &l->function->code.items[position];
-        bool is_set = is_written && operand->kind == OPERAND_SYMBOL;
-        info->writes += is_set;
-        info->shows_bits |= !is_set && !treats_nans_alike(user);
-        info->first_use = info->first_use ? info->first_use : position + 1;
-        info->last_use = position + 1;
-    }
-    for (size_t i = 0; i < operand->count; i++)
-        note_operand(l, &operand->items[i], position, is_written);
-}
-
-static void survey_registers(Lowering *l)
-{
-    for (size_t i = 0; i < l->function->code.count; i++) {
-        const PtxInstruction *instruction = &l->function->code.items[i];
-        note_operand(l, &(PtxOperand){.symbol = instruction->guard}, i, false);
-        for (size_t k = 0; k < instruction->operand_count; k++)
-            note_operand(l, &instruction->operands[k], i, k == 0);
-    }
-}
-
-static void lay_out_frame(Lowering *l)
-{
-    const PtxFunction *function = l->function;
-    uint64_t end = lay_out(l, &function->params, lay_out(l, &function->results, 0));
-    if (function->is_entry) {
-        l->program->param_bytes = end;
-        end = 0;
-        VEC_FOR_EACH (param, &function->params)
-            l->symbols[(*param)->id].is_kernel_param = true;
-    }
-    end = round_up(lay_out(l, &function->locals, end), 8);
-
-    VEC_FOR_EACH (symbol, &function->locals) {
-        if (lower_is_saved(l, *symbol, NULL)) {
-            l->symbols[(*symbol)->id].offset = end;
-            end += 8;
-        }
-    }
-    l->frame_bytes = round_up(end, FRAME_ALIGN);
-}
-
 static void lay_out_shared(Lowering *l, const PtxFunction *entry)
 {
     PtxUsage usage = ptx_usage(l->module, entry);
@@ -99,12 +49,6 @@ static void lower_block(Lowering *l, size_t block, size_t placed_next)
         lower_jump_to(l, block + 1, NULL);
 }
 
-static int by_value(const void *a, const void *b)
-{
-    size_t left = *(const size_t *)a, right = *(const size_t *)b;
-    return (left > right) - (left < right);
-}
-
 /* Lanes meet at every target, and those that leave a loop wait just after its backward branch. */
 static void aim_jumps(Lowering *l, const size_t *block_starts)
 {
@@ -116,7 +60,6 @@ static void aim_jumps(Lowering *l, const size_t *block_starts)
             VEC_PUSH(&l->joins, jump->step + 1);
     }
     l->jumps.count = 0;
-    qsort(l->joins.items, l->joins.count, sizeof *l->joins.items, by_value);
 }
 
 static void lower_function(Lowering *l, const PtxFunction *function)
@@ -125,9 +68,11 @@ static void lower_function(Lowering *l, const PtxFunction *function)
     l->instruction = NULL;
     l->is_recursive = ptx_is_recursive(l->module, function);
     l->flow = ptx_flow(function);
-    survey_registers(l);
+    l->starts[function->index] = l->program->steps.count;
+    survey_function(l);
     lay_out_frame(l);
     lower_join(l);
+    lower_prologue(l);
 
     size_t *block_starts = memory_new(l->flow.blocks.count, sizeof *block_starts);
     for (size_t i = 0; i < l->flow.order.count && !l->refused; i++) {
@@ -140,52 +85,57 @@ static void lower_function(Lowering *l, const PtxFunction *function)
     ptx_flow_free(&l->flow);
 }
 
-/* Turns indices into pointers, now that the steps have stopped moving. */
-static void link_steps(Program *program, const PtxFunctions *functions, const size_t *starts)
+static void lower_functions(Lowering *l, const PtxFunctions *functions)
 {
+    VEC_FOR_EACH (function, functions)
+        l->has_recursion |= ptx_is_recursive(l->module, *function);
+    l->program->local_bytes = l->has_recursion ? RECURSION_BYTES : 0;
+    VEC_FOR_EACH (function, functions)
+        if ((*function)->has_body && !l->refused)
+            lower_function(l, *function);
+}
+
+static void fuse_branches(const Lowering *l)
+{
+    bool *is_join = lower_join_marks(l);
+    Step *steps = l->program->steps.items;
+    for (size_t i = 1; i < l->program->steps.count; i++)
+        steps[i - 1].decides_branch =
+            steps[i].role == ROLE_BRANCH && !is_join[i] && steps[i - 1].out[0] == steps[i].in[0];
+    free(is_join);
+}
+
+/* Turns indices into pointers, now that the steps have stopped moving. */
+static void link_steps(const Lowering *l, const PtxFunctions *functions)
+{
+    Program *program = l->program;
     Step *steps = program->steps.items;
-    VEC_FOR_EACH (step, &program->steps)
-        if (step->run == step_jump || step->run == step_branch)
+    VEC_FOR_EACH (step, &program->steps) {
+        if (step->role == ROLE_JUMP || step->role == ROLE_BRANCH)
             step->target = steps + step->target_index;
+        else if (step->role == ROLE_CALL)
+            step->target = steps + l->starts[step->target_index];
+    }
+    VEC_FOR_EACH (point, &l->return_points)
+        VEC_PUSH(&program->return_points, steps + *point);
+
+    while (program->functions.count < l->module->functions.count)
+        VEC_PUSH(&program->functions, NULL);
     VEC_FOR_EACH (function, functions) {
         size_t index = (*function)->index;
         if ((*function)->is_entry)
-            program->entry = steps + starts[index];
+            program->entry = steps + l->starts[index];
         else if ((*function)->has_body)
-            program->callees.items[index].entry = steps + starts[index];
+            program->functions.items[index] = steps + l->starts[index];
     }
-}
-
-static void lower_functions(Lowering *l, const PtxFunction *entry)
-{
-    Program *program = l->program;
-    PtxFunctions functions = ptx_reachable(l->module, entry);
-    size_t *starts = memory_new(l->module->functions.count, sizeof *starts);
-    while (program->callees.count < l->module->functions.count)
-        VEC_PUSH(&program->callees, (Callee){0});
-
-    VEC_FOR_EACH (function, &functions) {
-        if (!(*function)->has_body || l->refused)
-            continue;
-        starts[(*function)->index] = program->steps.count;
-        lower_function(l, *function);
-        program->callees.items[(*function)->index].frame_bytes = l->frame_bytes;
-        program->local_bytes += l->frame_bytes;
-        program->max_call_depth += *function != entry;
-        l->has_recursion |= l->is_recursive;
-    }
-    if (l->has_recursion) {
-        program->local_bytes += RECURSION_BYTES;
-        program->max_call_depth += RECURSION_DEPTH;
-    }
-    if (!l->refused)
-        link_steps(program, &functions, starts);
-    free(starts);
-    free(functions.items);
 }
 
 static bool report_refusal(const Lowering *l, Error *err)
 {
+    if (!l->instruction)
+        return fail_at(err, ERROR_UNSUPPORTED, l->function->line,
+                       "the emulator lacks the kind of parameter that `%s` has; this needs a GPU",
+                       l->function->symbol->name);
     int line = l->instruction->line;
     if (l->missing)
         return fail_at(err, ERROR_UNSUPPORTED, line, "the emulator lacks `%s`; this needs a GPU",
@@ -195,11 +145,24 @@ static bool report_refusal(const Lowering *l, Error *err)
                    l->instruction->spelling);
 }
 
-static Slot new_pinned_slot(Lowering *l, RowKind kind)
+static bool fits_local_memory(const Lowering *l, Error *err)
 {
-    Slot slot = lower_new_slot(l, kind);
-    l->slots.items[slot] = (SlotInfo){.kind = kind, .is_pinned = true};
-    return slot;
+    uint64_t bytes = l->program->local_bytes - (l->has_recursion ? RECURSION_BYTES : 0);
+    return bytes <= MAX_LOCAL_BYTES ||
+           fail(err, ERROR_BAD_LAUNCH, "each thread needs %s of local memory; the limit is %s",
+                text_bytes(bytes).chars, text_bytes(MAX_LOCAL_BYTES).chars);
+}
+
+static void free_lowering(Lowering *l)
+{
+    free(l->symbols);
+    free(l->starts);
+    free(l->slots.items);
+    free(l->joins.items);
+    free(l->jumps.items);
+    free(l->return_points.items);
+    for (RowKind kind = 0; kind < ROW_KINDS; kind++)
+        free(l->passed[kind].items);
 }
 
 Program *program_lower(const PtxModule *module, const PtxFunction *entry, const DevPtr *addresses,
@@ -208,24 +171,26 @@ Program *program_lower(const PtxModule *module, const PtxFunction *entry, const 
     Program *program = memory_new(1, sizeof *program);
     Lowering l = {.module = module, .addresses = addresses, .program = program};
     l.symbols = memory_new(module->symbol_count, sizeof *l.symbols);
-    new_pinned_slot(&l, ROW_64); /* NO_SLOT */
-    l.frame = new_pinned_slot(&l, ROW_64);
-    l.carry = new_pinned_slot(&l, ROW_32);
+    l.starts = memory_new(module->functions.count, sizeof *l.starts);
+    lower_pinned_slot(&l, ROW_64); /* NO_SLOT */
+    l.stack = lower_pinned_slot(&l, ROW_64);
+    l.link = lower_pinned_slot(&l, ROW_32);
+    l.carry = lower_pinned_slot(&l, ROW_32);
 
+    PtxFunctions functions = ptx_reachable(module, entry);
     lay_out_shared(&l, entry);
-    lower_functions(&l, entry);
-    bool lowered = !l.refused || report_refusal(&l, err);
-    if (lowered && program->local_bytes > MAX_LOCAL_BYTES + (l.has_recursion ? RECURSION_BYTES : 0))
-        lowered =
-            fail(err, ERROR_BAD_LAUNCH, "each thread needs %s of local memory; the limit is %s",
-                 text_bytes(program->local_bytes).chars, text_bytes(MAX_LOCAL_BYTES).chars);
-    if (lowered)
+    lower_functions(&l, &functions);
+    bool lowered = l.refused ? report_refusal(&l, err) : fits_local_memory(&l, err);
+    if (lowered) {
+        lower_propagate(&l);
+        lower_prune(&l);
+        fuse_branches(&l);
         lower_assign_rows(&l);
+        link_steps(&l, &functions);
+    }
 
-    free(l.symbols);
-    free(l.slots.items);
-    free(l.joins.items);
-    free(l.jumps.items);
+    free(functions.items);
+    free_lowering(&l);
     if (lowered)
         return program;
     program_free(program);
@@ -238,6 +203,8 @@ void program_free(Program *program)
         return;
     free(program->steps.items);
     free(program->presets.items);
-    free(program->callees.items);
+    free(program->setup.items);
+    free(program->functions.items);
+    free(program->return_points.items);
     free(program);
 }

@@ -32,20 +32,22 @@ static void find_lives(Allocator *a)
 {
     const Lowering *l = a->lowering;
     for (size_t slot = 0; slot < l->slots.count; slot++)
-        a->lives[slot].is_lasting = l->slots.items[slot].is_pinned;
+        a->lives[slot].is_lasting =
+            l->slots.items[slot].is_pinned || l->slots.items[slot].is_constant;
 
-    size_t joins_passed = 0;
+    bool *is_join = lower_join_marks(l);
+    size_t stretch = 1;
     for (size_t i = 0; i < l->program->steps.count; i++) {
-        while (joins_passed < l->joins.count && l->joins.items[joins_passed] <= i)
-            joins_passed++;
         const Step *step = &l->program->steps.items[i];
-        for (int k = 0; k < STEP_INPUTS; k++)
-            note_use(&a->lives[step->in[k]], joins_passed + 1, i, true);
-        /* Lanes wait for these results while others run, so the rows cannot be shared. */
-        bool waits = step->run == step_collective || step->run == step_barrier;
+        stretch += is_join[i];
+        for (int k = 0; k < STEP_INPUTS; k++) {
+            note_use(&a->lives[step->in[k]], stretch, i, true);
+            a->lives[step->in[k]].is_lasting |= step->role == ROLE_WAIT;
+        }
         for (int k = 0; k < STEP_OUTPUTS; k++)
-            note_use(&a->lives[step->out[k]], joins_passed + 1, i, waits);
+            note_use(&a->lives[step->out[k]], stretch, i, step->role == ROLE_WAIT);
     }
+    free(is_join);
 }
 
 static uint32_t row_of(Allocator *a, Slot slot)
@@ -75,9 +77,8 @@ static void release_if_dead(Allocator *a, Slot slot, size_t step)
     VEC_PUSH(&a->free_rows[a->lowering->slots.items[slot].kind], life->row);
 }
 
-static void assign_step(Allocator *a, size_t index)
+static void assign_step(Allocator *a, Step *step, size_t index)
 {
-    Step *step = &a->lowering->program->steps.items[index];
     Step slots = *step;
     for (int k = 0; k < STEP_INPUTS; k++)
         step->in[k] = row_of(a, slots.in[k]);
@@ -91,16 +92,40 @@ static void assign_step(Allocator *a, size_t index)
         release_if_dead(a, slots.out[k], index);
 }
 
+/* A constant has no row if no step reads it, and then need not be made. */
+static void assign_constants(Allocator *a)
+{
+    Program *program = a->lowering->program;
+    size_t first_kept = program->setup.count;
+    for (size_t i = program->setup.count; i-- > 0;) {
+        Step step = program->setup.items[i];
+        if (a->lives[step.out[0]].has_row) {
+            assign_step(a, &step, i);
+            program->setup.items[--first_kept] = step;
+        }
+    }
+    program->setup.count -= first_kept;
+    for (size_t i = 0; i < program->setup.count; i++)
+        program->setup.items[i] = program->setup.items[first_kept + i];
+
+    size_t kept = 0;
+    VEC_FOR_EACH (preset, &program->presets) {
+        if (a->lives[preset->row].has_row) {
+            preset->row = row_of(a, preset->row);
+            program->presets.items[kept++] = *preset;
+        }
+    }
+    program->presets.count = kept;
+}
+
 void lower_assign_rows(Lowering *l)
 {
     Allocator a = {.lowering = l, .lives = memory_new(l->slots.count, sizeof(Life))};
     find_lives(&a);
     row_of(&a, NO_SLOT);
-    l->program->frame_row = row_of(&a, l->frame);
-    VEC_FOR_EACH (preset, &l->program->presets)
-        preset->row = row_of(&a, preset->row);
     for (size_t i = 0; i < l->program->steps.count; i++)
-        assign_step(&a, i);
+        assign_step(&a, &l->program->steps.items[i], i);
+    assign_constants(&a);
 
     for (RowKind kind = 0; kind < ROW_KINDS; kind++)
         free(a.free_rows[kind].items);
