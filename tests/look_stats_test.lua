@@ -170,3 +170,17 @@ t.test("bad arguments are refused", function()
         { "a.stats()", "with a colon" },
     })
 end)
+
+t.test("hist puts each f32 on its side of an edge that f32 cannot hold", function()
+    local edges = gpu.zeros(1):hist({ range = { 0, 1 } }).edges
+    local nearest, expected =
+        gpu.array(edges, "f32"), t.sequence(10, function()
+            return 0
+        end)
+    for i, value in ipairs(nearest:totable()) do
+        local bin = math.min(value < edges[i] and i - 1 or i, 10)
+        expected[bin] = expected[bin] + 1
+    end
+    t.equal(nearest:hist({ range = { 0, 1 } }).counts, expected)
+    t.equal(gpu.array({ -1, 1 }):hist({ range = { -1e300, 1e300 }, bins = 2 }).counts, { 1, 1 })
+end)

@@ -3,6 +3,8 @@
  * Moves: the array once. */
 #include "gridsh_reduce.cuh"
 
+constexpr int AXIS_BATCH = 16;
+
 struct Sum {
     template <typename T>
     __device__ static T start(T)
@@ -41,15 +43,31 @@ struct Max : Extreme {
     }
 };
 
+template <typename Op, typename Total>
+struct Accumulator {
+    Total total;
+
+    /* A pack is combined on its own first, so that it need not wait for the one before. */
+    template <typename T, int N>
+    __device__ void operator()(Pack<T, N> pack)
+    {
+        Total part = Total(pack.item[0]);
+#pragma unroll
+        for (int i = 1; i < N; i++)
+            part = Op::combine(part, Total(pack.item[i]));
+        total = Op::combine(total, part);
+    }
+};
+
 /* One result for each block. With one block, `partials` may be `in`.
  * Launch: any grid of one or two dimensions. */
 template <typename Op, typename Total, typename T>
-__global__ void reduce(Total *partials, const T *in, u64 pitch, u64 width, u64 height)
+__global__ void __launch_bounds__(THREADS, 4)
+    reduce(Total *partials, const T *in, u64 pitch, u64 width, u64 height)
 {
-    Total total = Op::start(Total(in[0]));
-    auto add = [&](T element) { total = Op::combine(total, Total(element)); };
-    for_each_pack(in, pitch, width, height, unpacking(add));
-    store_block_total(partials, total, Op::template combine<Total>);
+    Accumulator<Op, Total> mine = {Op::start(Total(in[0]))};
+    for_each_pack<8>(in, pitch, width, height, mine);
+    store_block_total(partials, mine.total, Op::template combine<Total>);
 }
 
 /* The axes that stay have `extents`, x innermost, and `strides` in bytes; the one that goes has
@@ -73,8 +91,21 @@ __global__ void reduce_axis(Out *out, const T *in, ulonglong3 extents, ulonglong
         in = row_of(in, strides.y, row % extents.y);
         in = row_of(in, strides.z, row / extents.y);
         total = Op::start(Total(in[0]));
-#pragma unroll 8
-        for (u64 i = blockIdx.y * lanes + lane; i < length; i += gridDim.y * lanes)
+
+        const u64 step = gridDim.y * lanes;
+        u64 i = blockIdx.y * lanes + lane;
+        /* Memory is kept busy only if a thread asks for many elements before it waits for one. */
+        for (; i + (AXIS_BATCH - 1) * step < length; i += AXIS_BATCH * step) {
+            T loaded[AXIS_BATCH];
+#pragma unroll
+            for (int k = 0; k < AXIS_BATCH; k++)
+                loaded[k] = *row_of(row_of(in, stride, i), step * stride, k);
+#pragma unroll
+            for (T element : loaded)
+                total = Op::combine(total, Total(element));
+        }
+#pragma unroll 4
+        for (; i < length; i += step)
             total = Op::combine(total, Total(*row_of(in, stride, i)));
     }
 

@@ -24,26 +24,6 @@ __global__ void fill_region(void *to, ulonglong3 strides, ulonglong3 extents, u6
         outer_row((Bits *)to, strides, extents, row)[x] = (Bits)bits;
 }
 
-/* A float going to an integer is cut towards zero and held within the range, and NaN gives 0; C
- * leaves those cases open. An integer going to a narrower one wraps. */
-template <typename To, typename From>
-__device__ To convert(From value)
-{
-    if constexpr (is_float<From> && !is_float<To>) {
-        constexpr bool is_signed = To(-1) < 0;
-        constexpr To highest = To(~0ull >> (64 - 8 * sizeof(To) + is_signed));
-        constexpr To lowest = is_signed ? -highest - 1 : 0;
-        f64 real = value;
-        if (isnan(real))
-            return 0;
-        if (real <= f64(lowest))
-            return lowest;
-        return real >= f64(highest) ? highest : To(real);
-    } else {
-        return To(+value);
-    }
-}
-
 template <typename To, typename From>
 __global__ void copy_region(void *to, ulonglong3 to_strides, const void *from,
                             ulonglong3 from_strides, ulonglong3 extents, u64 width)

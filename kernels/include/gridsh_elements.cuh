@@ -20,9 +20,15 @@ struct f16 {
     u16 bits;
 
     f16() = default;
-    __device__ f16(f64 value)
+    __device__ f16(f32 value)
     {
-        asm("cvt.rn.f16.f64 %0, %1;" : "=h"(bits) : "d"(value));
+        asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    }
+    /* Going through f32 would round twice. */
+    template <typename T>
+    __device__ f16(T value)
+    {
+        asm("cvt.rn.f16.f64 %0, %1;" : "=h"(bits) : "d"(f64(value)));
     }
     __device__ operator f32() const
     {
@@ -58,6 +64,26 @@ template <>
 constexpr bool is_float<f32> = true;
 template <>
 constexpr bool is_float<f64> = true;
+
+/* A float going to an integer is cut towards zero and held within the range, and NaN gives 0; C
+ * leaves those cases open. An integer going to a narrower one wraps. */
+template <typename To, typename From>
+__device__ To convert(From value)
+{
+    if constexpr (is_float<From> && !is_float<To>) {
+        constexpr bool is_signed = To(-1) < 0;
+        constexpr To highest = To(~0ull >> (64 - 8 * sizeof(To) + is_signed));
+        constexpr To lowest = is_signed ? -highest - 1 : 0;
+        f64 real = value;
+        if (isnan(real))
+            return 0;
+        if (real <= f64(lowest))
+            return lowest;
+        return real >= f64(highest) ? highest : To(real);
+    } else {
+        return To(+value);
+    }
+}
 
 /* N neighbouring elements that move in one instruction. */
 template <typename T, int N>

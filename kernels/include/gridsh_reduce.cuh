@@ -33,28 +33,32 @@ __device__ bool is_finite(T value)
 }
 
 /* Shares the elements out among the grid's threads, and gives each to `visit` in a Pack: 16 bytes
- * of them, or one at the end of a row. Rows must start on a multiple of 16 bytes. */
-template <typename T, typename Visit>
+ * of them, or one at the end of a row. Rows must start on a multiple of 16 bytes. A visitor
+ * that needs few registers can afford a greater DEPTH. */
+template <int DEPTH = 4, typename T, typename Visit>
 __device__ void for_each_pack(const T *in, u64 pitch, u64 width, u64 height, Visit &&visit)
 {
-    constexpr int N = 16 / sizeof(T), IN_FLIGHT = sizeof(T) < 4 ? 2 : 4;
+    constexpr int N = 16 / sizeof(T), IN_FLIGHT = sizeof(T) < 4 ? DEPTH / 2 : DEPTH;
     const u64 packs = width / N, stride = threads_along_x();
+    const u32 chunk = IN_FLIGHT * blockDim.x; /* a power of two */
+    const u64 in_chunks = packs & -u64(chunk);
 
     for (u64 y = thread_y(); y < height; y += threads_along_y()) {
         const T *row = row_of(in, pitch, y);
-        u64 x = thread_x();
+        u64 x = (u64)blockIdx.x * chunk + threadIdx.x;
         /* Memory is kept busy only if a thread asks for several packs before it waits for one. */
-        for (; x + (IN_FLIGHT - 1) * stride < packs; x += IN_FLIGHT * stride) {
+#pragma unroll 1
+        for (; x < in_chunks; x += IN_FLIGHT * stride) {
             Pack<T, N> loaded[IN_FLIGHT];
 #pragma unroll
             for (int i = 0; i < IN_FLIGHT; i++)
-                loaded[i] = load_pack<N>(row + (x + i * stride) * N);
+                loaded[i] = load_pack<N>(row + (x + i * blockDim.x) * N);
 #pragma unroll
             for (int i = 0; i < IN_FLIGHT; i++)
                 visit(loaded[i]);
         }
 #pragma unroll 1
-        for (; x < packs; x += stride)
+        for (x = in_chunks + thread_x(); x < packs; x += stride)
             visit(load_pack<N>(row + x * N));
 #pragma unroll 1
         for (x = packs * N + thread_x(); x < width; x += stride)

@@ -1,5 +1,6 @@
 -- The device in use, and its memory.
 local format = require "gridsh.format"
+local library = require "gridsh.library"
 local native = require "gridsh.native"
 
 local device = {}
@@ -71,10 +72,12 @@ function device.list()
     return setmetatable(list, Devices)
 end
 
----`used` counts arrays alone; `free` is what the device has left.
+---`used` counts the user's arrays alone; `free` is what the device has left.
 ---@return {free: integer, total: integer, used: integer, arrays: integer}
 function device.memory()
     local free, total, used, arrays = native.memory()
+    local scratch_bytes, scratch_arrays = library.scratch_memory()
+    used, arrays = used - scratch_bytes, arrays - scratch_arrays
     return setmetatable({ free = free, total = total, used = used, arrays = arrays }, Memory)
 end
 

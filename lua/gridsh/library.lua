@@ -1,24 +1,72 @@
 -- gridsh's own kernels, from kernels/. They are compiled on first use, and launched raw.
 local dtype = require "gridsh.dtype"
 local native = require "gridsh.native"
+local shape = require "gridsh.shape"
 
 local library = {}
 
 local THREADS, MAX_GRID_Y, PACK_BYTES = 256, 65535, 16
 
-local compiled = {}
+-- Larger scratch arrays are left to the collector.
+local MAX_KEPT_BYTES = 16 << 20
 
----@param file string under kernels/, without its extension
----@param name string a kernel, with its template arguments
----@return gridsh.KernelHandle
-local function kernel_named(file, name)
-    if not compiled[name] then
-        local path = "kernels/" .. file .. ".cu"
-        local source = assert(native.embedded(path))
-        local kernels = native.compile(source, path, {}, { "--fmad=false", "-std=c++17" }, { name })
-        compiled[name] = kernels[1].handle
+---For NVRTC. Rounding is as written, and so the same on every device.
+library.OPTIONS = { "--fmad=false", "-std=c++17" }
+
+local compiled, kept = {}, {}
+local layouts = setmetatable({}, { __mode = "k" })
+
+---@class gridsh.LibraryKernel
+---@field handle gridsh.KernelHandle
+---@field params {name: string, type: string}[]
+---@field source string
+---@field instance string? its name, with any template arguments
+
+---@param source string
+---@param source_name string
+---@param instance string? left out if the source has one kernel
+---@return gridsh.LibraryKernel
+function library.compile(source, source_name, instance)
+    for _, kernel in
+        ipairs((native.compile(source, source_name, {}, library.OPTIONS, { instance })))
+    do
+        if kernel.was_asked_for or not instance then
+            kernel.source, kernel.instance = source, instance
+            return kernel
+        end
     end
-    return compiled[name]
+    error(source_name .. " has no such kernel")
+end
+
+---An array of at least `count` elements, whose contents last until the next call with this
+---`purpose`. It is kept, because allocating on a GPU takes longer than most kernels do.
+---@param purpose string
+---@param element_type string
+---@param count integer
+---@return gridsh.Array
+function library.scratch(purpose, element_type, count)
+    local key = purpose .. element_type
+    if kept[key] and kept[key].size >= count then
+        return kept[key]
+    end
+    local array = native.allocate({ count }, element_type)
+    if array.bytes <= MAX_KEPT_BYTES then
+        if kept[key] then
+            kept[key]:free()
+        end
+        kept[key] = array
+    end
+    return array
+end
+
+---What `scratch` keeps.
+---@return integer bytes, integer arrays
+function library.scratch_memory()
+    local bytes, arrays = 0, 0
+    for _, array in pairs(kept) do
+        bytes, arrays = bytes + array.bytes, arrays + 1
+    end
+    return bytes, arrays
 end
 
 ---@param a integer
@@ -41,13 +89,15 @@ end
 ---@param width integer
 ---@param height integer
 ---@param widest integer? the most threads to put along x; by default a whole block
+---@param threads integer? in a block
 ---@return gridsh.Geometry
-function library.cover(width, height, widest)
+function library.cover(width, height, widest, threads)
+    threads = threads or THREADS
     local x = 1
-    while x < width and x < (widest or THREADS) do
+    while x < width and x < (widest or threads) do
         x = 2 * x
     end
-    local y = THREADS // x
+    local y = threads // x
     local grid = library.grid(library.divide_up(width, x), library.divide_up(height, y))
     return { grid = grid, block = { x, y, 1 } }
 end
@@ -64,6 +114,14 @@ end
 ---@return boolean
 function library.is_padded(a)
     return a.pitch ~= a.width * a.channels * dtype.size[a.dtype]
+end
+
+---The shape, type and pitch, as a key under which to keep the plan of a launch.
+---@param a gridsh.Array
+---@return string
+function library.layout(a)
+    layouts[a] = layouts[a] or ("%s %d"):format(shape.describe(a), a.pitch)
+    return layouts[a]
 end
 
 ---As `rows`, for arrays of one shape; but without padding they are one long row.
@@ -84,9 +142,23 @@ end
 function library.pack_length(element_bytes, ...)
     local bytes = PACK_BYTES
     for _, count in ipairs { ... } do
-        bytes = math.min(bytes, count & -count)
+        bytes = count > 0 and math.min(bytes, count & -count) or bytes
     end
     return bytes % element_bytes == 0 and bytes // element_bytes or 1
+end
+
+---A thread whose accesses are narrow takes several rows, to have as many bytes on their way.
+---@param access_bytes integer
+---@return integer
+function library.rows_a_thread(access_bytes)
+    return math.min(PACK_BYTES // access_bytes, 8)
+end
+
+---@param kernel gridsh.LibraryKernel
+---@param geometry gridsh.Geometry
+---@param ... any its arguments
+function library.launch(kernel, geometry, ...)
+    native.bind(kernel.handle, ...):launch_raw(geometry)
 end
 
 ---@param file string under kernels/, without its extension
@@ -94,7 +166,11 @@ end
 ---@param geometry gridsh.Geometry
 ---@param ... any its arguments
 function library.run(file, name, geometry, ...)
-    native.bind(kernel_named(file, name), ...):launch_raw(geometry)
+    if not compiled[name] then
+        local path = "kernels/" .. file .. ".cu"
+        compiled[name] = library.compile(assert(native.embedded(path)), path, name)
+    end
+    library.launch(compiled[name], geometry, ...)
 end
 
 return library

@@ -67,7 +67,12 @@ end
 ---@param b integer[]
 ---@return boolean
 function shape.equal(a, b)
-    return shape.format(a) == shape.format(b)
+    for axis = 1, math.max(#a, #b) do
+        if a[axis] ~= b[axis] then
+            return false
+        end
+    end
+    return true
 end
 
 ---@param extents integer[]

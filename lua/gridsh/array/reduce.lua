@@ -3,6 +3,7 @@ local dtype = require "gridsh.dtype"
 local errors = require "gridsh.errors"
 local expect = require "gridsh.expect"
 local library = require "gridsh.library"
+local memo = require "gridsh.memo"
 local native = require "gridsh.native"
 local region = require "gridsh.array.region"
 local shape = require "gridsh.shape"
@@ -12,9 +13,17 @@ local reduce = {}
 ---@class gridsh.Array
 local Array = native.array_methods
 
+local plans = memo.new()
+
+local FILE = "array/reduce"
 local THREADS, PACK_BYTES = 256, 16
 -- Enough blocks to fill a large GPU, and enough work in each to pay for merging its threads.
-local MAX_BLOCKS, LOADS_A_THREAD = 4096, 8
+local MAX_BLOCKS, LOADS_A_THREAD = 1024, 8
+-- With 16 bytes a load, one wave of blocks keeps memory busy.
+local MAX_PACK_BLOCKS = 512
+-- Along an axis, blocks are short, and the last wave of them must not matter.
+local MAX_AXIS_BLOCKS = 4096
+local AXIS_BATCH = 16 -- as in the kernel
 local ONE_BLOCK = { grid = { 1, 1, 1 }, block = { THREADS, 1, 1 } }
 
 ---The least power of two that reaches `count`, but no more than `limit`, which is one too.
@@ -32,10 +41,12 @@ end
 ---A launch whose threads stride over `width` by `height` loads.
 ---@param width integer
 ---@param height integer
+---@param max_blocks integer?
 ---@return gridsh.Geometry
-function reduce.geometry(width, height)
+function reduce.geometry(width, height, max_blocks)
     local block = library.cover(width, height).block
-    local wanted = math.min(library.divide_up(width * height, THREADS * LOADS_A_THREAD), MAX_BLOCKS)
+    local wanted = library.divide_up(width * height, THREADS * LOADS_A_THREAD)
+    wanted = math.min(wanted, max_blocks or MAX_BLOCKS)
     local rows = math.min(library.divide_up(height, block[2]), wanted)
     local columns = math.min(library.divide_up(width, block[1]), wanted // rows)
     return { grid = { columns, rows, 1 }, block = block }
@@ -47,7 +58,8 @@ end
 ---@param height integer
 ---@return gridsh.Geometry
 function reduce.pack_geometry(element_type, width, height)
-    return reduce.geometry(library.divide_up(width * dtype.size[element_type], PACK_BYTES), height)
+    local packs = library.divide_up(width * dtype.size[element_type], PACK_BYTES)
+    return reduce.geometry(packs, height, MAX_PACK_BLOCKS)
 end
 
 ---@class gridsh.Summary a struct that merge_partials() in gridsh_reduce.cuh can merge
@@ -63,7 +75,7 @@ end
 ---@return any ...
 function reduce.summarise(summary, kernel, geometry, ...)
     local blocks, bytes = geometry.grid[1] * geometry.grid[2], summary.layout:packsize()
-    local partials <close> = native.allocate({ blocks * bytes }, "u8")
+    local partials = library.scratch("partials", "u8", blocks * bytes)
     library.run(summary.file, kernel, geometry, partials, ...)
     if blocks > 1 then
         local merge = ("merge_partials<%s>"):format(summary.struct)
@@ -101,27 +113,37 @@ local function reduction_for(method, element_type)
     return { op = method == "min" and "Min" or "Max", total = total, result = element_type }
 end
 
-local function reduce_whole(a, reduction)
+local function plan_whole(a, reduction)
     local width, height = library.longest_rows(a)
     local geometry = reduce.pack_geometry(a.dtype, width, height)
-    local blocks = geometry.grid[1] * geometry.grid[2]
-    local partials <close> = native.allocate({ blocks }, reduction.total)
+    local function kernel_for(element_type)
+        return ("reduce<%s, %s, %s>"):format(reduction.op, reduction.total, element_type)
+    end
+    return {
+        width = width,
+        height = height,
+        geometry = geometry,
+        blocks = geometry.grid[1] * geometry.grid[2],
+        first = kernel_for(a.dtype),
+        second = kernel_for(reduction.total),
+    }
+end
 
-    local function run(from, launch, columns, rows)
-        local kernel = ("reduce<%s, %s, %s>"):format(reduction.op, reduction.total, from.dtype)
-        library.run("array/reduce", kernel, launch, partials, from, from.pitch, columns, rows)
+local function reduce_whole(a, reduction)
+    -- The device stands idle from one call's answer to the next one's launch.
+    local plan =
+        plans(reduction.op .. reduction.total .. library.layout(a), plan_whole, a, reduction)
+    local partials = library.scratch("partials", reduction.total, plan.blocks)
+    library.run(FILE, plan.first, plan.geometry, partials, a, a.pitch, plan.width, plan.height)
+    if plan.blocks > 1 then
+        library.run(FILE, plan.second, ONE_BLOCK, partials, partials, 0, plan.blocks, 1)
     end
-    run(a, geometry, width, height)
-    if blocks > 1 then
-        run(partials, ONE_BLOCK, blocks, 1)
-    end
-    local total = partials:get(0)
+    local total = native.decode(reduction.total, native.read(partials, 0))
     return reduction.divides and total / a.size or total
 end
 
----How the kernel reduce_axis is to walk over `a`; see its comment.
-local function plan_axis(a, axis)
-    local box = region.whole(a)
+---How the kernel reduce_axis is to walk over `box`, which this uses up; see its comment.
+local function plan_axis(box, axis)
     local inner = shape.size(table.move(box.extents, axis + 1, #box.extents, 1, {}))
     local plan = { extents = {}, strides = {} }
     plan.length, plan.stride = table.remove(box.extents, axis), table.remove(box.strides, axis)
@@ -129,9 +151,9 @@ local function plan_axis(a, axis)
         plan.extents[i] = table.remove(box.extents) or 1
         plan.strides[i] = table.remove(box.strides) or 0
     end
-    plan.results = a.size // plan.length
+    plan.results = shape.size(plan.extents)
     plan.across = reduce.team_size(inner, THREADS)
-    plan.lanes = reduce.team_size(plan.length // LOADS_A_THREAD, THREADS // plan.across)
+    plan.lanes = reduce.team_size(plan.length // AXIS_BATCH, THREADS // plan.across)
     plan.blocks = library.divide_up(plan.results * plan.lanes, THREADS)
     return plan
 end
@@ -139,7 +161,7 @@ end
 local function run_axis(out, a, reduction, plan, parts, divisor)
     local types = table.concat({ out.dtype, reduction.total, a.dtype }, ", ")
     library.run(
-        "array/reduce",
+        FILE,
         ("reduce_axis<%s, %s>"):format(reduction.op, types),
         { grid = { plan.blocks, parts, 1 }, block = ONE_BLOCK.block },
         out,
@@ -161,15 +183,16 @@ local function reduce_axis(a, reduction, axis)
     local out = native.allocate(extents, reduction.result)
 
     -- Few results along a long axis would leave most of a GPU idle, so the axis is cut into parts.
-    local plan = plan_axis(a, axis)
-    local parts = math.min(MAX_BLOCKS // plan.blocks, length // (plan.lanes * LOADS_A_THREAD * 8))
+    local plan = plan_axis(region.whole(a), axis)
+    local parts = math.min(MAX_AXIS_BLOCKS // plan.blocks, length // (plan.lanes * AXIS_BATCH * 4))
     if parts <= 1 then
         run_axis(out, a, reduction, plan, 1, divisor)
         return out
     end
-    local partials <close> = native.allocate({ parts, plan.results }, reduction.total)
+    local partials = library.scratch("partials", reduction.total, parts * plan.results)
     run_axis(partials, a, reduction, plan, parts, 1)
-    run_axis(out, partials, reduction, plan_axis(partials, 1), 1, divisor)
+    local rows_of_partials = region.whole(partials, { parts, plan.results })
+    run_axis(out, partials, reduction, plan_axis(rows_of_partials, 1), 1, divisor)
     return out
 end
 

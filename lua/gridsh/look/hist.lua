@@ -103,13 +103,15 @@ end
 ---@return gridsh.Histogram
 function hist.count(from, edges)
     local a, bins = from.array, #edges - 1
-    local totals <close> = make.zeros(bins + #EXTRA_COUNTS, "u64")
+    local slots = bins + #EXTRA_COUNTS
+    local totals <close> = make.zeros(slots, "u64")
     local bounds <close> = native.from_table(edges, "f64")
+    local real = dtype.promote(a.dtype, "f32")
     local geometry, arguments = source.scan(from)
-    geometry.shared = 4 * totals.size
+    geometry.shared = dtype.size[real] * #edges + 4 * slots
     table.insert(arguments, bounds)
     table.insert(arguments, bins)
-    local kernel = ("hist<%s>"):format(a.dtype)
+    local kernel = ("hist<%s, %s>"):format(real, a.dtype)
     library.run("look/hist", kernel, geometry, totals, table.unpack(arguments))
 
     local result = { counts = native.to_table(totals), edges = edges, unwritten = a.size }
