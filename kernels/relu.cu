@@ -30,3 +30,6 @@ __global__ void relu(T *out, u64 out_pitch, const T *in, u64 in_pitch, u64 width
             out[x] = rectify(in[x]);
     }
 }
+
+/* The instance that you get from gpu.kernel(gpu.source("relu")). */
+template __global__ void relu<f32, 4>(f32 *, u64, const f32 *, u64, u64, u64);

@@ -4,28 +4,14 @@ local errors = require "gridsh.errors"
 local expect = require "gridsh.expect"
 local library = require "gridsh.library"
 local native = require "gridsh.native"
+local output = require "gridsh.builtins.output"
 local shape = require "gridsh.shape"
-local written = require "gridsh.array.written"
 
 local builtins = {}
 
-local function output(owner, out, extents, element_type, like)
-    if out == nil then
-        return native.allocate(extents, element_type, like and library.is_padded(like))
-    end
-    expect.array(out, owner .. ": out")
-    if not shape.equal(out.shape, extents) or out.dtype ~= element_type then
-        errors.refuse(
-            "%s: out must be %s %s, not %s",
-            owner,
-            shape.format(extents),
-            element_type,
-            shape.describe(out)
-        )
-    end
-    written.complete(out)
-    return out
-end
+-- As in the kernels.
+local JULIA_ACROSS, TRANSPOSE_THREADS = 8, 512
+local JULIA_THREADS, WARP, SECTOR_BYTES = 128, 32, 32
 
 local function as_type(a, element_type)
     return a.dtype == element_type and a or a:astype(element_type)
@@ -38,6 +24,11 @@ local function row_pack(height, a, b)
 end
 
 local JULIA_OPTIONS = { "c", "scale", "iterations", "escape", "mode" }
+
+---Whether |z| can only grow once |z|^2 has passed `escape`, with a margin for rounding.
+local function escapes_for_good(real, imaginary, escape)
+    return escape - math.sqrt(real ^ 2 + imaginary ^ 2) > 1.01 * math.sqrt(escape)
+end
 
 local function julia_output(target, mode)
     local given = native.is_array(target) and expect.array(target, "gpu.julia: out") or nil
@@ -72,16 +63,18 @@ function builtins.julia(target, options)
     local escape = expect.finite(options.escape or 1000, "gpu.julia: escape", 0)
 
     local out = julia_output(target, options.mode)
+    local can_batch = iterations >= 24 and escapes_for_good(real, imaginary, escape)
+    local columns = library.divide_up(out.width, JULIA_THREADS // WARP * JULIA_ACROSS)
+    local grid = library.grid(columns, library.divide_up(out.height, WARP))
     library.run(
         "julia",
-        ("julia<%s>"):format(out.dtype == "u8"),
-        library.cover(out.width, out.height, 8),
+        ("julia<%s, %s>"):format(out.dtype == "u8", can_batch),
+        { grid = grid, block = { JULIA_THREADS, 1, 1 } },
         out,
         out.pitch,
         out.width,
         out.height,
-        real,
-        imaginary,
+        { real, imaginary },
         scale,
         iterations,
         escape
@@ -134,10 +127,11 @@ function builtins.add_rows(a, vector, out)
     vector = as_type(library.is_padded(vector) and vector:reshape(width) or vector, element_type)
 
     local pack = row_pack(height, a, out)
+    local rows = library.rows_a_thread(pack * dtype.size[element_type])
     library.run(
         "add_rows",
-        ("add_rows<%s, %d>"):format(element_type, pack),
-        library.cover(library.divide_up(width, pack), height),
+        ("add_rows<%s, %d, %d>"):format(element_type, pack, rows),
+        library.cover(library.divide_up(width, pack), library.divide_up(height, rows)),
         out,
         out.pitch,
         a,
@@ -177,14 +171,19 @@ function builtins.transpose(a, out)
     )
 
     local cell = a.channels * dtype.size[a.dtype]
-    local tile = cell <= 8 and 64 or 32
-    local run = library.pack_length(cell, a.width * cell, a.height * cell, a.pitch, out.pitch)
-    local bits = dtype.bits(a.dtype)
-    local grid = library.grid(library.divide_up(a.height, tile), library.divide_up(a.width, tile))
+    local tile = cell <= 2 and 128 or cell <= 8 and 64 or 32
+    local read, write =
+        library.pack_length(cell, a.width * cell, a.pitch), library.pack_length(cell)
+    local starts_in_sector = write > 1 and out.pitch % SECTOR_BYTES ~= 0
+    local sector = starts_in_sector and SECTOR_BYTES // cell or 0
+    local variant =
+        table.concat({ dtype.bits(a.dtype), a.channels, tile, read, write, sector }, ", ")
+    local grid =
+        library.grid(library.divide_up(a.height + sector, tile), library.divide_up(a.width, tile))
     library.run(
         "transpose",
-        ("transpose<%s, %d, %d, %d>"):format(bits, a.channels, tile, run),
-        { grid = grid, block = { 256, 1, 1 } },
+        ("transpose<%s>"):format(variant),
+        { grid = grid, block = { TRANSPOSE_THREADS, 1, 1 } },
         out,
         out.pitch,
         a,
@@ -222,10 +221,15 @@ function builtins.jacobi(u, f, h, out)
 
     local size = dtype.size[element_type]
     local pack = library.pack_length(size, u.width * size, u.pitch, f.pitch, out.pitch)
+    -- Wide blocks write whole sectors where rows are ragged; tall ones share more rows in cache.
+    local rows, widest, threads = 8 // pack, 64, 128
+    if pack == library.pack_length(size) then
+        rows, widest, threads = 1, 32, 256
+    end
     library.run(
         "jacobi",
-        ("jacobi<%s, %d>"):format(element_type, pack),
-        library.cover(u.width // pack, u.height, 32),
+        ("jacobi<%s, %d, %d>"):format(element_type, pack, rows),
+        library.cover(u.width // pack, library.divide_up(u.height, rows), widest, threads),
         out,
         out.pitch,
         u,
