@@ -195,7 +195,7 @@ t.test("C where Lua is due gets a pointer", function()
         ["x = 1\nx += 1"] = "x = x + 1",
         ["cudaMalloc(&a, 400);"] = "no CUDA runtime",
         ["cudaDeviceSynchronize();"] = "no CUDA runtime",
-        ["gpu.ones(2) + 1"] = "arrays have no +",
+        ["gpu.ones(2) % 1"] = "arrays have no %",
     }
     for text, message in pairs(habits) do
         typing.fails(text, message)

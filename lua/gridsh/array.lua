@@ -4,6 +4,7 @@ local native = require "gridsh.native"
 
 require "gridsh.array.access"
 require "gridsh.array.files"
+require "gridsh.array.operators"
 require "gridsh.array.reduce"
 require "gridsh.look"
 
@@ -28,10 +29,4 @@ end
 
 function native.array_metatable.__len()
     errors.refuse("an array has no #; use a.size, a.height or a.width")
-end
-
-for event, operator in pairs { __add = "+", __sub = "-", __mul = "*", __div = "/" } do
-    native.array_metatable[event] = function()
-        errors.refuse("arrays have no %s; work on their elements is done by a kernel", operator)
-    end
 end

@@ -1,0 +1,109 @@
+-- + - * / ^ and unary minus on arrays. Each is one gpu.map kernel, with NumPy's types.
+local broadcast = require "gridsh.builtins.broadcast"
+local dtype = require "gridsh.dtype"
+local elementwise = require "gridsh.builtins.elementwise"
+local errors = require "gridsh.errors"
+local map = require "gridsh.builtins.map"
+local memo = require "gridsh.memo"
+local native = require "gridsh.native"
+
+local metatable, plans = native.array_metatable, memo.new()
+
+-- pow is many times slower than these, and not exact.
+local POWERS = { [-1] = "1 / a", [0.5] = "sqrt(a)", [1] = "a", [2] = "a * a" }
+
+local function operand(name, value)
+    return type(value) == "number" and { name = name, number = value }
+        or { name = name, array = value }
+end
+
+local function result_shape(operator, a, b)
+    if not (a.array and b.array) then
+        return (a.array or b.array).shape
+    end
+    return broadcast.shapes(a.array.shape, b.array.shape)
+        or errors.refuse(
+            "the shapes on either side of %s, %s and %s, do not fit: from the last axis "
+                .. "backwards, extents must be equal or 1",
+            operator,
+            a.array.shape,
+            b.array.shape
+        )
+end
+
+---A Lua number takes the array's type, unless it is a float and the array's elements are not.
+local function result_type(operator, a, b)
+    local promoted = dtype.promote((a.array or b.array).dtype, (b.array or a.array).dtype)
+    local needs_float = operator == "/" or math.type(a.number or b.number or 0) == "float"
+    return needs_float and not dtype.is_float(promoted) and "f64" or promoted
+end
+
+local function check_range(operator, number, element_type)
+    if not pcall(native.encode, element_type, number) then
+        errors.refuse(
+            "%s: %d is outside the range of %s; convert the array with astype, or write %d.0",
+            operator,
+            number,
+            element_type,
+            number
+        )
+    end
+end
+
+local function expression_for(operator, exponent, element_type)
+    if operator ~= "^" then
+        return ("a %s b"):format(operator)
+    elseif dtype.is_float(element_type) then
+        return POWERS[exponent] or "pow(a, b)"
+    elseif exponent and exponent < 0 then
+        errors.refuse("^: integers have no negative powers; write %d.0 for floats", exponent)
+    end
+    return "integer_power(a, b)"
+end
+
+local function plan(expression, operator, a, b, element_type)
+    local out = { shape = result_shape(operator, a, b), dtype = element_type }
+    return elementwise.plan(expression, { a, b }, out)
+end
+
+local function operate(operator, left, right)
+    local layouts = elementwise.layout(left, "the left side of " .. operator)
+        .. ","
+        .. elementwise.layout(right, "the right side of " .. operator)
+    local a, b = operand("a", left), operand("b", right)
+    local element_type, number = result_type(operator, a, b), a.number or b.number
+    local working_type = elementwise.working_type(element_type)
+    if number and dtype.is_float(element_type) then
+        working_type = elementwise.number_type(number + 0.0, working_type)
+    elseif number then
+        check_range(operator, number, element_type)
+    end
+    a.type, b.type = working_type, working_type
+
+    local expression = expression_for(operator, b.number, element_type)
+    local planned = plans(layouts .. expression, plan, expression, operator, a, b, element_type)
+    return elementwise.run(planned, { a = left, b = right })
+end
+
+for event, operator in pairs { __add = "+", __sub = "-", __mul = "*", __div = "/", __pow = "^" } do
+    metatable[event] = function(left, right)
+        return operate(operator, left, right)
+    end
+end
+
+function metatable.__unm(a)
+    return map.map("-a", { a = a })
+end
+
+local ONLY_IN_MAP = {
+    __mod = { "%", "fmod(a, b)" },
+    __idiv = { "//", "floor(a / b)" },
+    __lt = { "< or >", "a < b" },
+    __le = { "<= or >=", "a <= b" },
+}
+for event, missing in pairs(ONLY_IN_MAP) do
+    metatable[event] = function()
+        local template = 'arrays have no %s; write gpu.map("%s", {a = a, b = b})'
+        errors.refuse(template, table.unpack(missing))
+    end
+end
