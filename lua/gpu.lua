@@ -7,8 +7,11 @@ local files = require "gridsh.array.files"
 local look = require "gridsh.look"
 local make = require "gridsh.array.make"
 local module = require "gridsh.module"
+local map = require "gridsh.builtins.map"
 local native = require "gridsh.native"
+local poisson = require "gridsh.builtins.poisson"
 local random = require "gridsh.array.random"
+local source = require "gridsh.builtins.source"
 local timing = require "gridsh.timing"
 
 require "gridsh.array"
@@ -48,4 +51,7 @@ return {
     transpose = builtins.transpose,
     add_rows = builtins.add_rows,
     jacobi = builtins.jacobi,
+    poisson = poisson.solve,
+    map = map.map,
+    source = source,
 }

@@ -122,6 +122,75 @@ t.test("julia heeds its options", function()
     t.equal(gpu.julia({ 8, 8 }, { mode = "count", iterations = 3 }):max(), 3)
 end)
 
+t.test("julia's batches change no pixel, whatever the options", function()
+    local plain = gpu.kernel(
+        [[
+__global__ void plain(int *out, int n, float c_re, float c_im, int iterations, float escape)
+{
+    int x = threadIdx.x, y = blockIdx.x, step = 0;
+    float re = 2.5f * (n / 2.0f - x) / (n / 2.0f), im = 2.5f * (n / 2.0f - y) / (n / 2.0f);
+    for (; step < iterations; step++) {
+        float next = re * re - im * im + c_re;
+        im = 2 * re * im + c_im;
+        re = next;
+        if (!(re * re + im * im <= escape))
+            break;
+    }
+    out[y * n + x] = step;
+}]],
+        { options = "--fmad=false" }
+    )
+    local expected = gpu.zeros({ 70, 70 }, "i32")
+    -- With the small escapes, orbits leave and come back.
+    for _, case in ipairs {
+        { -0.8, 0.156, 1000 },
+        { -1, 0, 0.5 },
+        { -2, 0, 3 },
+        { 0.3, 0.5, 3e38 },
+    } do
+        local re, im, escape = table.unpack(case)
+        for _, iterations in ipairs { 0, 23, 24, 30, 41 } do
+            plain:launch({ grid = 70, block = 70 }, expected, 70, re, im, iterations, escape)
+            local options =
+                { c = { re, im }, scale = 2.5, iterations = iterations, escape = escape }
+            local red = gpu.julia(expected.shape, options):slice({}, {}, 0)
+            local inside = gpu.map("steps == n ? 255 : 0", { steps = expected, n = iterations })
+            t.equal(red:totable(), inside:totable())
+            t.equal(gpu.julia(gpu.zeros_like(expected), options):totable(), expected:totable())
+        end
+    end
+end)
+
+t.test("transpose, wherever the rows of out start", function()
+    for _, dtype in ipairs { "u8", "u16", "u32", "u64" } do
+        for _, size in ipairs { { 127, 48 }, { 130, 131 }, { 257, 35 }, { 3, 140 } } do
+            local formula = "(%s * 131 + %s * 7) %% 251"
+            local a = gpu.map(formula:format("y", "x"), {}, gpu.zeros(size, dtype))
+            local turned = gpu.full({ size[2], size[1] }, 255, dtype)
+            local expected = gpu.map(formula:format("x", "y"), {}, gpu.zeros_like(turned))
+            assert(gpu.allclose(gpu.transpose(a, turned), expected, { rtol = 0 }), dtype)
+        end
+    end
+end)
+
+t.test("a built-in's source compiles into a kernel of one's own", function()
+    for _, name in ipairs { "julia", "relu", "transpose", "add_rows", "jacobi" } do
+        local own = gpu.kernel(gpu.source(name))
+        t.contains(own.name, name)
+        t.equal(own.params[1].name, "out")
+    end
+    local row = gpu.array { -1, 2 }
+    gpu.kernel(gpu.source("relu"))(row, row.pitch, row, row.pitch, 2, 1)
+    t.equal(row:totable(), { 0, 2 })
+    t.contains(gpu.source("poisson"), "sines_by_chirp", "solve_strips", "residual")
+    for _, name in ipairs { "map", "sum", "stats", "hist", "gridsh_fft.cuh" } do
+        t.contains(gpu.source(name), "gridsh_", "__device__")
+    end
+    t.raises(function()
+        gpu.source("rleu")
+    end, "did you mean 'relu'")
+end)
+
 t.test("other types, images and NaN", function()
     for _, dtype in ipairs { "i8", "i16", "f16", "bf16", "i64", "f64" } do
         local a = gpu.array({ { -1, 2, -3 }, { 4, -5, 6 } }, dtype)

@@ -1,11 +1,17 @@
 -- Help on the built-in kernels.
 
+local function where(name, files)
+    local template = 'Its source is in `%s`, and `gpu.source("%s")` returns it.'
+    return template:format(files or ("kernels/%s.cu"):format(name), name)
+end
+
 ---@type gridsh.Topic[]
 return {
     {
         name = "gpu.julia",
         usage = "gpu.julia(shape_or_out, options)",
         summary = "Draws a Julia set.",
+        details = where("julia"),
         options = {
             { "c", "The constant, `{real, imaginary}`; `{-0.8, 0.156}` by default" },
             { "scale", "Half the width of the view; 1.5 by default" },
@@ -19,25 +25,83 @@ return {
         name = "gpu.relu",
         usage = "gpu.relu(a, out)",
         summary = "Each element, or zero if it is negative. `out` is made if it is left out.",
+        details = where("relu"),
         example = "gpu.relu(gpu.array{-1, 2})",
     },
     {
         name = "gpu.transpose",
         usage = "gpu.transpose(a, out)",
         summary = "Swaps rows and columns. An image keeps its pixels whole.",
+        details = where("transpose"),
         example = "gpu.transpose(gpu.arange{2, 3})",
     },
     {
         name = "gpu.add_rows",
         usage = "gpu.add_rows(a, vector, out)",
         summary = "Adds a vector to each row.",
+        details = where("add_rows"),
         example = "gpu.add_rows(gpu.ones{2, 3}, gpu.arange(3))",
     },
     {
         name = "gpu.jacobi",
         usage = "gpu.jacobi(u, f, h, out)",
         summary = "One Jacobi sweep for `-laplace(u) = f`, with `u` zero outside the array.",
-        details = "The spacing `h` is `1 / (width + 1)` by default.",
+        details = "The spacing `h` is `1 / (width + 1)` by default. " .. where("jacobi"),
         example = "gpu.jacobi(gpu.zeros{4, 4}, gpu.ones{4, 4})",
+    },
+    {
+        name = "gpu.poisson",
+        usage = "gpu.poisson(f, options, out)",
+        summary = "Solves `-laplace(u) = f` with the five-point stencil and `u` zero outside.",
+        details = [[
+`f` is f32 or f64, of any shape. It returns `u`, and a table with the `residual` of that `u` over `f`
+in the 2-norm, the `iterations`, and whether it `converged`. If it cannot reach `tol`, it also says
+so on the standard error.
+
+]] .. where("poisson", "kernels/poisson/"),
+        options = {
+            { "h", "The spacing; `1 / (width + 1)` by default" },
+            { "tol", "The residual to reach; by default what the type allows at this size" },
+        },
+        example = 'u, solution = gpu.poisson(gpu.ones({81, 81}, "f64"))\nsolution',
+    },
+    {
+        name = "gpu.map",
+        usage = "gpu.map(expression, inputs, out)",
+        summary = "Works out a C expression for each element, in one kernel.",
+        details = [[
+`inputs` names arrays and numbers. Shapes broadcast, and types promote, as in NumPy. `x` and `y` are
+the element's column and row, unless inputs have those names. `out` is an array of any type, which
+may be an input, or a shape, or is left out.
+
+The arithmetic is C's: integers divide without a fraction, and a power is `pow(a, b)`.
+
+]] .. where("map", "kernels/include/gridsh_map.cuh"),
+        example = 'gpu.map("a * b + sinf(x)", {a = gpu.ones{2, 3}, b = 2.5})\n'
+            .. 'gpu.map("hypot(x - 16, y - 16) < 12", {}, {32, 32}):show()',
+    },
+    {
+        name = "operators",
+        also = "+ - * / ^",
+        usage = "a + b, a - b, a * b, a / b, a ^ b, -a",
+        summary = "Arithmetic on each element, with an array or a number on either side.",
+        details = [[
+Shapes broadcast, and types promote, as in NumPy: `/` always gives floats, and integers wrap round.
+Each operator is a kernel and makes a new array, so `gpu.map` is faster for a longer formula.]],
+        example = "gpu.arange{2, 3} ^ 2 / 2 - gpu.arange(3)",
+    },
+    {
+        name = "gpu.source",
+        usage = "gpu.source(name)",
+        summary = "The CUDA source of a built-in, to read or to start from.",
+        details = [[
+It also knows `sum`, `stats`, `hist`, and headers such as `gridsh_elements.cuh`, which your own
+kernels can include. The built-ins are compiled with `--fmad=false`.]],
+        example = [[
+print(gpu.source("relu"))
+leaky = gpu.kernel((gpu.source("relu"):gsub("%? T%(0%)", "? value / 8")))
+row = gpu.array{-8, 8}
+leaky(row, row.pitch, row, row.pitch, 2, 1)
+row]],
     },
 }
