@@ -17,6 +17,13 @@ local timing = require "gridsh.timing"
 require "gridsh.array"
 require "gridsh.kernel"
 
+---A function whose module loads on first use, to keep start-up quick.
+local function on_demand(module_name, name)
+    return function(...)
+        return require(module_name)[name](...)
+    end
+end
+
 return {
     version = native.version,
 
@@ -38,6 +45,7 @@ return {
     load = files.load,
     allclose = look.allclose,
     diff = look.diff,
+    plot = on_demand("gridsh.plot", "show"),
 
     kernel = build.from_source,
     kernel_file = build.from_file,

@@ -34,6 +34,7 @@ help.sections = {
     { title = "Making arrays", topics = require "gridsh.help.making" },
     { title = "Using arrays", topics = require "gridsh.help.arrays" },
     { title = "Kernels", topics = require "gridsh.help.kernels" },
+    { title = "Comparing and plotting", topics = require "gridsh.help.comparing" },
     { title = "Built-in kernels", topics = require "gridsh.help.builtins" },
     { title = "The device", topics = require "gridsh.help.device" },
 }
