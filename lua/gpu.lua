@@ -6,7 +6,6 @@ local device = require "gridsh.device"
 local files = require "gridsh.array.files"
 local look = require "gridsh.look"
 local make = require "gridsh.array.make"
-local module = require "gridsh.module"
 local map = require "gridsh.builtins.map"
 local native = require "gridsh.native"
 local poisson = require "gridsh.builtins.poisson"
@@ -49,7 +48,9 @@ return {
 
     kernel = build.from_source,
     kernel_file = build.from_file,
-    module = module.new,
+    module = function(...) -- it brings a C++ reader, which most scripts need not load
+        return require("gridsh.module").new(...)
+    end,
     null = native.null,
     dims = choose.dims,
     time = timing.of_function,

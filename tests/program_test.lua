@@ -123,7 +123,7 @@ template <int STEP> __global__ void step(int *out) { *out = STEP; }
 __global__ void paint(int *out) {
     *out = DIM + sizeof(Lock) + %s;
 }
-Bitmap *shown;
+Bitmap *shown; const int TRIES = 3; const char *title = "A book";
 int main(void) {
 #define LATE 100
     HANDLE_ERROR(cudaMalloc(&shown, DIM));
@@ -147,7 +147,7 @@ t.test("device code is compiled alone where the host code cannot be", function()
         return gpu.module(path)
     end)
     t.equal({ result_of(m.paint), result_of(m.late), result_of(m["step<2>"]) }, { 17, 100, 2 })
-    t.equal(m.paint.line, 6)
+    t.equal({ m.paint.line, rawget(m, "step<2>").line, m.TRIES }, { 6, 5 })
     t.contains(m.left_out, "book.h", "no_such_library.h", "main", "Frame", "shown")
     t.contains(m.paint.warnings, m.left_out)
     t.contains(t.gridsh("-e", ("gpu.module(%q)"):format(path)), m.left_out)

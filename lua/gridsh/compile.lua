@@ -114,7 +114,8 @@ local function signatures(kernels)
 end
 
 local function first_template(recipe, wanted)
-    for _, item in ipairs(require("gridsh.compile.survey").templates(recipe)) do
+    local survey = require "gridsh.compile.survey"
+    for _, item in ipairs(survey.templates(survey.all_declarations(recipe))) do
         if item.names[1] == (wanted or item.names[1]) then
             return item.scope .. item.names[1]
         end

@@ -4,6 +4,8 @@ local compile = require "gridsh.compile"
 local errors = require "gridsh.errors"
 local expect = require "gridsh.expect"
 local source_file = require "gridsh.source_file"
+local survey = require "gridsh.compile.survey"
+local variable = require "gridsh.variable"
 
 local module = {}
 
@@ -16,16 +18,33 @@ local module = {}
 ---@field left_out string?
 ---@field instances table<string, gridsh.Kernel> made since, by plain name
 
+---NVRTC also makes a device variable of each plain `const int N`.
+local function without_plain_constants(variables, declarations)
+    local is_plain, kept = {}, {}
+    for _, item in ipairs(declarations) do
+        local is_const = item.uses.const or item.uses.constexpr
+        if is_const and not (item.uses.__device__ or item.uses.__constant__) then
+            for _, name in ipairs(item.kind == "variable" and item.names or {}) do
+                is_plain[item.scope .. name] = true
+            end
+        end
+    end
+    for _, each in ipairs(variables) do
+        kept[#kept + 1] = not is_plain[each.name] and each or nil
+    end
+    return kept
+end
+
 ---@param recipe gridsh.Recipe
 ---@return gridsh.Program
 function module.read(recipe)
-    local survey = require "gridsh.compile.survey"
     local kernels, _, unit = build.all_kernels(recipe)
+    local declarations = survey.all_declarations(recipe)
     local program = {
         recipe = recipe,
         kernels = kernels,
-        variables = require("gridsh.variable").all(recipe.state, unit),
-        templates = survey.templates(recipe),
+        variables = without_plain_constants(variable.all(recipe.state, unit), declarations),
+        templates = survey.templates(declarations),
         launches = survey.launches(recipe.source),
         left_out = unit.left_out,
         instances = {},
@@ -75,7 +94,7 @@ local function describe(program)
         table.insert(lines, ("template %s%s"):format(template.scope, template.names[1]))
     end
     for _, each in ipairs(program.variables) do
-        table.insert(lines, require("gridsh.variable").declaration(each))
+        table.insert(lines, variable.declaration(each))
     end
     table.insert(lines, module.list_launches(program) or nil)
     table.insert(lines, program.left_out)
@@ -104,7 +123,7 @@ end
 
 ---Only the kernels are keys of the table, so that `pairs` gives those.
 local function new_metatable(program)
-    local variables = require("gridsh.variable").by_name(program.variables)
+    local variables = variable.by_name(program.variables)
     local facts =
         { variables = variables, launches = program.launches, left_out = program.left_out }
     return {

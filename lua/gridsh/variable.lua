@@ -194,23 +194,13 @@ function variable.is_variable(value)
     return getmetatable(value) == Variable
 end
 
----A function's static variables, and the tables of the toolkit's libraries, are not offered.
-local function is_offered(declared)
-    local is_librarys = declared.name:find("^cuda::")
-        or declared.name:find("^cub::")
-        or declared.name:find("^thrust::")
-        or declared.name:find("^precalc_xorwow")
-        or declared.name:find("^mrg32k3a")
-    return not (is_librarys or declared.name:find("[()]"))
-end
-
 ---@param holdings gridsh.State
 ---@param unit gridsh.Unit
 ---@return gridsh.Variable[]
 function variable.all(holdings, unit)
     local all = {}
     for _, declared in ipairs(unit.variables) do
-        if is_offered(declared) then
+        if not declared.name:find("[()]") then -- it is not static in a function
             local fields = { name = declared.name, symbol = declared.symbol, holdings = holdings }
             table.insert(all, setmetatable(fields, Variable))
         end

@@ -4,6 +4,16 @@
 
 #include <string.h>
 
+/* The toolkit's headers leave dozens of constants in a module, and cuRAND its tables. */
+static bool is_toolkits(const char *name)
+{
+    static const char *const namespaces[] = {"18cooperative_groups", "4cuda3", "3cub", "6thrust"};
+    for (size_t i = 0; i < COUNT_OF(namespaces) && text_starts_with(name, "_ZN"); i++)
+        if (strstr(name, namespaces[i]))
+            return true;
+    return text_starts_with(name, "precalc_xorwow_") || text_starts_with(name, "mrg32k3aM");
+}
+
 bool kernel_module_keeps_state_in(const PtxSymbol *variable)
 {
     if ((variable->space != SPACE_GLOBAL && variable->space != SPACE_CONST) || variable->is_extern)
@@ -15,7 +25,7 @@ bool kernel_module_keeps_state_in(const PtxSymbol *variable)
     const char *name = variable->name;
     bool is_compilers =
         name[0] == '$' || text_starts_with(name, "__") || strstr(name, "gridsh_probe");
-    return !is_compilers && variable->size;
+    return !is_compilers && !is_toolkits(name) && variable->size;
 }
 
 /* The same variable in another compilation, or NULL. */

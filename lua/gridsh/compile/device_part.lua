@@ -1,7 +1,7 @@
 -- Compiling a program's device code alone. Host functions and variables go first; after that, the
 -- compiler's errors tell what else has to, until it succeeds or finds fault with device code.
+local c_types = require "gridsh.shell.c_types"
 local draft = require "gridsh.compile.draft"
-local errors = require "gridsh.errors"
 local format = require "gridsh.format"
 local log = require "gridsh.compile.log"
 local survey = require "gridsh.compile.survey"
@@ -111,6 +111,18 @@ local function leave_out_cause(self, diagnostic)
     return leave_out_header(self, diagnostic.file)
 end
 
+---`const char *title` is not itself constant, as the variables that device code may read are.
+local function is_hosts(self, item)
+    if item.kind == "variable" and not item.uses.constexpr and not runs_on_device(self, item) then
+        for _, token in ipairs(item.tokens) do
+            if token.text == "*" or token.text == "=" then
+                return token.text == "*"
+            end
+        end
+    end
+    return item.kind == "host" and item.tokens[1].kind ~= "directive"
+end
+
 ---@param recipe gridsh.Recipe
 ---@return gridsh.DevicePart
 function device_part.of(recipe)
@@ -118,7 +130,7 @@ function device_part.of(recipe)
     self.draft = draft.new(recipe.source_name, recipe.source)
     for _, file in ipairs(self.draft.in_order) do
         for _, item in ipairs(file.declarations) do
-            if item.kind == "host" and item.tokens[1].kind ~= "directive" then
+            if is_hosts(self, item) then
                 leave_out(self, file, item)
             end
         end
@@ -126,22 +138,59 @@ function device_part.of(recipe)
     return self
 end
 
----@param compile fun(source: string): any?, gridsh.Error?
----@return any? result
+---@param failure gridsh.Error?
+---@return boolean whether anything more was left out
+function Part:leave_out_causes(failure)
+    local has_shrunk = false
+    for _, diagnostic in ipairs(failure and log.errors(failure.message) or {}) do
+        has_shrunk = leave_out_cause(self, diagnostic) or has_shrunk
+    end
+    return has_shrunk
+end
+
+---@param attempt gridsh.Attempt
+---@param compiler string
+---@param instances string[]?
+---@return gridsh.Unit? unit
 ---@return gridsh.Error? failure
-function Part:compile(compile)
+function Part:compile(attempt, compiler, instances)
     while true do
-        local result, failure = compile(self.draft:text())
-        local has_shrunk = false
-        if errors.is_error(failure) and failure and failure.kind == "compile" then
-            for _, diagnostic in ipairs(log.errors(failure.message)) do
-                has_shrunk = leave_out_cause(self, diagnostic) or has_shrunk
-            end
-        end
-        if not has_shrunk then
-            return result, failure
+        local unit, failure = attempt(self.draft:text(), compiler, instances)
+        if not self:leave_out_causes(failure) then
+            return unit, failure
         end
     end
+end
+
+local function declared_names(self)
+    local is_declared = { ["true"] = true, ["false"] = true }
+    for _, file in ipairs(self.draft.in_order) do
+        for _, item in ipairs(file.declarations) do
+            for _, name in ipairs(file.struck[item.tokens[1]] and {} or item.names) do
+                is_declared[name] = true
+            end
+        end
+    end
+    return is_declared
+end
+
+---With the host code go the launches that made the templates' instances. These are those of them
+---that need no name from the host code.
+---@return string[]
+function Part:launched_instances()
+    local instances, is_taken, is_declared = {}, {}, declared_names(self)
+    for _, launch in ipairs(survey.launches(self.draft.main.text)) do
+        local instance = launch.kernel or ""
+        local is_sound = instance:find(">$") and not is_taken[instance]
+        for name in instance:gmatch("%f[%w_][%a_][%w_]*") do
+            is_sound = is_sound and (is_declared[name] or c_types.is_type_word(name))
+        end
+        if is_sound then
+            is_taken[instance] = true
+            table.insert(instances, instance)
+        end
+    end
+    return instances
 end
 
 local function some_of(list)

@@ -132,6 +132,24 @@ local function write_file(file, pieces, state)
     state[file] = is_included_once(file) and "spent" or nil
 end
 
+---Source that has an error at the place of each #include that cannot be found. A compiler stops at
+---the first of those, and may take seconds to get there.
+---@return string
+function Draft:test_of_includes()
+    local tests = {}
+    for _, file in ipairs(self.in_order) do
+        for _, item in ipairs(file.declarations) do
+            local header = not file.headers[item] and draft.included(item)
+            if header then
+                local place = line_directive(item.first_line, file.path)
+                local test = '#if !__has_include(%s)%sstatic_assert(false, "missing");\n#endif\n'
+                table.insert(tests, test:format(header, place))
+            end
+        end
+    end
+    return table.concat(tests)
+end
+
 ---@return string source with the headers written out in it
 function Draft:text()
     local pieces = {}

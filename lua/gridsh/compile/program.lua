@@ -38,40 +38,13 @@ local function reason_for(failure)
     return ("the host code does not compile: %s(%d): %s"):format(first.file, first.line, problem)
 end
 
----With the host code go the launches that made the templates' instances.
-local function launched_instances(source)
-    local instances, seen = {}, {}
-    for _, launch in ipairs(survey.launches(source)) do
-        local name = launch.kernel
-        if name and name:find(">$") and not seen[name] then
-            seen[name] = true
-            table.insert(instances, name)
-        end
-    end
-    return instances
-end
-
----An instance may be written in terms of what only the host code has, and is then passed over.
-local function with_instances(unit, part, attempt, compiler, instances)
-    local text = part.draft:text()
-    local whole = instances[1] and attempt(text, compiler, instances)
-    if whole or #instances < 2 or compiler ~= "nvrtc" then
-        return whole or unit
-    end
-    local sound = {}
-    for _, name in ipairs(instances) do
-        sound[#sound + 1] = attempt(text, compiler, { name }) and name or nil
-    end
-    return sound[1] and attempt(text, compiler, sound) or unit
-end
-
 local function compile_alone(recipe, attempt, compiler)
     local part = device_part.of(recipe)
-    local unit, failure = part:compile(function(text)
-        return attempt(text, compiler)
-    end)
-    if unit then
-        unit = with_instances(unit, part, attempt, compiler, launched_instances(recipe.source))
+    part:leave_out_causes(select(2, attempt(part.draft:test_of_includes(), compiler)))
+    local instances = part:launched_instances()
+    local unit, failure = part:compile(attempt, compiler, instances)
+    if failure and instances[1] then
+        unit, failure = part:compile(attempt, compiler)
     end
     return unit, failure, part:omissions()
 end
@@ -96,7 +69,7 @@ end
 
 ---NVRTC quotes a line as it was written, and nvcc after expanding its macros.
 local function clearer_of(nvrtcs, nvccs, source_name)
-    if first_place(nvrtcs) == first_place(nvccs) and not nvrtcs.message:find("host") then
+    if nvrtcs and first_place(nvrtcs) == first_place(nvccs) and not nvrtcs.message:find("host") then
         return nvrtcs
     end
     nvccs.message = log.without_warnings(nvccs.message)
@@ -129,7 +102,7 @@ end
 
 ---@param recipe gridsh.Recipe
 ---@param attempt gridsh.Attempt
----@param refusal gridsh.Error NVRTC's, of the source as it is
+---@param refusal gridsh.Error? NVRTC's, if it has been given the source
 ---@return gridsh.Unit? unit
 ---@return gridsh.Error? failure
 function program.compile(recipe, attempt, refusal)
@@ -145,7 +118,18 @@ function program.compile(recipe, attempt, refusal)
     elseif failure.kind == "compile" then
         return nil, clearer_of(refusal, failure, recipe.source_name)
     end
-    return nil, add_note(refusal, failure.message)
+    return nil, refusal and add_note(refusal, failure.message) or failure
+end
+
+---@param recipe gridsh.Recipe
+---@return boolean
+function program.has_host_function(recipe)
+    for _, item in ipairs(survey.declarations(recipe.source) or {}) do
+        if item.kind == "host" and item.params then
+            return true
+        end
+    end
+    return false
 end
 
 ---@param recipe gridsh.Recipe

@@ -51,21 +51,29 @@ function survey.declarations(text, macros)
     return passages and list
 end
 
----The kernel templates of a source, and of the headers beside it.
+---The declarations of a source, and of the headers beside it.
 ---@param recipe gridsh.Recipe
 ---@return gridsh.Declaration[]
-function survey.templates(recipe)
-    local texts, templates = { recipe.source }, {}
+function survey.all_declarations(recipe)
+    local paths, all = {}, survey.declarations(recipe.source) or {}
     for path in pairs(recipe.stamps or {}) do
-        if path ~= recipe.source_name then
-            table.insert(texts, table.concat(source_file.lines_of(path), "\n"))
-        end
+        paths[#paths + 1] = path ~= recipe.source_name and path or nil
     end
-    for _, text in ipairs(texts) do
-        for _, item in ipairs(text:find("template") and survey.declarations(text) or {}) do
-            if item.kind == "kernel" and item.template then
-                table.insert(templates, item)
-            end
+    table.sort(paths)
+    for _, path in ipairs(paths) do
+        local list = survey.declarations(table.concat(source_file.lines_of(path), "\n")) or {}
+        table.move(list, 1, #list, #all + 1, all)
+    end
+    return all
+end
+
+---@param declarations gridsh.Declaration[]
+---@return gridsh.Declaration[] those of kernel templates
+function survey.templates(declarations)
+    local templates = {}
+    for _, item in ipairs(declarations) do
+        if item.kind == "kernel" and item.template then
+            table.insert(templates, item)
         end
     end
     return templates

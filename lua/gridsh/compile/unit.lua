@@ -77,6 +77,30 @@ local function new_attempt(recipe, defines, expressions)
     end
 end
 
+-- Most sources need none of it, and it is a lot to load.
+local function program()
+    return require "gridsh.compile.program"
+end
+
+local function with_defines_in_headers(attempt, recipe)
+    local written_out = is_defined_in_header(recipe) and program().with_headers(recipe)
+    return function(source, ...)
+        return attempt(source == recipe.source and written_out or source, ...)
+    end
+end
+
+local function compile_cuda(recipe, attempt)
+    local may_have_host = recipe.source:find("<<%s*<") or recipe.source:find("%f[%w_]main%s*%(")
+    if may_have_host and not recipe.source_lines and program().has_host_function(recipe) then
+        return program().compile(recipe, attempt)
+    end
+    local compiled, refusal = attempt(recipe.source, "nvrtc")
+    if refusal and log.errors(refusal.message)[1] and may_be_program(recipe, refusal) then
+        return program().compile(recipe, attempt, refusal)
+    end
+    return compiled, refusal
+end
+
 local function text_of_line(recipe, place)
     if place.file ~= recipe.source_name then
         return source_file.lines_of(place.file)[place.line]
@@ -94,9 +118,7 @@ local function explained(failure, recipe)
     return failure
 end
 
----@param recipe gridsh.Recipe
----@return boolean
-function unit.is_ptx(recipe)
+local function is_ptx(recipe)
     return recipe.source_name:lower():find("%.ptx$") ~= nil
         or recipe.source:find("%f[^\n%z]%s*%.version%s+%d+%.%d+%s.-%.target%s") ~= nil
 end
@@ -107,23 +129,13 @@ end
 ---@return gridsh.Unit
 function unit.compile(recipe, defines, expressions)
     local attempt = new_attempt(recipe, defines, expressions)
-    if unit.is_ptx(recipe) then
-        if defines[1] then
-            errors.refuse("%s is PTX, and so takes no defines", recipe.source_name)
-        end
-        local adopted, failure = attempt(recipe.source, "none")
-        return adopted or error(failure, 0)
-    end
-
-    local written_out = is_defined_in_header(recipe)
-        and require("gridsh.compile.program").with_headers(recipe)
-    local function attempt_written_out(source, ...)
-        return attempt(source == recipe.source and written_out or source, ...)
-    end
-    local compiled, failure = attempt_written_out(recipe.source, "nvrtc")
-    if failure and log.errors(failure.message)[1] and may_be_program(recipe, failure) then
-        compiled, failure =
-            require("gridsh.compile.program").compile(recipe, attempt_written_out, failure)
+    local compiled, failure
+    if not is_ptx(recipe) then
+        compiled, failure = compile_cuda(recipe, with_defines_in_headers(attempt, recipe))
+    elseif defines[1] then
+        errors.refuse("%s is PTX, and so takes no defines", recipe.source_name)
+    else
+        compiled, failure = attempt(recipe.source, "none")
     end
     return compiled or error(explained(failure, recipe), 0)
 end
