@@ -2,14 +2,14 @@
  * Idea:   a step is six instructions, and asking whether z has escaped is four more. Once it has,
  *         it never comes back, so it is enough to ask after each batch of steps. A pixel's
  *         coordinates cost as much as several steps, so the lanes of a warp share that work.
- * Launch: blocks of whole warps along x, and a warp for every ACROSS columns of every WARP rows.
+ * Launch: blocks of whole warps along x, and a warp for every ACROSS columns of every LANES rows.
  *         It takes a patch of ACROSS by DOWN pixels at a time, which escape at about the same step.
  * Writes: with MASK, RGBA pixels, red inside and black outside; otherwise the number of steps
  *         survived, which is `iterations` inside. */
 #include "gridsh_elements.cuh"
 
 constexpr u32 INSIDE = 0xff0000ff, OUTSIDE = 0xff000000; /* opaque red and black */
-constexpr u32 WARP = 32, ACROSS = 8, DOWN = WARP / ACROSS;
+constexpr u32 LANES = 32, ACROSS = 8, DOWN = LANES / ACROSS;
 constexpr int BATCH = 12, COUNTING_BATCH = 8;
 
 struct Orbit {
@@ -108,14 +108,14 @@ template <bool MASK, bool CAN_BATCH>
 __global__ void julia(void *out, u64 pitch, u64 width, u64 height, float2 c, f32 scale,
                       int iterations, f32 escape)
 {
-    const u32 lane = threadIdx.x % WARP;
-    const u64 x = thread_x() / WARP * ACROSS + lane % ACROSS, top = block_y() * WARP;
-    const u32 rows = x < width && top < height ? min(height - top, u64(WARP)) : 0;
+    const u32 lane = threadIdx.x % LANES;
+    const u64 x = thread_x() / LANES * ACROSS + lane % ACROSS, top = block_y() * LANES;
+    const u32 rows = x < width && top < height ? min(height - top, u64(LANES)) : 0;
     const f32 re = coordinate(x, width, scale), im_of_row = coordinate(top + lane, height, scale);
 
     u32 *pixel = row_of((u32 *)out, pitch, top + lane / ACROSS) + x;
 #pragma unroll 2 /* unrolled whole, the code is too long to be fast */
-    for (u32 first = 0; first < WARP; first += DOWN, pixel = row_of(pixel, pitch, DOWN)) {
+    for (u32 first = 0; first < LANES; first += DOWN, pixel = row_of(pixel, pitch, DOWN)) {
         u32 row = first + lane / ACROSS;
         Orbit z(re, __shfl_sync(~0u, im_of_row, row));
         u32 value = MASK ? colour_of<CAN_BATCH>(z, c, iterations, escape)
