@@ -14,7 +14,7 @@ local terminal = require "gridsh.terminal"
 
 -- Compiling and launching show their own progress.
 local SLOW_FUNCTIONS =
-    "load rand randn sync time allclose diff julia relu transpose add_rows jacobi"
+    "load rand randn sync time allclose diff julia relu transpose add_rows jacobi poisson map"
 local SLOW_METHODS = "save totable sum min max mean stats hist"
 
 local function checked(value, problem)
