@@ -164,6 +164,16 @@ t.test("device code is compiled alone where the host code cannot be", function()
     t.equal(result_of(late), 100)
 end)
 
+t.test("a missing header that lies further up is pointed out", function()
+    need_nvcc()
+    t.shell(("mkdir -p %s %s"):format(t.path("Common"), t.path("samples/one")))
+    t.write_file(t.path("Common/helper.h"), "#define N 1\n")
+    local source = "#include <helper.h>\n__global__ void k(int *p) { *p = N; }"
+    t.raises(function()
+        gpu.module(t.write_file(t.path("samples/one/k.cu"), source))
+    end, ("include=%q"):format(t.path("Common")))
+end)
+
 t.test("without nvcc, device code still loads, or the error says what is needed", function()
     local maps = gpu.kernel("__global__ void k() {}", { options = "-DTIME=" .. os.time() })
         and t.read_file("/proc/self/maps")
@@ -287,5 +297,19 @@ t.test("a kernel that the emulator cannot run does not keep the others from load
             m.fetch:launch(ONE, gpu.zeros(1), 0)
         end, "tex")
         t.equal(err.kind, "unsupported")
+    end
+end)
+
+t.test("a kernel that launches another runs on a GPU, and never under instrumentation", function()
+    local m = gpu.module [[
+        __global__ void child(int *out) { atomicAdd(out, threadIdx.x + 1); }
+        __global__ void parent(int *out) { child<<<1, 4>>>(out); }]]
+    t.equal(result_of(m.child), 1)
+    local err = t.raises(function()
+        m.parent:check(ONE, gpu.zeros(1, "i32"))
+    end)
+    t.equal(err.kind, "unsupported")
+    if not t.on_emulator() then
+        t.equal(result_of(m.parent), 10)
     end
 end)

@@ -30,6 +30,7 @@ local build = {}
 ---@field recipe gridsh.Recipe
 ---@field handle gridsh.KernelHandle
 ---@field reads table<string, boolean[]> which axes of threadIdx, blockIdx, blockDim and gridDim
+---@field launches_kernels boolean
 ---@field has_shared_tile boolean
 ---@field has_dynamic_shared boolean
 ---@field variants table<string, gridsh.Kernel> the same source under other defines

@@ -146,6 +146,18 @@ local function run_guarded(plan)
     end
 end
 
+local has_run_unguarded = setmetatable({}, { __mode = "k" })
+
+local function run_unguardable(plan)
+    if not has_run_unguarded[plan.kernel] then
+        has_run_unguarded[plan.kernel] = true
+        errors.warn("%s launches other kernels, so it runs unguarded", plan.kernel.name)
+    end
+    plan.call:launch_raw(plan.geometry)
+    count_all_as_written(plan)
+    native.sync()
+end
+
 ---@param plan gridsh.Plan
 ---@return gridsh.Geometry
 function launch.run(plan)
@@ -157,6 +169,8 @@ function launch.run(plan)
     if plan.config.raw or is_all_raw then
         plan.call:launch_raw(plan.geometry)
         count_all_as_written(plan)
+    elseif plan.kernel.launches_kernels then
+        run_unguardable(plan)
     else
         run_guarded(plan)
     end

@@ -33,6 +33,11 @@
     X(Memcpy2DUnaligned, "_v2", 3020)                      \
     X(MemsetD8, "_v2", 3020)                               \
     X(ModuleLoadDataEx, "", 2010)                          \
+    X(LinkCreate, "_v2", 6050)                             \
+    X(LinkAddData, "_v2", 6050)                            \
+    X(LinkAddFile, "_v2", 6050)                            \
+    X(LinkComplete, "", 5050)                              \
+    X(LinkDestroy, "", 5050)                               \
     X(ModuleUnload, "", 2000)                              \
     X(ModuleGetFunction, "", 2000)                         \
     X(ModuleGetGlobal, "_v2", 3020)                        \

@@ -1,6 +1,7 @@
 #include "backend/gpu.h"
 
 #include "backend/driver.h"
+#include "backend/link.h"
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
@@ -198,6 +199,8 @@ static CUresult load_text(const Driver *cu, const char *ptx, CUmodule *module, c
     CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
     void *values[] = {log, (void *)(uintptr_t)size};
     log[0] = '\0';
+    if (link_is_needed(ptx))
+        return link_and_load(cu, ptx, module, log, size);
     return cu->ModuleLoadDataEx(module, ptx, COUNT_OF(options), options, values);
 }
 

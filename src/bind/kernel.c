@@ -74,6 +74,7 @@ void bind_push_kernel(lua_State *L, Kernel *kernel, int module_index)
     bind_set_integer(L, "line", (uint64_t)kernel->entry->line);
     bind_set_boolean(L, "was_asked_for", was_asked_for(kernel));
     bind_set_boolean(L, "has_vector_accesses", kernel->usage.has_vector_accesses);
+    bind_set_boolean(L, "launches_kernels", kernel->usage.launches_kernels);
     bind_set_boolean(L, "has_shared_tile", kernel->usage.has_shared_tile);
     bind_set_boolean(L, "has_dynamic_shared", kernel->usage.has_dynamic_shared);
     push_params(L, &kernel->signature);

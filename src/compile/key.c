@@ -16,7 +16,7 @@
 #endif
 
 typedef struct {
-    dev_t device;
+    dev_t device; /* 0 for an embedded file */
     ino_t inode;
 } FileId;
 
@@ -31,12 +31,12 @@ typedef struct {
 
 static void add_includes(Key *key, const char *text, const char *path);
 
-static bool is_first_visit(Key *key, const struct stat *file)
+static bool is_first_visit(Key *key, FileId file)
 {
     VEC_FOR_EACH (id, &key->seen)
-        if (id->device == file->st_dev && id->inode == file->st_ino)
+        if (id->device == file.device && id->inode == file.inode)
             return false;
-    VEC_PUSH(&key->seen, (FileId){file->st_dev, file->st_ino});
+    VEC_PUSH(&key->seen, file);
     return true;
 }
 
@@ -54,7 +54,7 @@ static void add_header(Key *key, const char *path)
     if (stat(path, &file) != 0 || S_ISDIR(file.st_mode))
         return;
     add_path(key, path);
-    if (!is_first_visit(key, &file))
+    if (!is_first_visit(key, (FileId){file.st_dev, file.st_ino}))
         return;
     Text text = {0};
     key->is_complete &= files_read(path, &text);
@@ -71,8 +71,21 @@ static const char *path_in(Key *key, const char *folder, const char *name)
                : arena_printf(&key->arena, "%s%s%s", folder, needs_slash ? "/" : "", name);
 }
 
+static void add_embedded_header(Key *key, const char *name)
+{
+    for (const EmbeddedFile *file = embedded_files; file->path; file++) {
+        const char *own_name = compile_header_name(file->path);
+        FileId id = {.inode = (ino_t)(file - embedded_files)};
+        if (own_name && text_equal(own_name, name) && is_first_visit(key, id)) {
+            digest_string(&key->digest, file->text);
+            add_includes(key, file->text, "");
+        }
+    }
+}
+
 static void add_candidates(Key *key, const char *name, const char *own_folder)
 {
+    add_embedded_header(key, name);
     add_header(key, path_in(key, own_folder, name));
     VEC_FOR_EACH (folder, &key->folders)
         add_header(key, path_in(key, *folder, name));
@@ -105,12 +118,9 @@ static void add_compiler(Key *key, const Toolkit *toolkit)
 {
     digest_string(&key->digest, GRIDSH_COMPILE_CHECKSUM);
     digest_file_stamp(&key->digest, toolkit->library);
-    for (const EmbeddedFile *file = embedded_files; file->path; file++) {
-        if (compile_header_name(file->path)) {
-            digest_string(&key->digest, file->path);
-            digest_string(&key->digest, file->text);
-        }
-    }
+    static const char *const unasked[] = {"gridsh_probe.h", "gridsh_usual.h", "cuda_runtime.h"};
+    for (size_t i = 0; i < COUNT_OF(unasked); i++)
+        add_embedded_header(key, unasked[i]);
     if (*toolkit->include_folder) {
         VEC_PUSH(&key->installed_folders, toolkit->include_folder);
         VEC_PUSH(&key->installed_folders, path_in(key, toolkit->include_folder, "cccl"));

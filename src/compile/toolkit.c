@@ -103,6 +103,11 @@ const Toolkit *toolkit_find(Error *err)
     return NULL;
 }
 
+bool toolkit_find_library(const char *name, char path[PATH_MAX])
+{
+    return toolkit_find(&(Error){0}) && find_library(the_toolkit.root, name, path);
+}
+
 static bool start(Toolkit *toolkit, Error *err)
 {
     void *library = dlopen(toolkit->library, RTLD_LAZY);

@@ -39,5 +39,7 @@ const Toolkit *toolkit_open(Error *err);
 /* The options for a request that both compilers take. The toolkit has to be open. */
 bool toolkit_add_options(const Toolkit *toolkit, const CompileRequest *request, Arena *arena,
                          Strings *options, Error *err);
+/* Looks for a file among the toolkit's libraries. */
+bool toolkit_find_library(const char *name, char path[PATH_MAX]);
 /* Looks for a program in the folders of PATH. */
 bool toolkit_find_program(const char *name, char path[PATH_MAX]);

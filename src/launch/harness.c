@@ -26,6 +26,11 @@ static int register_limit(const Kernel *kernel, InstrumentMode mode)
 static bool rewrite(Harness *harness, HarnessKind kind, Error *err)
 {
     Kernel *kernel = harness->kernel;
+    if (kernel->usage.launches_kernels)
+        return fail(err, ERROR_UNSUPPORTED,
+                    "%s launches other kernels, which cannot be guarded, checked or profiled. It "
+                    "runs only raw",
+                    kernel->signature.name);
     InstrumentRequest request = {
         .mode = kind == HARNESS_GUARD ? MODE_GUARD : MODE_CHECK,
         .signature = &kernel->signature,

@@ -106,6 +106,8 @@ PtxUsage ptx_usage(const PtxModule *module, const PtxFunction *entry)
     PtxUsage usage = {0};
     PtxFunctions functions = ptx_reachable(module, entry);
     VEC_FOR_EACH (function, &functions) {
+        usage.launches_kernels |=
+            text_starts_with((*function)->symbol->name, PTX_DEVICE_RUNTIME_PREFIX);
         VEC_FOR_EACH (instruction, &(*function)->code) {
             note_operands(&usage, instruction->operands, instruction->operand_count);
             bool is_private =

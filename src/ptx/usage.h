@@ -10,6 +10,9 @@ PtxFunctions ptx_reachable(const PtxModule *module, const PtxFunction *root);
 /* Whether a call of `function` can lead to another. */
 bool ptx_is_recursive(const PtxModule *module, const PtxFunction *function);
 
+/* How the names of the functions behind a nested launch start. */
+#define PTX_DEVICE_RUNTIME_PREFIX "__cudaCDP"
+
 typedef enum { THREAD_IDX, BLOCK_IDX, BLOCK_DIM, GRID_DIM, BUILTIN_COUNT } PtxBuiltin;
 
 typedef struct {
@@ -17,6 +20,7 @@ typedef struct {
     PtxSymbols shared;            /* each variable once, `extern` ones too */
     uint64_t static_shared_bytes;
     bool has_shared_tile, has_dynamic_shared;
+    bool launches_kernels;    /* or calls the device runtime in another way */
     bool has_vector_accesses; /* to global or shared memory */
 } PtxUsage;
 

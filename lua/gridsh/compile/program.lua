@@ -3,6 +3,7 @@ local device_part = require "gridsh.compile.device_part"
 local draft = require "gridsh.compile.draft"
 local log = require "gridsh.compile.log"
 local survey = require "gridsh.compile.survey"
+local system = require "gridsh.system"
 
 local program = {}
 
@@ -28,13 +29,34 @@ local function sift_warnings(unit, recipe)
     return unit
 end
 
-local function reason_for(failure)
+local HEADER_FOLDERS = { "", "Common/", "common/", "common/inc/", "include/", "inc/" }
+local LEVELS_UP = 4
+
+---Collections of samples keep their helpers in a folder further up, and name it in a makefile.
+local function folder_with(header, source_name)
+    local above = source_name:match(".*/") or "./"
+    for _ = 0, LEVELS_UP do
+        for _, folder in ipairs(HEADER_FOLDERS) do
+            if system.stamp(above .. folder .. header) then
+                return (above .. folder):sub(1, -2)
+            end
+        end
+        above = above:find("%f[^/%z][^/.][^/]*/$") and (above:match("(.*/).*/") or "./")
+            or above .. "../"
+    end
+end
+
+local function reason_for(failure, recipe)
     local first = failure.kind == "compile" and log.errors(failure.message)[1]
     if not first then
         return (failure.message:gsub("%s+$", ""))
     end
     local header = log.missing_header(first)
     local problem = header and "cannot find " .. header or first.text
+    local folder = header and recipe.stamps and folder_with(header, recipe.source_name)
+    if folder then
+        problem = ("%s; include=%q would find it"):format(problem, folder)
+    end
     return ("the host code does not compile: %s(%d): %s"):format(first.file, first.line, problem)
 end
 
@@ -85,7 +107,7 @@ local function compile_device_code(recipe, attempt, whole_failure)
         failure = failure and clearer_of(nvrtcs, failure, recipe.source_name)
     end
     local note = ("compiled the device code alone, since %s\nleft out: %s"):format(
-        reason_for(whole_failure),
+        reason_for(whole_failure, recipe),
         omissions or "the host code of its headers"
     )
     if unit then

@@ -45,35 +45,40 @@ local function is_defined_in_header(recipe)
     return false
 end
 
+local function joined(first, second)
+    return table.move(second, 1, #second, #first + 1, { table.unpack(first) })
+end
+
+local function run_compiler(...)
+    local succeeded, kernels, ptx, warnings, handle = pcall(native.compile, ...)
+    if not succeeded then
+        return nil, kernels
+    end
+    local variables = handle:variables()
+    return { handle = handle, kernels = kernels, variables = variables, ptx = ptx, log = warnings }
+end
+
+local function has_nested_launch(failure)
+    return tostring(failure):find("error: device%-side kernel launch could not")
+        or tostring(failure):find("error: [^\n]*requires separate compilation mode")
+end
+
+---@return gridsh.Attempt
 local function new_attempt(recipe, defines, expressions)
+    local options = recipe.options
     return function(source, compiler, instances)
-        local wanted = table.move(expressions, 1, #expressions, 1, {})
-        table.move(instances or {}, 1, #(instances or {}), #wanted + 1, wanted)
-        local succeeded, kernels, ptx, warnings, handle = pcall(
-            native.compile,
-            source,
-            recipe.source_name,
-            defines,
-            recipe.options,
-            wanted,
-            compiler
-        )
-        if succeeded then
-            local variables = handle:variables()
-            return {
-                handle = handle,
-                kernels = kernels,
-                variables = variables,
-                ptx = ptx,
-                log = warnings,
-            }
+        local name, wanted = recipe.source_name, joined(expressions, instances or {})
+        local compiled, outcome = run_compiler(source, name, defines, options, wanted, compiler)
+        if not compiled and options == recipe.options and has_nested_launch(outcome) then
+            options = joined(options, { "-rdc=true" })
+            compiled, outcome = run_compiler(source, name, defines, options, wanted, compiler)
         end
-        local failure = kernels --[[@as gridsh.Error]]
+        local failure = outcome --[[@as gridsh.Error]]
         local kind = errors.is_error(failure) and failure.kind
-        if kind ~= "compile" and not (kind == "unsupported" and compiler == "nvcc") then
-            error(failure, 0)
+        if compiled or kind == "compile" or (kind == "unsupported" and compiler == "nvcc") then
+            return compiled, failure
         end
-        return nil, failure
+        error(failure, 0)
     end
 end
 
