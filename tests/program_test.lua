@@ -164,6 +164,45 @@ t.test("device code is compiled alone where the host code cannot be", function()
     t.equal(result_of(late), 100)
 end)
 
+t.test("braces that only the preprocessor pairs up do not hide the host code", function()
+    local source = [[
+#include "course.h"
+#if 0
+void abandoned() {
+#endif
+#ifdef _WIN32
+int wmain() {
+#else
+int main() {
+#endif
+    puts(R"(a "{" b)");
+    k<<<1, 1>>>([] { return 0; }());
+}
+__global__ void k(int *p) {
+#ifdef _WIN32
+    if (false) {
+#else
+    if (true) {
+#endif
+        *p = __LINE__;
+    }
+}]]
+    local m = quietly(function()
+        return gpu.module(source)
+    end)
+    t.equal({ result_of(m.k), m.launches[1].line }, { 19, 11 })
+end)
+
+t.test("a mistake in a program's kernel is shown as it was written", function()
+    local source =
+        "#include <vector>\n__global__ void k(int *p) { *p = __shfl(1, 0); }\nint main() {}"
+    local quoted = "  __global__ void k(int *p) { *p = __shfl(1, 0); }\n" .. (" "):rep(35) .. "^"
+    local err = t.raises(function()
+        gpu.module(source)
+    end, quoted, "__shfl_sync")
+    t.equal(err.line, 2)
+end)
+
 t.test("a missing header that lies further up is pointed out", function()
     need_nvcc()
     t.shell(("mkdir -p %s %s"):format(t.path("Common"), t.path("samples/one")))

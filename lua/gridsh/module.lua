@@ -118,6 +118,11 @@ local function find_kernel(program, name)
     elseif not found and name:find("<.*>%s*$") then
         return module.instance(program, name)
     end
+    for _, template in ipairs(found and {} or program.templates) do
+        if template.names[1] == name then
+            errors.refuse('%s is a template: say which instance, as in ["%s<float>"]', name, name)
+        end
+    end
     return found
 end
 

@@ -196,7 +196,7 @@ bool signature_parse(const char *symbol, const char *type_symbol, Arena *arena, 
 
 void param_write(const Param *param, Text *out)
 {
-    const char *star = strrchr(param->type, '*');
+    const char *star = strrchr(param->type, strchr(param->type, '&') ? '&' : '*');
     bool name_follows_star = star && (!star[1] || star[1] == ')');
     if (name_follows_star)
         text_printf(out, "%.*s%s%s", (int)(star + 1 - param->type), param->type, param->name,

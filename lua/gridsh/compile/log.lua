@@ -75,14 +75,26 @@ function log.first_line(text, file)
     end
 end
 
----@param text string a log
+local function with_keywords(quoted, indent)
+    local column = #indent
+    local line = quoted:gsub("()(__attribute__%(%((%l+)%)%))", function(at, expansion, word)
+        local keyword = "__" .. word .. "__"
+        column = at <= #indent and column - #expansion + #keyword or column
+        return keyword
+    end)
+    return ("%s\n%s^"):format(line, (" "):rep(column))
+end
+
+---Drops the warnings, and what shows how nvcc was run: it quotes lines with their macros expanded.
+---@param text string nvcc's log of a failure
 ---@return string
-function log.without_warnings(text)
+function log.tidy(text)
+    text = text:gsub("%S.-\n\n", function(message)
+        local is_warning = message:find("^[^\n]-%(%d+%): warning") or message:find("^Remark:")
+        return is_warning and "" or nil
+    end)
     return (
-        text:gsub("%S.-\n\n", function(message)
-            local is_warning = message:find("^[^\n]-%(%d+%): warning") or message:find("^Remark:")
-            return is_warning and "" or nil
-        end)
+        text:gsub(' in the compilation of "/dev/fd/0"', ""):gsub("([^\n]*)\n( *)%^", with_keywords)
     )
 end
 

@@ -90,12 +90,11 @@ local function first_place(failure)
 end
 
 ---NVRTC quotes a line as it was written, and nvcc after expanding its macros.
-local function clearer_of(nvrtcs, nvccs, source_name)
+local function clearer_of(nvrtcs, nvccs)
     if nvrtcs and first_place(nvrtcs) == first_place(nvccs) and not nvrtcs.message:find("host") then
         return nvrtcs
     end
-    nvccs.message = log.without_warnings(nvccs.message)
-        :gsub("/dev/fd/0", { ["/dev/fd/0"] = source_name })
+    nvccs.message = log.tidy(nvccs.message)
     return nvccs
 end
 
@@ -104,7 +103,7 @@ local function compile_device_code(recipe, attempt, whole_failure)
     if failure and whole_failure.kind == "compile" then
         local nvrtcs = failure
         unit, failure, omissions = compile_alone(recipe, attempt, "nvcc")
-        failure = failure and clearer_of(nvrtcs, failure, recipe.source_name)
+        failure = failure and clearer_of(nvrtcs, failure)
     end
     local note = ("compiled the device code alone, since %s\nleft out: %s"):format(
         reason_for(whole_failure, recipe),
@@ -115,9 +114,6 @@ local function compile_device_code(recipe, attempt, whole_failure)
         return sift_warnings(unit, recipe)
     elseif first_place(failure) ~= first_place(whole_failure) then
         add_note(failure, note)
-    end
-    if recipe.source:find("%f[%w_]texture%s*<") then
-        add_note(failure, "CUDA 12 removed `texture<...>` references; pass a pointer instead")
     end
     return nil, failure
 end
@@ -138,7 +134,7 @@ function program.compile(recipe, attempt, refusal)
     if has_device_part and not blames_kernel(failure, recipe) then
         return compile_device_code(recipe, attempt, failure)
     elseif failure.kind == "compile" then
-        return nil, clearer_of(refusal, failure, recipe.source_name)
+        return nil, clearer_of(refusal, failure)
     end
     return nil, refusal and add_note(refusal, failure.message) or failure
 end

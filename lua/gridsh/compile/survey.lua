@@ -26,6 +26,50 @@ function survey.line_finder(text)
     end
 end
 
+local BRACES = { ["{"] = 1, ["}"] = -1 }
+
+---Blanks what is under `#if 0`, and the #else of an #if that opens or closes a brace of its own.
+local function with_one_branch(text, list)
+    local pieces, copied, open = {}, 0, { { braces = 0 } }
+    for _, token in ipairs(list) do
+        local word, branch = token.kind == "directive" and token.text:match("%a+"), open[#open]
+        if word and word:find("^if") then
+            local is_off = token.text:find("^%s*if%s+0%s*%f[/%z]") ~= nil
+            table.insert(open, { braces = 0, is_blank = branch.is_blank or is_off })
+        elseif (word == "else" or word == "elif") and open[2] then
+            branch.is_blank = open[#open - 1].is_blank or branch.braces ~= 0
+        elseif word == "endif" and open[2] then
+            table.remove(open)
+            open[#open].braces = open[#open].braces + branch.braces
+        elseif not word and branch.is_blank then
+            table.insert(pieces, text:sub(copied + 1, token.from - 1))
+            table.insert(pieces, (token.text:gsub("[^\n]", " ")))
+            copied = token.to
+        else
+            branch.braces = branch.braces + (BRACES[token.text] or 0)
+        end
+    end
+    return table.concat(pieces) .. text:sub(copied + 1)
+end
+
+---For text whose braces pair up only once the preprocessor has chosen among its branches.
+local function read_one_branch(text, macros)
+    local list, at = tokens.of_source(text), 1
+    local passages = outline.read(with_one_branch(text, list), macros)
+    for _, passage in ipairs(passages or {}) do
+        for _, definition in ipairs(passage.definitions) do
+            local from, to = definition.tokens[1].from, definition.tokens[#definition.tokens].to
+            definition.tokens = {}
+            while list[at] and list[at].to <= to do
+                definition.tokens[#definition.tokens + 1] = list[at].from >= from and list[at]
+                    or nil
+                at = at + 1
+            end
+        end
+    end
+    return passages
+end
+
 ---@class gridsh.Declaration: gridsh.Definition
 ---@field first_line integer
 ---@field last_line integer
@@ -35,7 +79,7 @@ end
 ---@return gridsh.Declaration[]? declarations nil if its brackets do not pair up
 function survey.declarations(text, macros)
     macros = macros or {}
-    local passages = outline.read(text, macros)
+    local passages = outline.read(text, macros) or read_one_branch(text, macros)
     local list, line_at = {}, survey.line_finder(text)
     for _, passage in ipairs(passages or {}) do
         for _, definition in ipairs(passage.definitions) do
@@ -82,7 +126,7 @@ end
 ---Walks from a bracket to its partner, forwards or backwards.
 local function partner(list, at, step, other)
     local own, depth = list[at].text, 0
-    while list[at] and list[at].text ~= ";" do
+    while list[at] and (own == "(" or list[at].text ~= ";") do
         depth = depth + (list[at].text == own and 1 or list[at].text == other and -1 or 0)
         if depth == 0 then
             return at

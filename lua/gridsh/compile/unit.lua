@@ -113,9 +113,23 @@ local function text_of_line(recipe, place)
     return (recipe.source_lines or source_file.split_lines(recipe.source))[place.line]
 end
 
+---Older books and posts are full of these.
+local function note_on_removed(first, source)
+    local name = first.text:match('^identifier "([%w_]+)" is undefined') or ""
+    if name:find("^__shfl[_%l]*$") or name == "__ballot" or name == "__any" or name == "__all" then
+        return ("note: %s is now %s_sync, which first takes a mask of lanes"):format(name, name)
+    elseif source:find("%f[%w_]texture%s*<") then
+        return "note: CUDA 12 removed `texture<...>` references; read through a pointer instead"
+    end
+end
+
 local function explained(failure, recipe)
     local first = log.errors(failure.message)[1]
-    local remark = first and characters.explain(text_of_line(recipe, first) or "")
+    local remark = first
+        and (
+            characters.explain(text_of_line(recipe, first) or "")
+            or note_on_removed(first, recipe.source)
+        )
     failure.line = failure.line or log.first_line(failure.message, recipe.source_name)
     if remark then
         failure.message = failure.message:gsub("%s*$", "\n", 1) .. remark

@@ -79,6 +79,15 @@ local function note_names(definition)
     end
 end
 
+---An #if may open before a function's heading and close inside it.
+local function nesting_of(definition)
+    local nesting = definition.nesting or 0
+    for _, token in ipairs(definition.kind ~= "frame" and definition.tokens or {}) do
+        nesting = nesting + (token.kind == "directive" and NESTING[token.text:match("%a+")] or 0)
+    end
+    return nesting
+end
+
 ---@param scopes string[] the namespaces that are open; this keeps it up to date
 local function read_definition(list, at, macros, scopes)
     local token = list[at]
@@ -124,7 +133,7 @@ function outline.read(text, earlier_macros)
         covered = list[last].to
         passages[#passages].to = covered
         table.insert(passages[#passages].definitions, definition)
-        depth = math.max(depth + (definition.nesting or 0), 0)
+        depth = math.max(depth + nesting_of(definition), 0)
         at = last + 1
     end
     if depth > 0 or not is_whole then

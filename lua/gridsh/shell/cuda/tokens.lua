@@ -62,7 +62,10 @@ end
 ---@return string? kind nil for a comment
 ---@return integer? to nil if it is unfinished
 local function scan(text, from, has_directives)
-    if text:find("^[%a_]", from) then
+    local delimiter = text:match('^R"([^%s()]*)%(', from)
+    if delimiter then
+        return "string", select(2, text:find(")" .. delimiter .. '"', from, true))
+    elseif text:find("^[%a_]", from) then
         return "name", select(2, text:find("^[%w_]+", from))
     elseif text:find("^%.?%d", from) then
         return "number", end_of_number(text, from)
