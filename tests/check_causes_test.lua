@@ -90,6 +90,19 @@ local FAULTS = {
         IN_PLANE .. "out[y * w + x] = 0;",
         "dim3(5, 3)",
     },
+    {
+        "flat-launch",
+        with(PLANE, { grid = 15, block = 256 }),
+        IN_PLANE .. "out[y * w + x] = 0;",
+        "dim3(5, 3)",
+    },
+    { "stride", with(PLANE, { n = 80 }), "if (x < n && y < n) out[y * n + x] = 0;", "80 is `n`" },
+    {
+        "missing-guard",
+        with(LINE, { n = 2000 }),
+        "if (x < n) out[x] = 0;",
+        "note that it is 2,000",
+    },
     { "launch-too-small", with(LINE, { grid = 1 }), "if (x < n) out[x] = 0;", "k<<<4, 256>>>" },
     {
         "missing-index",

@@ -124,6 +124,22 @@ __global__ void k(int *out, int s, int d, int l, int c) {
     end
 end)
 
+t.test("loads that share a test are judged one by one when it fails", function()
+    local k = gpu.kernel [[
+__global__ void k(float *out, const float *in, int i, int step) {
+    *out = in[i - 1] + 10 * in[i] + 100 * in[i + 1] + 1000 * in[i + step];
+}]]
+    local out, a = gpu.zeros(1), gpu.array { 1, 2, 3, 4 }
+    k:launch(ONE, out, a, 1, 2)
+    t.equal(out:get(0), 4321)
+    for sum, arguments in pairs { [3210] = { 0, 2 }, [1043] = { 3, -3 }, [321] = { 1, 3 } } do
+        local err = t.raises(function()
+            k:launch(ONE, out, a, table.unpack(arguments))
+        end)
+        t.equal({ err.count, out:get(0) }, { 1, sum })
+    end
+end)
+
 t.test("a misaligned access is not performed", function()
     local k =
         gpu.kernel "__global__ void k(float *a, int i) { *(float4 *)(a + i) = make_float4(1, 1, 1, 1); }"

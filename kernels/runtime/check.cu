@@ -25,8 +25,8 @@ HELPER void visit_granules(const RuntimeRegion &region, i64 offset, u32 access, 
 #pragma unroll 1
     for (; offset < end; offset += 1 << region.granule_shift) {
         u64 element = offset >> region.element_shift;
-        bool starts_unwritten =
-            is_shared || (region.written && !((const u8 *)region.written)[element]);
+        bool has_record = region.written && access & ACCESS_READS;
+        bool starts_unwritten = is_shared || (has_record && !((const u8 *)region.written)[element]);
         Visit visit = {&granules[offset >> region.granule_shift],
                        &elements[element],
                        offset,

@@ -169,6 +169,7 @@ function check.run(plan)
     local expectations = expected.list(plan)
     local drafts, covers, fields = {}, {}, { findings = {} }
     local is_allowed, refusal = pcall(plan.call.check_limits, plan.call, plan.geometry)
+    ---@cast refusal gridsh.Error
     if is_allowed then
         drafts, covers, fields.unjudged, fields.kernel_ms = examine(plan, expectations)
     elseif errors.is_error(refusal) and refusal.kind == "bad-launch" then

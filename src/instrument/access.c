@@ -49,11 +49,15 @@ static unsigned flags_of(const PtxInstruction *instruction)
     return instruction->has_unused_bytes ? flags | ACCESS_PADDING : flags;
 }
 
-static Access describe(Rewriter *r)
+unsigned access_width(const PtxInstruction *instruction)
 {
-    const PtxInstruction *instruction = r->instruction;
+    return ptx_type_size(instruction->types[0]) * instruction->vector;
+}
+
+static Access describe(Rewriter *r, const PtxInstruction *instruction)
+{
     Access access = {.address = access_address(instruction), .space = instruction->space};
-    access.alignment = access.size = ptx_type_size(instruction->types[0]) * instruction->vector;
+    access.alignment = access.size = access_width(instruction);
     access.flags = flags_of(instruction);
     access.origin = origin_of_operand(r, access.address);
     while (instruction->has_unused_bytes && access.size > 1 &&
@@ -88,6 +92,12 @@ static bool is_watched(const Rewriter *r, const VariableRegion *variable)
     return r->request->mode == MODE_CHECK && (space == SPACE_SHARED || space == SPACE_GLOBAL);
 }
 
+static bool has_inline_test(const Rewriter *r, const Access *access)
+{
+    const VariableRegion *variable = origin_variable(r, access->origin);
+    return is_static(r, access) && (!variable || !is_watched(r, variable));
+}
+
 static bool is_plainly_safe(const Rewriter *r, const Access *access)
 {
     const VariableRegion *variable = origin_variable(r, access->origin);
@@ -101,8 +111,11 @@ static bool is_plainly_safe(const Rewriter *r, const Access *access)
            variable->symbol->align >= access->alignment;
 }
 
+/* Opens a scope, which the caller closes. */
 static void emit_address(Rewriter *r, const Access *access)
 {
+    emit(&r->before, "{ .reg .b64 %%gridsh_start, %%gridsh_address, %%gridsh_base, %%gridsh_size, "
+                     "%%gridsh_limit, %%gridsh_offset, %%gridsh_map; .reg .b32 %%gridsh_word;");
     const PtxSymbol *base = access->address->symbol;
     if (base && base->kind == SYMBOL_REGISTER && base->size == 4)
         emit(&r->before, "cvt.u64.u32 %%gridsh_start, %s;", base->name);
@@ -163,7 +176,6 @@ static void emit_inline_test(Rewriter *r, const Access *access)
         emit(code, "and.b32 %%gridsh_word, %%gridsh_word, %u;", access->alignment - 1);
         emit(code, "setp.eq.and.u32 %%gridsh_test, %%gridsh_word, 0, %%gridsh_test;");
     }
-    emit(code, "@%%gridsh_test bra gridsh_fast;");
 }
 
 /* Sets %gridsh_word to whether the access is to be performed. */
@@ -236,27 +248,45 @@ static void emit_marking(Rewriter *r, const Access *access)
              UINT64_C(0x0101010101010101) >> (64 - 8 * piece));
 }
 
+bool access_is_plain_load(Rewriter *r, const PtxInstruction *instruction)
+{
+    if (instruction->op != OP_LD || !access_address(instruction))
+        return false;
+    Access access = describe(r, instruction);
+    return access.flags == ACCESS_READS && has_inline_test(r, &access);
+}
+
+void access_test_reach(Rewriter *r, const PtxInstruction *load, int64_t start, int64_t end)
+{
+    Access access = describe(r, load);
+    PtxOperand address = *access.address;
+    address.value = (uint64_t)start;
+    access.address = &address;
+    access.size = (unsigned)(end - start);
+    emit_address(r, &access);
+    emit_offset(r, &access);
+    emit_inline_test(r, &access);
+    emit(&r->before, "}");
+}
+
 void access_protect(Rewriter *r)
 {
-    Access access = describe(r);
+    Access access = describe(r, r->instruction);
     if (is_plainly_safe(r, &access))
         return;
     Text *code = &r->before;
-    emit(code, "{ .reg .b64 %%gridsh_start, %%gridsh_address, %%gridsh_base, %%gridsh_size, "
-               "%%gridsh_limit, %%gridsh_offset, %%gridsh_map;");
-    emit(code, ".reg .b32 %%gridsh_word; .reg .pred %%gridsh_test;");
+    emit_address(r, &access);
+    emit(code, ".reg .pred %%gridsh_test;");
     if (r->instruction->guard)
         emit(code, "%sbra gridsh_done;", rewriter_guard(r, true));
-    emit_address(r, &access);
-
-    bool has_fast_path = false;
-    if (is_static(r, &access)) {
-        const VariableRegion *variable = origin_variable(r, access.origin);
-        has_fast_path = !variable || !is_watched(r, variable);
+    if (is_static(r, &access))
         emit_offset(r, &access);
-    }
-    if (has_fast_path)
+
+    bool has_fast_path = has_inline_test(r, &access);
+    if (has_fast_path) {
         emit_inline_test(r, &access);
+        emit(code, "@%%gridsh_test bra gridsh_fast;");
+    }
     emit_question(r, &access);
     emit(code, "setp.ne.u32 %%gridsh_test, %%gridsh_word, 0;");
     emit(code, "@%%gridsh_test bra gridsh_perform;");

@@ -48,6 +48,7 @@ static bool reads_call_result(const Rewriter *r, const PtxInstruction *instructi
 static void rewrite_instruction(Rewriter *r, const PtxInstruction *instruction)
 {
     r->instruction = instruction;
+    batch_begin(r);
     control_rewrite(r);
     if (access_address(instruction))
         access_protect(r);
@@ -55,6 +56,7 @@ static void rewrite_instruction(Rewriter *r, const PtxInstruction *instruction)
         calls_rewrite_call(r);
     calls_pass_origin(r);
     companion_update(r);
+    batch_end(r);
     if (!reads_call_result(r, instruction + 1)) {
         text_add(&r->after, text_string(&r->deferred));
         text_free(&r->deferred);

@@ -207,7 +207,7 @@ static bool settle_unseen(Rewriter *r, bool only_unwritten)
     bool settled = false;
     VEC_FOR_EACH (local, &r->function->locals) {
         SymbolFacts *facts = facts_of(r, *local);
-        if (facts->origin == ORIGIN_UNSEEN && !(only_unwritten && facts->is_written)) {
+        if (facts->origin == ORIGIN_UNSEEN && !(only_unwritten && facts->writes)) {
             facts->origin = ORIGIN_UNKNOWN;
             settled = true;
         }
@@ -253,7 +253,7 @@ static void start_registers(Rewriter *r)
         const PtxOperand *targets;
         for (size_t i = written_operands(instruction, &targets); i-- > 0;)
             if (is_register(&targets[i]))
-                facts_of(r, targets[i].symbol)->is_written = true;
+                facts_of(r, targets[i].symbol)->writes++;
     }
     settle_unseen(r, true);
 }

@@ -11,8 +11,10 @@ typedef uint32_t Origin;
 
 /* By symbol id. */
 typedef struct {
-    Origin origin; /* of a register's value, or of a variable's address */
-    bool is_written, has_companion;
+    Origin origin;          /* of a register's value, or of a variable's address */
+    unsigned writes;        /* the instructions that set it */
+    unsigned late_in_batch; /* the last batch that sets it after its test */
+    bool has_companion;
     const PtxOperand *value_passed; /* what was stored in an argument of a call */
     size_t param_number;            /* 1 + its place among its function's parameters */
     bool is_widened_result;         /* a call's result, with its origin in 8 more bytes */
@@ -31,13 +33,14 @@ typedef struct {
     VEC(Edit) edits;
     SymbolFacts *symbols;
     size_t *publications; /* by function: the edit that publishes addresses */
-    unsigned sites;
+    unsigned sites, batches;
 
     const PtxFunction *function;
     bool has_loops;
     const PtxInstruction *instruction;
-    Text before, after; /* what is added around the instruction */
-    Text deferred;      /* what has to wait until a call's results have all been read */
+    const PtxInstruction *batch_end; /* NULL outside a batch */
+    Text before, after;              /* what is added around the instruction */
+    Text deferred; /* what has to wait until a call's results have all been read */
 } Rewriter;
 
 /* rewriter.c. Strings last as long as the pass. */
@@ -96,7 +99,17 @@ void companion_update(Rewriter *r);
 /* access.c */
 /* The address of a load, store or atomic that needs a test, or NULL. */
 const PtxOperand *access_address(const PtxInstruction *instruction);
+unsigned access_width(const PtxInstruction *instruction);
 void access_protect(Rewriter *r);
+/* Whether it is a load that an inline test can pass. */
+bool access_is_plain_load(Rewriter *r, const PtxInstruction *instruction);
+/* Sets %gridsh_test if such loads from `start` up to `end` bytes past its register are all sound.
+ */
+void access_test_reach(Rewriter *r, const PtxInstruction *load, int64_t start, int64_t end);
+
+/* batch.c */
+void batch_begin(Rewriter *r);
+void batch_end(Rewriter *r);
 
 /* calls.c: the hidden parameters of a function: its context, and the origins of its pointers. */
 bool takes_hidden_params(const PtxFunction *function);

@@ -1,4 +1,5 @@
 -- Faults that show in the launch alone: a dimension that the kernel ignores, and one past a limit.
+local choose = require "gridsh.launch.choose"
 local format = require "gridsh.format"
 local geometry = require "gridsh.launch.geometry"
 local library = require "gridsh.library"
@@ -97,14 +98,17 @@ local function in_smaller_blocks(plan)
     }
 end
 
-local function without_zeros(launch)
-    local grid = {}
+local function without_zeros(plan)
+    local launch, grid = plan.geometry, {}
+    local config = { block = launch.block, shared = launch.shared }
+    local can_cover, covering = pcall(choose.geometry, plan.kernel, config, plan.arguments)
     for axis = 1, 3 do
-        grid[axis] = math.max(launch.grid[axis], 1)
+        local is_kept = launch.grid[axis] > 0
+        grid[axis] = is_kept and launch.grid[axis] or can_cover and covering.grid[axis] or 1
     end
     return {
         id = "grid-rounded-down",
-        text = "a size below one block gives 0 when the division rounds down.",
+        text = "a size below one block gives 0 in a division of integers.",
         launch = geometry.new(grid, { table.unpack(launch.block) }, launch.shared),
     }
 end
@@ -115,7 +119,7 @@ local function cause_of_refusal(plan)
     if threads == 0 or threads > 2 ^ 31 then
         return nil
     elseif math.min(table.unpack(launch.grid)) == 0 then
-        return without_zeros(launch)
+        return without_zeros(plan)
     elseif threads > plan.kernel.max_threads or launch.block[3] > native.device().max_block[3] then
         return in_smaller_blocks(plan)
     end

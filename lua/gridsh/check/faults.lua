@@ -58,7 +58,10 @@ local function limit_of(subject, raw)
         return ""
     end
     local last = target.locate(subject, target.last_offset(subject))
-    return "; the last is " .. last:gsub("^element ", "")
+    return ("; %s ends at %s"):format(
+        subject.arg and subject.name or "it",
+        (last:gsub("^element ", ""))
+    )
 end
 
 local function access_of(plan, subject, raw)
@@ -100,9 +103,7 @@ local function count_elements(subject, count)
 end
 
 function WORDING.uninitialized(plan, subject, raw)
-    local headline = ("%s read before anything is written there"):format(
-        count_elements(subject, raw.count)
-    )
+    local headline = ("%s read before being written"):format(count_elements(subject, raw.count))
     return headline, { { "first", access_of(plan, subject, raw) } }
 end
 
@@ -112,14 +113,15 @@ end
 
 function WORDING.race(plan, subject, raw)
     local headline = "threads clash on " .. count_elements(subject, raw.count)
-    local first = access_of(plan, subject, raw) .. on_line(raw)
     local rival = raw.rival
+    local has_two_lines = rival and rival.line ~= raw.line
+    local first = access_of(plan, subject, raw) .. (has_two_lines and on_line(raw) or "")
     if rival then
         first = ("%s, and %s %s it%s; nothing orders them"):format(
             first,
             who(plan, rival),
             faults.verb(rival),
-            on_line(rival)
+            has_two_lines and on_line(rival) or ""
         )
     end
     return headline, { { "first", first } }

@@ -79,7 +79,7 @@ function finding.finish(kernel, draft)
     found.arg = draft.target and draft.target.arg
 
     local place = draft.line and not draft.other_line and ", line " .. draft.line or ""
-    local lines = { ("%s: %s%s"):format(draft.kind, draft.headline, place) }
+    local lines = { format.paragraph(draft.kind .. ": ", draft.headline .. place) }
     add_quotes(lines, kernel, draft.line, draft.other_line)
     for _, remark in ipairs(draft.remarks) do
         table.insert(lines, finding.remark(remark[1], remark[2]))

@@ -25,7 +25,7 @@ Report.__index = Report
 
 report.methods = Report
 
-local PICTURE_ROWS, SMALLEST_PNG = 12, 512
+local FEWEST_PICTURE_ROWS, SMALLEST_PNG = 12, 512
 local LEGEND = {
     [0] = { label = "never written", rgb = { 255, 80, 60 }, char = "." },
     [1] = { label = "by one thread", rgb = { 70, 130, 180 }, char = "#" },
@@ -109,19 +109,25 @@ function Report:save(path, a)
 end
 
 local function draw(cover)
+    local _, screen_rows = colour.screen_size()
+    local rows = math.max(screen_rows // 2 + 1, FEWEST_PICTURE_ROWS)
     local picture =
-        require("gridsh.look.picture").categories(cover.coverage, LEGEND, { rows = PICTURE_ROWS })
+        require("gridsh.look.picture").categories(cover.coverage, LEGEND, { rows = rows })
     return ("elements of `%s` that this launch writes:\n%s"):format(cover.name, picture)
 end
 
----A cause that was given already is only referred to.
+---A cause that was given already, if only for another array, is referred to.
 local function paint(found, given)
     local kind = "^" .. found.kind:gsub("%p", "%%%0") .. ":"
     local text = found.message:gsub(kind, function(word)
         return colour.paint("error", word)
     end)
     local start = text:find("\n  cause:")
-    local cause = start and text:sub(start)
+    local cause = start
+        and text:sub(start)
+            :gsub("%s+", " ")
+            :gsub("`" .. (found.arg or "") .. "`", "")
+            :gsub(" reads ", " writes ")
     if cause and given[cause] then
         return text:sub(1, start) .. finding.remark("cause", "as above")
     end

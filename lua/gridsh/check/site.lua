@@ -27,14 +27,13 @@ Site.__index = Site
 
 local MOST_CHANNELS = 4
 
----@param plan gridsh.Plan
 ---@return {name: string, value: integer}[]
-local function integer_arguments(plan)
-    local found = {}
+function Site:integer_arguments()
+    local plan, found = self.plan, {}
     for i, param in ipairs(plan.kernel.params) do
         local value = plan.arguments[i]
         local is_float = param.type:find("float") or param.type:find("double")
-        if type(value) == "number" and not is_float then
+        if type(value) == "number" and math.tointeger(value) and not is_float then
             table.insert(
                 found,
                 { name = ("`%s`"):format(param.name), value = math.tointeger(value) }
@@ -49,7 +48,7 @@ end
 ---@return string? "`n`"
 function Site:argument_equal_to(value)
     local names = {}
-    for _, argument in ipairs(integer_arguments(self.plan)) do
+    for _, argument in ipairs(self:integer_arguments()) do
         names[#names + 1] = argument.value == value and argument.name or nil
     end
     return names[1] and format.list(names, "or")
@@ -117,7 +116,7 @@ function Site:formula()
     table.sort(indices)
     local listed = table.concat(indices, ", ")
     local thread = #indices == 0 and "a thread"
-        or (#indices == 1 and "thread %s" or "thread (%s)"):format(listed)
+        or (#indices == 1 and "thread %s of the grid" or "thread (%s)"):format(listed)
     local noun, verb = is_whole and "element" or "byte", faults.verb(self.trace)
     return ("%s %s %s %s%s"):format(thread, verb, noun, table.concat(terms), loop)
 end
@@ -142,7 +141,7 @@ local function implied_shape(self, size)
     end
     local counts = { inner.high + 1, outer.high + 1 }
     local heights = { table.unpack(counts) }
-    for _, argument in ipairs(integer_arguments(self.plan)) do
+    for _, argument in ipairs(self:integer_arguments()) do
         table.insert(heights, argument.value)
     end
     local stride = outer.step % inner.step == 0 and outer.step // inner.step
@@ -163,13 +162,13 @@ local function describe_axes(self)
     local extents = a and shape.xyz(a.shape) or { subject.bytes // subject.element_bytes, 1, 1 }
     local channels, pitch = a and a.channels or 1, a and a.pitch or subject.bytes
     local pointer = subject.param and self.plan.kernel.params[subject.param].type or ""
-    local components = math.tointeger(tonumber(pointer:match("%a([234]) ?%*") or 1))
+    local components = math.tointeger(tonumber(pointer:match("%a([234]) ?%*"))) or 1
     if channels == 1 and extents[1] % components == 0 then
         channels, extents[1] = components, extents[1] // components
     end
     if a and #a.shape == 1 and self.model and #self.model.drivers == 2 then
         local width, height, implied_channels = implied_shape(self, a.size)
-        if width then
+        if width and implied_channels then
             extents, channels = { width, height }, implied_channels
             pitch = width * channels * subject.element_bytes
         end

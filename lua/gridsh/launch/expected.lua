@@ -12,6 +12,7 @@ local expected = {}
 ---@field name string
 ---@field array gridsh.Array the argument
 ---@field reference gridsh.Array
+---@field scale number? its largest finite magnitude, once that is known
 
 local function number_of(plan, name)
     local names = {}

@@ -1,6 +1,7 @@
 -- A guarded launch, and the error that it ends in if a thread went wrong.
 local errors = require "gridsh.errors"
 local format = require "gridsh.format"
+local geometry = require "gridsh.launch.geometry"
 
 local guard = {}
 
@@ -33,14 +34,20 @@ local function raise_first(plan, drafts)
         first = draft.raw.rank < first.raw.rank and draft or first
     end
     local notes = {}
-    if first.kind == "out-of-bounds" or first.kind == "misaligned" then
-        table.insert(notes, "bad accesses were skipped, so nothing else was harmed.")
-    end
     if #drafts > 1 then
-        local others = format.counted(#drafts - 1, "other fault")
-        table.insert(notes, ("`check` lists %s, and looks for the cause."):format(others))
-    elseif notes[1] then
-        table.insert(notes, "`check` looks for the cause.")
+        table.insert(
+            notes,
+            ("There %s %s."):format(
+                #drafts > 2 and "were" or "was",
+                format.counted(#drafts - 1, "other fault")
+            )
+        )
+    end
+    if first.kind == "out-of-bounds" or first.kind == "misaligned" then
+        table.insert(notes, "Bad accesses were skipped. Run `check` on this launch for the cause.")
+    end
+    if not (plan.config.grid and plan.config.block) then
+        table.insert(first.remarks, { "with", geometry.as_cuda(plan.kernel.name, plan.geometry) })
     end
     first.remarks[#first.remarks + 1] = notes[1] and { "note", table.concat(notes, " ") }
 

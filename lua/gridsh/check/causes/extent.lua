@@ -1,4 +1,5 @@
 -- Causes in the reach of an index whose steps are right: it goes too far, or not far enough.
+local choose = require "gridsh.launch.choose"
 local format = require "gridsh.format"
 local geometry = require "gridsh.launch.geometry"
 local library = require "gridsh.library"
@@ -92,12 +93,33 @@ local function launch_has(driver)
     return ("%s has %s%s"):format(owner, counted(driver.launched, noun), direction)
 end
 
+---A bound that is too large looks the same as none.
+local function guard_advice(site, driver, axis)
+    local bound = site:argument_equal_to(axis.extent)
+    if bound then
+        return ("Add a guard such as `if (%s >= %s) return;`."):format(
+            driver.name,
+            bound:match("[%w_]+")
+        )
+    end
+    local advice = ("Pass that size, and guard with `if (%s >= size) return;`."):format(driver.name)
+    for _, argument in ipairs(site:integer_arguments()) do
+        if argument.value >= driver.launched then
+            local aside = " If %s is meant to be that size, note that it is %s."
+            return advice .. aside:format(argument.name, count(argument.value))
+        end
+    end
+    return advice
+end
+
 local function missing_guard(site, walk, walks)
     local driver, axis = walk.driver, walk.axis
-    local bound = (site:argument_equal_to(axis.extent) or ""):match("^`([%w_]+)`$") or axis.extent
-    local text = "%s, but %s, and nothing holds the extra ones back: %s. "
-        .. "Add a guard such as `if (%s >= %s) return;`."
-    text = text:format(launch_has(driver), has(site, axis), site:formula(), driver.name, bound)
+    local text = ("%s, but %s, and nothing holds the extra ones back: %s. %s"):format(
+        launch_has(driver),
+        has(site, axis),
+        site:formula(),
+        guard_advice(site, driver, axis)
+    )
     if driver.role == "number" and site.axes[2] then
         local aside = " If x and y are meant as column and row, note that rows are %s long."
         text = text .. aside:format(count(site.axes[1].extent))
@@ -306,12 +328,32 @@ local function shortfall_of(site, walk, walks)
     end
 end
 
+---A kernel that indexes rows by y, launched with nothing in y, writes the first row alone.
+local function flat_launch(site)
+    local launch, reads = site.plan.geometry, site.plan.kernel.reads
+    local is_flat = launch.grid[2] * launch.block[2] == 1
+        and reads.threadIdx[2]
+        and reads.blockIdx[2]
+    local rows = site.axes[2]
+    if not is_flat or not rows or site.trace.offsets[2] >= rows.step then
+        return nil
+    end
+    local text =
+        "the kernel indexes by y too, but the launch has only x, so y is always 0, while %s."
+    local columns = site.axes[1].extent
+    return {
+        id = "flat-launch",
+        text = text:format(has(site, rows)),
+        launch = not site.axes[3] and choose.dims({ rows.extent, columns }, { 16, 16 }) or nil,
+    }
+end
+
 ---An index that stops short of the end of an axis.
 ---@param site gridsh.Site
 ---@return gridsh.Cause?
 function extent.shortfall(site)
     local walks = match(site)
-    local cause = swapped(site, walks)
+    local cause = flat_launch(site) or swapped(site, walks)
     for _, walk in ipairs(walks) do
         cause = cause or shortfall_of(site, walk, walks)
     end

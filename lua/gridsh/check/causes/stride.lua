@@ -89,9 +89,12 @@ local function wrong_length(site, driver, axis)
 end
 
 ---Threads numbered through a launch of several dimensions are no mistake, if one guard holds them all.
-local function numbers_the_launch(drivers)
-    local inner, outer = drivers[1], drivers[2]
-    return outer and model.is_unguarded(inner) and outer.step == inner.step * inner.launched
+local function numbers_the_launch(site, inner, outer)
+    local is_consecutive = outer
+        and model.is_unguarded(inner)
+        and outer.step == inner.step * inner.launched
+    return is_consecutive
+        and (site.plan.kernel.reads.gridDim[1] or not site:argument_equal_to(inner.launched))
 end
 
 ---A step that is not the array's.
@@ -100,7 +103,7 @@ end
 function stride.of_array(site)
     local drivers = site.model and not site.model.is_ragged and site.model.drivers or {}
     local axes = site.target.array and axes_for(site, drivers)
-    if not axes or numbers_the_launch(drivers) then
+    if not axes or numbers_the_launch(site, table.unpack(drivers)) then
         return nil
     end
     local wrong
