@@ -247,6 +247,16 @@ __global__ void k(unsigned *out) { if (blockIdx.x == gridDim.x - 1) out[blockIdx
     t.equal(out:totable(), { 799999, 1599999, 2399999 })
 end)
 
+t.test("a kernel may use the names that the runtime does", function()
+    local k = gpu.kernel [[
+constexpr unsigned WARP = 3, LAST_TIME = 4, BANKS = 5;
+__device__ __noinline__ unsigned thread_number() { return WARP * LAST_TIME * BANKS; }
+__global__ void k(unsigned *out) { *out = thread_number(); }]]
+    local out = gpu.zeros(1, "u32")
+    k:launch(ONE, out)
+    t.equal({ out:get(0), k:check(ONE, out).ok, k:profile(ONE, out).sectors }, { 60, true, 1 })
+end)
+
 t.test("an unused dimension warns once", function()
     local output, status = t.gridsh(
         "-e",

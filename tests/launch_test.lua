@@ -182,3 +182,18 @@ t.test("gpu.time repeats its function", function()
     assert(calls > result.samples)
     t.equal(a:min(), calls)
 end)
+
+t.test("the automatic block is narrow where neighbouring elements lie along y", function()
+    local a, b = gpu.zeros { 256, 256 }, gpu.zeros { 256, 256 }
+    for statement, width in pairs {
+        ["out[y * n + x] = in[y * n + x]"] = 32,
+        ["out[x * n + y] = in[y * n + x]"] = 4,
+        ["out[y * 256 + x] = in[(x << 8) + y]"] = 8,
+    } do
+        local k = gpu.kernel(([[__global__ void k(float *out, const float *in, int n) {
+            int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+            %s;
+        }]]):format(statement))
+        t.equal(k(b, a, 256).block[1], width, statement)
+    end
+end)

@@ -27,6 +27,7 @@ enum {
     ACCESS_ATOMIC = 1 << 11,
     ACCESS_VOLATILE = 1 << 12,
     ACCESS_PADDING = 1 << 13, /* some of the bytes that it reads are not used */
+    ACCESS_IN_HEADER = 1 << 14,
     ACCESS_SITE_SHIFT = 16,
 };
 
@@ -75,7 +76,8 @@ typedef struct {
     X(TRUSTED_FENCE, "trusted-fence")   \
     X(OUT_OF_TIME, "out-of-time")       \
     X(NEEDS_SHADOW, "needs-shadow")     \
-    X(TRACE, "trace")
+    X(TRACE, "trace")                   \
+    X(TRAFFIC, "traffic")
 
 #define AS_RUNTIME_FINDING(id, name) FINDING_##id,
 typedef enum { FINDING_NONE, RUNTIME_FINDINGS(AS_RUNTIME_FINDING) } RuntimeFindingKind;
@@ -164,6 +166,20 @@ typedef struct {
     RuntimeRange unwritten_offsets;
 } RuntimeCoverage;
 
+/* What a profile counts of one line's accesses to one region. A request is one warp's. It takes
+ * sectors of global memory, or turns at the banks of shared memory. */
+typedef struct {
+    RuntimeWide requests;
+    RuntimeWide asked_bytes, needed_bytes; /* by each lane; and without the repeats in a warp */
+    RuntimeWide taken, fewest;
+} RuntimeTraffic;
+
+typedef struct {
+    RuntimeWide warps, lanes;
+} RuntimeVisits;
+
+enum { RUNTIME_COUNTER_COPIES = 32 };
+
 /* In host memory that the device can reach. */
 typedef struct {
     unsigned stop, has_findings;
@@ -179,11 +195,13 @@ typedef struct {
     unsigned has_fences;
     unsigned is_inquiry; /* the run gathers evidence, and leaves the shadow alone */
     unsigned watch_count;
-    unsigned unused;
+    unsigned
+        reserved_shared; /* bytes at the start of shared memory that are the toolkit's to use */
     unsigned stopped;
     RuntimeWide threads, blocks,
         lanes_known; /* by place in the wave; 0 where nothing synchronises */
     RuntimeWide watches, traces, samples;
+    RuntimeWide traffic, visits;
 
     RuntimeWide next_poll;
 } RuntimeState;

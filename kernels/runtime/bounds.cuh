@@ -104,11 +104,20 @@ HELPER u32 access_without_region(u64 address, u32 access, u32 context)
     return is_sound(may_be_heap, ORIGIN_UNKNOWN, address, address, access, context);
 }
 
+HELPER bool is_reserved(u64 address)
+{
+    constexpr u32 WITHIN_BLOCK = 0xffffff; /* the rest is the block's rank in its cluster */
+    return __isShared((void *)address) && (__cvta_generic_to_shared((void *)address) &
+                                           WITHIN_BLOCK) < gridsh_state.reserved_shared;
+}
+
 /* For a pointer whose origin is known only at run time, if at all. `address` is generic. */
 ENTRY_POINT u32 gridsh_access_via(u64 origin, u64 address, u32 access, u32 context)
 {
     u32 number = origin & ORIGIN_NUMBER_MASK;
     if (number == ORIGIN_TRUSTED)
+        return true;
+    if (number < ORIGIN_FIRST_PARAM && is_reserved(address))
         return true;
     if (number < ORIGIN_FIRST_PARAM || (origin & ORIGIN_GUESSED && !holds(number, address))) {
         u32 near = gridsh_region_near(address);

@@ -26,7 +26,11 @@ HELPER void visit_granules(const RuntimeRegion &region, i64 offset, u32 access, 
     for (; offset < end; offset += 1 << region.granule_shift) {
         u64 element = offset >> region.element_shift;
         bool has_record = region.written && access & ACCESS_READS;
-        bool starts_unwritten = is_shared || (has_record && !((const u8 *)region.written)[element]);
+        /* Libraries such as CUB load spare elements of their shared storage, and do not use them.
+         */
+        bool is_librarys = (access & (ACCESS_IN_HEADER | ACCESS_ATOMIC)) == ACCESS_IN_HEADER;
+        bool starts_unwritten =
+            (is_shared && !is_librarys) || (has_record && !((const u8 *)region.written)[element]);
         Visit visit = {&granules[offset >> region.granule_shift],
                        &elements[element],
                        offset,

@@ -12,6 +12,7 @@ local build = {}
 ---Its methods are in kernel.lua.
 ---@class gridsh.Kernel
 ---@field name string
+---@field base_name string without namespace or template arguments
 ---@field signature string
 ---@field params {name: string, type: string, writable: boolean, struct_bytes: integer?}[]
 ---@field variables table<string, gridsh.Variable>
@@ -31,6 +32,8 @@ local build = {}
 ---@field handle gridsh.KernelHandle
 ---@field reads table<string, boolean[]> which axes of threadIdx, blockIdx, blockDim and gridDim
 ---@field launches_kernels boolean
+---@field writes_along_y boolean its neighbouring elements go with threadIdx.y, and not x
+---@field reads_along_y boolean
 ---@field has_shared_tile boolean
 ---@field has_dynamic_shared boolean
 ---@field variants table<string, gridsh.Kernel> the same source under other defines
@@ -133,7 +136,7 @@ function build.refresh_for_launch(target, config)
     end
 end
 
----The same kernel under further defines, compiled once for each set of them.
+---The same kernel under further defines or template arguments, compiled once for each set of them.
 ---@param target gridsh.Kernel
 ---@param defines any
 ---@return gridsh.Kernel
@@ -143,8 +146,11 @@ function build.with_defines(target, defines)
     if key == table.concat(compile.define_list(target.defines), "\n") then
         return target
     end
-    target.variants[key] = target.variants[key]
-        or build.kernel(compile.merged(target.recipe, { defines = merged }))
+    if not target.variants[key] then
+        local changes = require("gridsh.template_arguments").apply(target, merged)
+        target.variants[key] = build.kernel(compile.merged(target.recipe, changes))
+        target.variants[key].defines = merged
+    end
     return target.variants[key]
 end
 

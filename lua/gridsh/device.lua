@@ -15,6 +15,8 @@ local device = {}
 ---@field memory integer bytes
 ---@field warp_size integer
 ---@field max_threads integer in a block
+---@field max_resident_threads integer on one multiprocessor
+---@field l2_cache integer bytes
 ---@field max_block integer[]
 ---@field max_grid integer[]
 ---@field max_shared integer bytes for a block

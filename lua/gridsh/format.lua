@@ -56,6 +56,42 @@ function format.list(items, conjunction)
     )
 end
 
+---@param share number from 0 to 1
+---@return string "13%", "3.1%"
+function format.percent(share)
+    return (share < 0.0995 and share > 0 and "%.1f%%" or "%.0f%%"):format(100 * share)
+end
+
+---@param bytes_a_second number
+---@return string "3,912 GB/s"
+function format.bandwidth(bytes_a_second)
+    local rate = bytes_a_second / 1e9
+    return (rate < 99.5 and ("%.3g"):format(rate) or format.count(math.floor(rate + 0.5)))
+        .. " GB/s"
+end
+
+---Rows in columns, two spaces apart.
+---@param rows string[][]
+---@param alignments string a letter for each column: l or r
+---@return string[] lines
+function format.columns(rows, alignments)
+    local widths, lines = {}, {}
+    for _, row in ipairs(rows) do
+        for column, cell in ipairs(row) do
+            widths[column] = math.max(widths[column] or 0, #cell)
+        end
+    end
+    for i, row in ipairs(rows) do
+        local cells = {}
+        for column, cell in ipairs(row) do
+            local gap = (" "):rep(widths[column] - #cell)
+            cells[column] = alignments:sub(column, column) == "r" and gap .. cell or cell .. gap
+        end
+        lines[i] = table.concat(cells, "  "):gsub(" +$", "")
+    end
+    return lines
+end
+
 local PARAGRAPH_WIDTH = 100
 
 ---Wraps text after a label, with the later lines starting below the first word. What is in

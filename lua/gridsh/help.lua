@@ -35,6 +35,7 @@ help.sections = {
     { title = "Using arrays", topics = require "gridsh.help.arrays" },
     { title = "Kernels", topics = require "gridsh.help.kernels" },
     { title = "Comparing and plotting", topics = require "gridsh.help.comparing" },
+    { title = "Checking and measuring", topics = require "gridsh.help.measuring" },
     { title = "Built-in kernels", topics = require "gridsh.help.builtins" },
     { title = "The device", topics = require "gridsh.help.device" },
 }

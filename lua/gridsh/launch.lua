@@ -21,6 +21,11 @@ local launch = {}
 ---@field expect table<string, gridsh.Array>? for check and tune
 ---@field rtol number?
 ---@field atol number?
+---@field warm boolean? for time and tune
+---@field transfers boolean?
+---@field bytes integer?
+---@field space table<string, any[]>? for tune
+---@field blocks table[]?
 
 ---@class gridsh.Plan
 ---@field kernel gridsh.Kernel
@@ -36,9 +41,12 @@ end
 
 local CONFIG_KEYS = {
     launch = keys(),
-    time = keys(),
+    time = keys("warm", "transfers", "bytes"),
+    profile = keys(),
+    tune = keys("space", "blocks", "warm", "expect", "rtol", "atol"),
     check = keys("expect", "rtol", "atol"),
 }
+local FLAGS, AMOUNTS = { "raw", "warm", "transfers" }, { "rtol", "atol", "bytes" }
 
 ---@param config any
 ---@param method string
@@ -52,7 +60,14 @@ function launch.check_config(config, method)
         )
     end
     expect.options(config, CONFIG_KEYS[method], method)
-    expect.flag(config.raw, "raw")
+    for _, flag in ipairs(FLAGS) do
+        expect.flag(config[flag], flag)
+    end
+    for _, amount in ipairs(AMOUNTS) do
+        if config[amount] ~= nil then
+            expect.finite(config[amount], amount, 0)
+        end
+    end
     if config.timeout ~= nil and (type(config.timeout) ~= "number" or not (config.timeout > 0)) then
         expect.refuse(config.timeout, "timeout", "a number of seconds above 0")
     end

@@ -1,4 +1,4 @@
--- Timing with the device's own timer: a warm-up, then the median of many samples.
+-- k:time and gpu.time, and how their result prints.
 local expect = require "gridsh.expect"
 local format = require "gridsh.format"
 local guard = require "gridsh.launch.guard"
@@ -6,10 +6,6 @@ local launch = require "gridsh.launch"
 local native = require "gridsh.native"
 
 local timing = {}
-
--- Warming up goes by time, not by count, because that is what raises a GPU's clocks.
-local WARM_UP_SECONDS, SAMPLING_SECONDS = 0.025, 0.25
-local MIN_SAMPLES, MAX_SAMPLES = 3, 1000
 
 ---@class gridsh.Timing
 ---@field median_ms number
@@ -19,95 +15,137 @@ local MIN_SAMPLES, MAX_SAMPLES = 3, 1000
 ---@field samples integer
 ---@field device string
 ---@field emulated boolean
+---@field warm boolean
+---@field includes_host boolean?
+---@field bytes integer?
+---@field bandwidth number? bytes a second
+---@field share number? of a copy's bandwidth
+---@field upload_ms number?
+---@field download_ms number?
+---@field upload_bytes integer?
+---@field download_bytes integer?
+
+-- Below this, starting the kernel is most of its time.
+local TINY_MS = 0.01
 
 local Timing = {}
 
+local function describe_bandwidth(result)
+    local text = ("%s moved at %s, %s of a copy's %s"):format(
+        format.bytes(result.bytes),
+        format.bandwidth(result.bandwidth),
+        format.percent(result.share),
+        format.bandwidth(result.bandwidth / result.share)
+    )
+    return text .. (result.median_ms < TINY_MS and "; too little to fill the GPU" or "")
+end
+
+local function describe_transfers(result)
+    local total = result.upload_ms + result.median_ms + result.download_ms
+    return ("upload of %s: %s; download of %s: %s; the kernel is %s of the %s in all"):format(
+        format.bytes(result.upload_bytes),
+        format.duration(result.upload_ms),
+        format.bytes(result.download_bytes),
+        format.duration(result.download_ms),
+        format.percent(result.median_ms / total),
+        format.duration(total)
+    )
+end
+
 function Timing.__tostring(result)
-    local place = result.emulated and "on the emulator, which says nothing about a GPU"
-        or "on " .. result.device
-    return ("%s %s\nmedian of %s, from %s to %s; noise %.1f%%"):format(
-        format.duration(result.median_ms),
-        place,
+    local place = ("on %s, %s cache"):format(result.device, result.warm and "warm" or "cold")
+    if result.emulated then
+        place = "on the emulator, which says nothing about a GPU"
+    end
+    local lines = { format.duration(result.median_ms) .. " " .. place }
+    lines[2] = ("median of %s, from %s to %s; noise %.1f%%"):format(
         format.counted(result.samples, "sample"),
         format.duration(result.min_ms),
         format.duration(result.max_ms),
         100 * result.noise
     )
-end
-
-local function relative_deviation(times)
-    local sum, squares = 0, 0
-    for _, time in ipairs(times) do
-        sum = sum + time
+    lines[#lines + 1] = result.bandwidth and describe_bandwidth(result)
+    lines[#lines + 1] = result.upload_ms and describe_transfers(result)
+    if result.includes_host then
+        table.insert(
+            lines,
+            "the host's time is included: the work waits for the device, or is slow to issue"
+        )
     end
-    local mean = sum / #times
-    for _, time in ipairs(times) do
-        squares = squares + (time - mean) ^ 2
-    end
-    return mean > 0 and math.sqrt(squares / (#times - 1)) / mean or 0
+    return table.concat(lines, "\n")
 end
 
-local function summarise(times)
-    table.sort(times)
-    local device = native.device()
-    return setmetatable({
-        median_ms = (times[(#times + 1) // 2] + times[#times // 2 + 1]) / 2,
-        min_ms = times[1],
-        max_ms = times[#times],
-        noise = relative_deviation(times),
-        samples = #times,
-        device = device.name,
-        emulated = device.backend == "cpu",
-    }, Timing)
-end
-
----@param work function
----@param prepare function runs before each sample, untimed
-local function measure(work, prepare)
-    local function sample()
-        prepare()
-        native.start_timer()
-        work()
-        return native.stop_timer()
-    end
-
-    local started = native.clock()
-    repeat
-        sample()
-    until native.clock() - started >= WARM_UP_SECONDS
-
-    local times = {}
-    started = native.clock()
-    repeat
-        table.insert(times, sample())
-    until #times == MAX_SAMPLES
-        or (#times >= MIN_SAMPLES and native.clock() - started >= SAMPLING_SECONDS)
-    return summarise(times)
-end
-
----Every sample starts from the same arrays, and they end as they began.
----@param plan gridsh.Plan
+---@param times number[] milliseconds
+---@param is_warm boolean?
 ---@return gridsh.Timing
-function timing.of_launch(plan)
-    local snapshot <close> = launch.snapshot(plan)
-    if not plan.config.raw then
-        guard.run(plan, {})
+local function summarise(times, is_warm)
+    local sampler, device = require "gridsh.timing.sampler", native.device()
+    local result = { median_ms = sampler.median(times), noise = sampler.noise(times) }
+    result.min_ms, result.max_ms, result.samples = times[1], times[#times], #times
+    result.device, result.emulated, result.warm =
+        device.name, device.backend == "cpu", is_warm or false
+    return setmetatable(result, Timing)
+end
+
+local function add_bandwidth(result, bytes)
+    if bytes and bytes > 0 and result.median_ms > 0 and not result.emulated then
+        result.bytes, result.bandwidth = math.floor(bytes), bytes / (result.median_ms / 1000)
+        result.share = result.bandwidth / require("gridsh.timing.traffic").copy_bandwidth()
     end
-    return measure(function()
+end
+
+local function sample_launch(plan, snapshot)
+    local clock <close> = require("gridsh.timing.sampler").new(plan.config.warm)
+    return clock:collect(function()
         plan.call:launch_raw(plan.geometry)
     end, function()
         snapshot:restore()
     end)
 end
 
+---Every sample starts from the same arrays, and they end as they began.
+---@param plan gridsh.Plan
+---@param uses gridsh.Use[]? from a guarded run that has been made already
+---@return gridsh.Timing
+function timing.of_launch(plan, uses)
+    local config, traffic = plan.config, require "gridsh.timing.traffic"
+    plan.call:check_limits(plan.geometry)
+    local snapshot <close> = launch.snapshot(plan)
+    if not (config.raw or uses) then
+        guard.warn_of_unused_dimension(plan)
+        guard.run(plan, {})
+    end
+    local result = summarise(sample_launch(plan, snapshot), config.warm)
+
+    if not uses and (config.transfers or not (config.bytes or result.emulated)) then
+        snapshot:restore()
+        uses = traffic.of_launch(plan, result.median_ms)
+    end
+    add_bandwidth(result, config.bytes or uses and traffic.bytes(uses))
+    for key, value in pairs(uses and config.transfers and traffic.time_transfers(uses) or {}) do
+        result[key] = value
+    end
+    return result
+end
+
 ---Runs `work` once as it is, and then repeatedly with raw launches, so its effects repeat.
 ---@param work function
+---@param options {warm: boolean?, bytes: integer?}?
 ---@return gridsh.Timing
-function timing.of_function(work)
+function timing.of_function(work, options)
     expect.type(work, "function", "gpu.time: the argument")
+    options = expect.options(options, { "warm", "bytes" }, "gpu.time")
+    local is_warm = expect.flag(options.warm, "gpu.time: warm")
+    local bytes = options.bytes and expect.finite(options.bytes, "gpu.time: bytes", 0)
     work()
+
     local _ <close> = launch.all_raw()
-    return measure(work, function() end)
+    local clock <close> = require("gridsh.timing.sampler").new(is_warm)
+    clock:fit_hold_to(work)
+    local result = summarise(clock:collect(work), is_warm)
+    result.includes_host = clock.includes_host or nil
+    add_bandwidth(result, bytes)
+    return result
 end
 
 return timing

@@ -27,6 +27,7 @@ typedef struct {
     int max_shared_bytes; /* for one block, static and dynamic together */
     int threads_per_multiprocessor;
     int pitch_alignment;
+    int cache_bytes; /* of the L2; 0 on the emulator */
     int stack_bytes; /* what a thread can be given for recursion */
 } DeviceInfo;
 
@@ -43,6 +44,7 @@ typedef struct {
     void *handle;
     int max_threads; /* what its registers and launch bounds allow in a block */
     int registers;   /* 0 on the emulator */
+    int local_bytes; /* for a thread, spills included; 0 on the emulator */
     int static_shared_bytes;
     int dynamic_shared_granted;
 } DeviceKernel;
@@ -76,6 +78,7 @@ struct Backend {
     DevPtr mailbox_address;
     DevPtr spare; /* check's last workspace, until it is wanted again or memory runs out */
     uint64_t spare_bytes;
+    bool has_heap; /* code that calls malloc has been loaded */
 
     void (*close)(Backend *);
 

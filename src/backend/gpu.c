@@ -245,6 +245,7 @@ static bool find_kernel(Backend *backend, void *module, const char *name, Device
     } wanted[] = {
         {CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &kernel.max_threads},
         {CU_FUNC_ATTRIBUTE_NUM_REGS, &kernel.registers},
+        {CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, &kernel.local_bytes},
         {CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, &kernel.static_shared_bytes},
         {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, &kernel.dynamic_shared_granted},
     };
@@ -410,6 +411,7 @@ bool gpu_describe(int index, DeviceInfo *out, Error *err)
         {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, &info.max_grid[2]},
         {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &info.max_shared_bytes},
         {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, &info.threads_per_multiprocessor},
+        {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, &info.cache_bytes},
         {CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT, &info.pitch_alignment},
     };
     CUdevice device;

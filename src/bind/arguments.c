@@ -21,8 +21,10 @@ static bool check_array(const Param *param, const Array *array, Error *err)
                     "expected an array of %s, got one of %s (%s); :astype(\"%s\") converts it",
                     dtype_name(param->dtype), dtype_name(array->dtype),
                     shape_format(&array->shape).chars, dtype_name(param->dtype));
+    if (param->components <= 1 || !shape_is_image(&array->shape))
+        return true;
     uint64_t channels = shape_layout(&array->shape).channels;
-    if (param->components > 1 && shape_is_image(&array->shape) && channels != param->components)
+    if (channels != param->components)
         return fail(err, ERROR_ARGUMENT, "expected an image of %u channels, got one of %u (%s)",
                     param->components, (unsigned)channels, array_describe(array).chars);
     return true;
@@ -31,8 +33,9 @@ static bool check_array(const Param *param, const Array *array, Error *err)
 static bool pack_pointer(lua_State *L, int index, const Param *param, Array **array, char *out,
                          Error *err)
 {
-    const Pointer *given = luaL_testudata(L, index, POINTER_TYPE);
-    Pointer pointer = given ? *given : (Pointer){luaL_testudata(L, index, ARRAY_TYPE), 0};
+    Array *whole = luaL_testudata(L, index, ARRAY_TYPE);
+    const Pointer *given = whole ? NULL : luaL_testudata(L, index, POINTER_TYPE);
+    Pointer pointer = given ? *given : (Pointer){whole, 0};
     if (!given && !pointer.array)
         return fail(err, ERROR_ARGUMENT, "expected an array, got %s%s",
                     bind_describe(L, index).chars,
@@ -160,24 +163,30 @@ static _Noreturn void refuse_argument(lua_State *L, const Signature *signature, 
     bind_raise(L, err);
 }
 
+void bind_pack_call(lua_State *L, Call *call, int first, int last)
+{
+    const Signature *signature = &call->kernel->signature;
+    int given = last - first + 1;
+    if ((size_t)given != signature->param_count)
+        refuse_count(L, signature, (size_t)given);
+    for (size_t i = 0; i < signature->param_count; i++) {
+        Error err;
+        if (!pack(L, first + (int)i, call, i, &err))
+            refuse_argument(L, signature, i, &err);
+    }
+}
+
 Call *bind_push_call(lua_State *L, int kernel_index, int first)
 {
     Kernel *kernel = bind_check_kernel(L, kernel_index);
     size_t count = kernel->signature.param_count;
-    int last = lua_gettop(L), given = last - first + 1;
-    if ((size_t)given != count)
-        refuse_count(L, &kernel->signature, (size_t)given);
-
+    int last = lua_gettop(L);
     Call *call =
         bind_new(L, sizeof *call + count * sizeof(Array *) + kernel->param_bytes, CALL_TYPE);
     call->kernel = kernel;
     call->arrays = (Array **)(call + 1);
     call->bytes = (char *)(call->arrays + count);
-    for (size_t i = 0; i < count; i++) {
-        Error err;
-        if (!pack(L, first + (int)i, call, i, &err))
-            refuse_argument(L, &kernel->signature, i, &err);
-    }
+    bind_pack_call(L, call, first, last);
 
     lua_createtable(L, last, 0);
     for (int index = 1; index <= last; index++) {

@@ -188,6 +188,7 @@ static int open_native(lua_State *L)
     bind_kernels(L);
     bind_launches(L);
     bind_snapshots(L);
+    bind_timers(L);
     bind_pictures(L);
     return 1;
 }

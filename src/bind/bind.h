@@ -70,6 +70,7 @@ void bind_kernels(lua_State *L);
 void bind_modules(lua_State *L);
 void bind_launches(lua_State *L);
 void bind_snapshots(lua_State *L);
+void bind_timers(lua_State *L);
 void bind_pictures(lua_State *L);
 
 #define KERNEL_TYPE "gridsh.kernel"
@@ -81,3 +82,6 @@ void bind_push_kernel(lua_State *L, Kernel *kernel, int module_index);
 /* Checks the values from `first` to the top against the kernel at `kernel_index`, and pushes the
  * call, which keeps them all alive. */
 Call *bind_push_call(lua_State *L, int kernel_index, int first);
+/* The same checks, for the values from `first` to `last` and a call that the caller holds. */
+void bind_pack_call(lua_State *L, Call *call, int first, int last);
+int bind_launch_quickly(lua_State *L);

@@ -1,4 +1,4 @@
-/* device.c: the device, its memory and its timer. */
+/* device.c: the device and its memory. */
 #include "backend/gpu.h"
 #include "bind/bind.h"
 #include "emulator/emulator.h"
@@ -46,6 +46,8 @@ static void push_info(lua_State *L, const DeviceInfo *info)
     bind_set_integer(L, "warp_size", WARP_SIZE);
     bind_set_integer(L, "max_threads", (uint64_t)info->max_threads);
     bind_set_integer(L, "max_shared", (uint64_t)info->max_shared_bytes);
+    bind_set_integer(L, "max_resident_threads", (uint64_t)info->threads_per_multiprocessor);
+    bind_set_integer(L, "l2_cache", (uint64_t)info->cache_bytes);
     set_triple(L, "max_block", info->max_block);
     set_triple(L, "max_grid", info->max_grid);
 }
@@ -108,34 +110,11 @@ static int finish(lua_State *L)
     return bind_choice(L)->backend ? synchronise(L) : 0;
 }
 
-static int start_timer(lua_State *L)
-{
-    Backend *backend = bind_device(L);
-    Error err;
-    if (!backend->start_timer(backend, &err))
-        bind_raise(L, &err);
-    return 0;
-}
-
-/* stop_timer() -> milliseconds */
-static int stop_timer(lua_State *L)
-{
-    Backend *backend = bind_device(L);
-    double milliseconds;
-    Error err;
-    if (!backend->stop_timer(backend, &milliseconds, &err))
-        bind_raise(L, &err);
-    lua_pushnumber(L, milliseconds);
-    return 1;
-}
-
 void bind_devices(lua_State *L)
 {
     static const luaL_Reg functions[] = {
-        {"device", device},         {"devices", devices},
-        {"memory", memory},         {"sync", synchronise},
-        {"finish", finish},         {"start_timer", start_timer},
-        {"stop_timer", stop_timer}, {0},
+        {"device", device},    {"devices", devices}, {"memory", memory},
+        {"sync", synchronise}, {"finish", finish},   {0},
     };
     luaL_setfuncs(L, functions, 0);
 }

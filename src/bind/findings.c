@@ -143,7 +143,7 @@ void bind_push_limits(lua_State *L, const Harness *harness)
     const Instrumented *code = &harness->code;
     lua_newtable(L);
     bind_set_boolean(L, "has_partial_barriers", code->has_partial_barriers);
-    bind_set_boolean(L, "allocates", code->allocates);
+    bind_set_boolean(L, "allocates", harness->state.allows_unknown);
     bind_set_integer(L, "finding_slots", RUNTIME_FINDING_SLOTS);
     lua_newtable(L);
     for (size_t i = 0; i < code->blind_spots.count; i++) {

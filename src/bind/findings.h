@@ -23,3 +23,7 @@ void bind_read_maps(lua_State *L, int index, const Call *call, Array **maps);
 /* check.c: call:begin_check(geometry, timeout, maps, is_optimised) -> check */
 int bind_begin_check(lua_State *L);
 void bind_checks(lua_State *L);
+
+/* profile.c: call:profile(geometry, timeout) -> findings, limits, stretches, resources */
+int bind_profile(lua_State *L);
+void bind_profiles(lua_State *L);

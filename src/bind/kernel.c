@@ -1,5 +1,6 @@
 /* kernel.c: what Lua can learn about a kernel. */
 #include "bind/bind.h"
+#include "ptx/direction.h"
 
 Kernel *bind_check_kernel(lua_State *L, int index)
 {
@@ -75,6 +76,9 @@ void bind_push_kernel(lua_State *L, Kernel *kernel, int module_index)
     bind_set_boolean(L, "was_asked_for", was_asked_for(kernel));
     bind_set_boolean(L, "has_vector_accesses", kernel->usage.has_vector_accesses);
     bind_set_boolean(L, "launches_kernels", kernel->usage.launches_kernels);
+    PtxDirections directions = ptx_directions(kernel->module->ptx, kernel->entry);
+    bind_set_boolean(L, "writes_along_y", directions.stores[1] > directions.stores[0]);
+    bind_set_boolean(L, "reads_along_y", directions.loads[1] > directions.loads[0]);
     bind_set_boolean(L, "has_shared_tile", kernel->usage.has_shared_tile);
     bind_set_boolean(L, "has_dynamic_shared", kernel->usage.has_dynamic_shared);
     push_params(L, &kernel->signature);

@@ -130,15 +130,18 @@ static int launch_guarded(lua_State *L)
 
 void bind_launches(lua_State *L)
 {
-    static const luaL_Reg functions[] = {
-        {"check_limits", check_limits}, {"bind", bind_arguments}, {"pointee", pointee}, {0}};
+    static const luaL_Reg functions[] = {{"check_limits", check_limits},
+                                         {"bind", bind_arguments},
+                                         {"pointee", pointee},
+                                         {"launch_quickly", bind_launch_quickly},
+                                         {0}};
     luaL_setfuncs(L, functions, 0);
-    static const luaL_Reg methods[] = {{"check_limits", check_call_limits},
-                                       {"launch_raw", launch_raw},
-                                       {"launch_guarded", launch_guarded},
-                                       {"begin_check", bind_begin_check},
-                                       {0}};
+    static const luaL_Reg methods[] = {
+        {"check_limits", check_call_limits}, {"launch_raw", launch_raw},
+        {"launch_guarded", launch_guarded},  {"begin_check", bind_begin_check},
+        {"profile", bind_profile},           {0}};
     bind_new_type(L, CALL_TYPE, methods);
     bind_new_type(L, FINDINGS_TYPE, (luaL_Reg[]){{"__gc", free_findings}, {0}});
     bind_checks(L);
+    bind_profiles(L);
 }

@@ -9,10 +9,12 @@
  */
 #include "instrument/rewriter.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 /* A loop may never end once its reads give 0, so a thread that keeps faulting is stopped. */
-static const unsigned most_faults[MODE_COUNT] = {[MODE_GUARD] = 1U << 16, [MODE_CHECK] = 1U << 20};
+static const unsigned most_faults[MODE_COUNT] = {
+    [MODE_GUARD] = 1U << 16, [MODE_CHECK] = 1U << 20, [MODE_PROFILE] = 1U << 16};
 
 typedef struct {
     const PtxOperand *address;
@@ -57,6 +59,7 @@ unsigned access_width(const PtxInstruction *instruction)
 static Access describe(Rewriter *r, const PtxInstruction *instruction)
 {
     Access access = {.address = access_address(instruction), .space = instruction->space};
+    assert(access.address);
     access.alignment = access.size = access_width(instruction);
     access.flags = flags_of(instruction);
     access.origin = origin_of_operand(r, access.address);
@@ -85,17 +88,20 @@ static bool is_static(const Rewriter *r, const Access *access)
     return access->space == SPACE_GENERIC || access->space == home;
 }
 
-/* Check wants to hear of every access to memory that threads share and may write. */
+/* Check wants to hear of every access to memory that threads share and may write, and a profile of
+ * all. */
 static bool is_watched(const Rewriter *r, const VariableRegion *variable)
 {
     PtxSpace space = variable->symbol->space;
-    return r->request->mode == MODE_CHECK && (space == SPACE_SHARED || space == SPACE_GLOBAL);
+    bool is_common = space == SPACE_SHARED || space == SPACE_GLOBAL;
+    return r->request->mode == MODE_PROFILE || (r->request->mode == MODE_CHECK && is_common);
 }
 
 static bool has_inline_test(const Rewriter *r, const Access *access)
 {
     const VariableRegion *variable = origin_variable(r, access->origin);
-    return is_static(r, access) && (!variable || !is_watched(r, variable));
+    return is_static(r, access) && r->request->mode != MODE_PROFILE &&
+           (!variable || !is_watched(r, variable));
 }
 
 static bool is_plainly_safe(const Rewriter *r, const Access *access)
@@ -185,6 +191,7 @@ static void emit_question(Rewriter *r, const Access *access)
     unsigned word = access->size |
                     (unsigned)__builtin_ctz(access->alignment) << ACCESS_ALIGN_SHIFT |
                     access->flags | ++r->sites << ACCESS_SITE_SHIFT;
+    word |= r->instruction->line ? 0 : ACCESS_IN_HEADER;
     const char *description = rewriter_format(r, "%u", word),
                *context = rewriter_context(r, code, false);
     if (is_static(r, access)) {

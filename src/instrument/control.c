@@ -118,6 +118,13 @@ static void restore_grid_register(Rewriter *r, const PtxOperand *operand)
     emit(&r->after, "}");
 }
 
+/* Cooperative groups build barriers for tiles of several warps out of atomics there. */
+static void note_reserved_shared(Rewriter *r, const PtxOperand *operand)
+{
+    if (text_starts_with(operand->name, "%reserved_smem_offset"))
+        r->out->uses_reserved_shared = r->out->has_partial_barriers = true;
+}
+
 static void note_blind_spot(Rewriter *r)
 {
     const PtxInstruction *instruction = r->instruction;
@@ -150,8 +157,10 @@ void control_rewrite(Rewriter *r)
                      rewriter_context(r, &r->before, false));
         rewriter_replace(r, opcode_span(r), "exit");
     }
-    if (instruction->operand_count == 2 && instruction->operands[1].kind == OPERAND_SPECIAL)
+    if (instruction->operand_count == 2 && instruction->operands[1].kind == OPERAND_SPECIAL) {
         restore_grid_register(r, &instruction->operands[1]);
+        note_reserved_shared(r, &instruction->operands[1]);
+    }
     note_fence(r);
     note_blind_spot(r);
 }

@@ -48,6 +48,7 @@ static bool reads_call_result(const Rewriter *r, const PtxInstruction *instructi
 static void rewrite_instruction(Rewriter *r, const PtxInstruction *instruction)
 {
     r->instruction = instruction;
+    visits_count(r);
     batch_begin(r);
     control_rewrite(r);
     if (access_address(instruction))
@@ -117,8 +118,10 @@ static void rewrite_function(Rewriter *r, const PtxFunction *function)
     r->publications[function->index] = r->edits.count;
     rewriter_replace(r, (PtxSpan){function->code_start, function->code_start}, "");
 
+    r->flow = ptx_flow(function);
     VEC_FOR_EACH (instruction, &function->code)
         rewrite_instruction(r, instruction);
+    ptx_flow_free(&r->flow);
 }
 
 static bool declares(const PtxFunction *function, const PtxSymbol *symbol)
@@ -247,5 +250,6 @@ void instrumented_free(Instrumented *instrumented)
     free(instrumented->variables.items);
     free(instrumented->lines.items);
     free(instrumented->blind_spots.items);
+    free(instrumented->stretches.items);
     *instrumented = (Instrumented){0};
 }

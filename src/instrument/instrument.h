@@ -6,7 +6,7 @@
 #include "compile/signature.h"
 #include "ptx/ptx.h"
 
-typedef enum { MODE_GUARD, MODE_CHECK, MODE_COUNT } InstrumentMode;
+typedef enum { MODE_GUARD, MODE_CHECK, MODE_PROFILE, MODE_COUNT } InstrumentMode;
 
 /* A variable, or in a frame of several the part that is one. */
 typedef struct {
@@ -20,6 +20,13 @@ typedef struct {
     bool may_write;
 } BlindSpot;
 
+/* Instructions in a row, of one basic block and one source line. */
+typedef struct {
+    size_t basic_block;
+    int line;
+    uint64_t instructions;
+} Stretch;
+
 /* It points into the module that it was made from. */
 typedef struct {
     Text ptx;
@@ -28,10 +35,12 @@ typedef struct {
     size_t param_count;
     VEC(int) lines; /* by the index in a context; rising */
     VEC(BlindSpot) blind_spots;
+    VEC(Stretch) stretches; /* for a profile */
+    size_t basic_blocks;
 
     bool has_dynamic_origins;
     bool synchronises, syncs_warps, has_fences, has_partial_barriers;
-    bool is_recursive, allocates;
+    bool is_recursive, allocates, uses_reserved_shared;
     uint64_t frame_bytes; /* of all its functions */
 } Instrumented;
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "instrument/instrument.h"
+#include "ptx/flow.h"
 
 /* The region that a register's value points into: a region's number, or one of these. */
 typedef uint32_t Origin;
@@ -36,6 +37,7 @@ typedef struct {
     unsigned sites, batches;
 
     const PtxFunction *function;
+    PtxFlow flow;
     bool has_loops;
     const PtxInstruction *instruction;
     const PtxInstruction *batch_end; /* NULL outside a batch */
@@ -106,6 +108,9 @@ bool access_is_plain_load(Rewriter *r, const PtxInstruction *instruction);
 /* Sets %gridsh_test if such loads from `start` up to `end` bytes past its register are all sound.
  */
 void access_test_reach(Rewriter *r, const PtxInstruction *load, int64_t start, int64_t end);
+
+/* visits.c */
+void visits_count(Rewriter *r);
 
 /* batch.c */
 void batch_begin(Rewriter *r);

@@ -51,6 +51,8 @@ static bool check_kernel_block(const Geometry *geometry, const Kernel *kernel, E
     if (required[0] && memcmp(required, geometry->block, sizeof geometry->block) != 0)
         return fail(err, ERROR_BAD_LAUNCH, "the block is %s, but this kernel requires %s",
                     extents(geometry->block).chars, extents(required).chars);
+    if (geometry_threads(geometry) <= (uint64_t)kernel->raw.max_threads)
+        return true;
     char why[96] = " for this kernel, by its __launch_bounds__";
     if (kernel->entry->max_threads != (uint64_t)kernel->raw.max_threads)
         snprintf(why, sizeof why, " for this kernel, which needs %d registers a thread",

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { RESERVED_SHARED_BYTES = 1024 };
 enum { REGISTERS_A_BLOCK = 65536, MOST_REGISTERS = 255, REGISTER_STEP = 8 };
 /* Up to this many, a multiprocessor holds its full count of threads. */
 enum { FULL_OCCUPANCY_REGISTERS = 32, GUARD_EXTRA_REGISTERS = 8 };
@@ -25,6 +26,10 @@ static int register_limit(const Kernel *kernel, InstrumentMode mode)
 
 static bool rewrite(Harness *harness, HarnessKind kind, Error *err)
 {
+    static const InstrumentMode modes[HARNESS_KINDS] = {[HARNESS_GUARD] = MODE_GUARD,
+                                                        [HARNESS_CHECK] = MODE_CHECK,
+                                                        [HARNESS_CHECK_OPTIMISED] = MODE_CHECK,
+                                                        [HARNESS_PROFILE] = MODE_PROFILE};
     Kernel *kernel = harness->kernel;
     if (kernel->usage.launches_kernels)
         return fail(err, ERROR_UNSUPPORTED,
@@ -32,7 +37,7 @@ static bool rewrite(Harness *harness, HarnessKind kind, Error *err)
                     "runs only raw",
                     kernel->signature.name);
     InstrumentRequest request = {
-        .mode = kind == HARNESS_GUARD ? MODE_GUARD : MODE_CHECK,
+        .mode = modes[kind],
         .signature = &kernel->signature,
         .is_unoptimised = kind == HARNESS_CHECK,
     };
@@ -209,13 +214,14 @@ void harness_describe(Harness *harness, const Call *call, const Geometry *geomet
     while (harness->regions.count < ORIGIN_FIRST_PARAM)
         add_region(harness, (RuntimeRegion){0}, NULL);
     for (size_t i = 0; i < harness->code.param_count; i++) {
-        add_array(harness, call->arrays[i], maps[i]);
+        add_array(harness, call->arrays[i], maps ? maps[i] : NULL);
         RuntimeRegion *region = &harness->regions.items[harness_param_region(i)];
         region->canonical = harness_param_region(canonical_param(call, i));
         harness->fast[i] = (RuntimeFastRegion){.base = region->base};
     }
     add_variables(harness, geometry);
-    if (harness->code.has_dynamic_origins && may_know_other_arrays(harness, call))
+    bool knows_others = harness->code.has_dynamic_origins && may_know_other_arrays(harness, call);
+    if (knows_others)
         for (Array *array = device->arrays; array; array = array->next)
             if (!is_argument(call, array))
                 add_array(harness, array, NULL);
@@ -223,7 +229,8 @@ void harness_describe(Harness *harness, const Call *call, const Geometry *geomet
     /* The rest of the stack is left for the runtime's own calls. */
     uint64_t reach = (uint64_t)device->info.stack_bytes / 4 * (harness->code.is_recursive ? 3 : 1);
     harness->state = (RuntimeState){
-        .allows_unknown = harness->code.allocates,
+        .allows_unknown = harness->code.allocates || (knows_others && device->has_heap),
+        .reserved_shared = harness->code.uses_reserved_shared ? RESERVED_SHARED_BYTES : 0,
         .stack_reach = (unsigned)(reach + harness->code.frame_bytes),
     };
 }

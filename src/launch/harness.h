@@ -31,8 +31,9 @@ struct Harness {
 Harness *harness_for(Kernel *kernel, HarnessKind kind, Error *err);
 void harness_free(Harness *harness);
 
-/* Resets the state, and describes each region as far as bounds go. `maps` holds, by parameter, the
- * record of an array that has unwritten elements. Every access starts out on the slow path. */
+/* Resets the state, and describes each region as far as bounds go. `maps`, if given, holds, by
+ * parameter, the record of an array that has unwritten elements. Every access starts out on the
+ * slow path. */
 void harness_describe(Harness *harness, const Call *call, const Geometry *geometry,
                       Array *const *maps);
 

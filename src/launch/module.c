@@ -126,6 +126,8 @@ bool kernel_load(Kernel *kernel, Error *err)
     Backend *device = module->device;
     if (!kernel_module_load(module, err))
         return false;
+    if (!kernel->raw.handle && ptx_find_function(module->ptx, "malloc"))
+        device->has_heap = true;
     return kernel->raw.handle ||
            device->find_kernel(device, module->loaded, kernel->entry->symbol->name, &kernel->raw,
                                err);

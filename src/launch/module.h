@@ -11,7 +11,13 @@ typedef struct Harness Harness;
 
 /* Check runs unoptimised code, in which every access of the source survives. It also runs the
  * optimised code where that has vector accesses, which are the ones that can be misaligned. */
-typedef enum { HARNESS_GUARD, HARNESS_CHECK, HARNESS_CHECK_OPTIMISED, HARNESS_KINDS } HarnessKind;
+typedef enum {
+    HARNESS_GUARD,
+    HARNESS_CHECK,
+    HARNESS_CHECK_OPTIMISED,
+    HARNESS_PROFILE,
+    HARNESS_KINDS
+} HarnessKind;
 
 typedef struct {
     KernelModule *module;
@@ -23,6 +29,7 @@ typedef struct {
     PtxUsage usage;
     DeviceKernel raw; /* its handle is NULL until kernel_load */
     Harness *harnesses[HARNESS_KINDS];
+    Geometry quick_geometry; /* of its latest launch by bind_launch_quickly */
 } Kernel;
 
 struct KernelModule {

@@ -1,5 +1,5 @@
 ---@meta
--- What src/bind/findings.c and check.c give to Lua. Offsets count bytes from the start of a region.
+-- What src/bind/findings.c, check.c and profile.c give to Lua. Offsets count bytes from the start of a region.
 
 ---A parameter's array, a variable, or another array.
 ---@class gridsh.Region
@@ -39,6 +39,23 @@
 ---@field x integer[] trace: the lowest and the highest index within the grid
 ---@field y integer[]
 ---@field z integer[]
+---@field requests integer traffic: as in RuntimeTraffic
+---@field asked_bytes integer
+---@field needed_bytes integer
+---@field taken integer
+---@field fewest integer
+
+---How often the instructions of part of a line ran: by warps, and by their active lanes.
+---@class gridsh.Stretch
+---@field line integer 0 for code from a header
+---@field instructions integer
+---@field lanes integer
+
+---@class gridsh.Resources
+---@field registers integer
+---@field static_shared integer
+---@field local_bytes integer
+---@field spill_bytes integer
 
 ---What the instrumented code cannot see.
 ---@class gridsh.Limits

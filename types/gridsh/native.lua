@@ -86,6 +86,11 @@ function Call:launch_guarded(geometry, timeout, maps) end
 ---@return gridsh.Check
 function Call:begin_check(geometry, timeout, maps, is_optimised) end
 
+---@param geometry gridsh.Geometry
+---@param timeout number?
+---@return gridsh.RawFinding[], gridsh.Limits, gridsh.Stretch[], gridsh.Resources
+function Call:profile(geometry, timeout) end
+
 ---Closing it puts the arrays back.
 ---@class gridsh.Snapshot
 ---@field restore fun(self: gridsh.Snapshot)
@@ -282,5 +287,16 @@ function native.bind(kernel, ...) end
 ---@param ... gridsh.Array
 ---@return gridsh.Snapshot
 function native.snapshot(...) end
+
+---@param kernel gridsh.KernelHandle
+---@param config table
+---@param records table its keys are the arrays that have unwritten elements
+---@param ... any
+---@return boolean? nil if it did not launch; else whether the geometry is the same as last time
+function native.launch_quickly(kernel, config, records, ...) end
+
+---@param a gridsh.Array
+---@return number upload, number download milliseconds
+function native.time_round_trip(a) end
 
 return native

@@ -9,6 +9,9 @@ local WORTH_DROPPING = 1 << 16
 -- By array: {map, has_changed, markings}. The map is made when it is first needed.
 local records = setmetatable({}, { __mode = "k" })
 
+---For a quick test of whether an array has one.
+written.records = records
+
 ---Starts a record, with nothing written.
 ---@param a gridsh.Array
 ---@return gridsh.Array a

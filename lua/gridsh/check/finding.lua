@@ -40,8 +40,8 @@ end
 
 ---@param kernel gridsh.Kernel
 ---@param line integer
----@return string? "    4 | out[i] = 0;"
-function finding.quote(kernel, line)
+---@return string?
+function finding.source_line(kernel, line)
     local text = kernel.source_lines and kernel.source_lines[line]
     if not kernel.source_lines then
         local next_line = kernel.recipe.source:gmatch("([^\n]*)\n?")
@@ -53,6 +53,11 @@ function finding.quote(kernel, line)
     if text and #text > LONGEST_QUOTE then
         text = text:sub(1, LONGEST_QUOTE):gsub("[\128-\255]+$", "") .. "..."
     end
+    return text
+end
+
+local function quote(kernel, line)
+    local text = finding.source_line(kernel, line)
     return text and ("%5d | %s"):format(line, text)
 end
 
@@ -67,8 +72,8 @@ local function add_quotes(lines, kernel, first, second)
     if first and second and second < first then
         first, second = second, first
     end
-    lines[#lines + 1] = first and finding.quote(kernel, first)
-    lines[#lines + 1] = second and second ~= first and finding.quote(kernel, second) or nil
+    lines[#lines + 1] = first and quote(kernel, first)
+    lines[#lines + 1] = second and second ~= first and quote(kernel, second) or nil
 end
 
 ---@param kernel gridsh.Kernel

@@ -106,29 +106,6 @@ shape. `grid`, `block` and `shared` may be functions of a table that holds the d
         example = "scale:launch({grid = {4, 3}, block = {16, 16}}, b, a, 64, 48)",
     },
     {
-        name = "k:check",
-        usage = "k:check(configuration, arguments...)",
-        summary = "Looks for faults in a launch, and leaves the arrays as they were.",
-        details = [[
-The report has `ok`, `findings` and `unjudged`. A finding has a `kind`, a `message`, a `line`, an
-`arg` and a `count`.]],
-        example = "report = scale:check({grid = {3, 3}, block = {16, 16}}, gpu.empty{48, 64}, a, 64, 48)\nreport",
-    },
-    {
-        name = "k:time",
-        usage = "k:time(configuration, arguments...)",
-        summary = "Times a launch, and leaves the arrays as they were.",
-        details = "The result has `median_ms`, `min_ms`, `max_ms`, `noise` and `samples`.",
-        example = "scale:time({}, b, a, 64, 48).median_ms",
-    },
-    {
-        name = "gpu.time",
-        usage = "gpu.time(work)",
-        summary = "Times a function, with a result like that of `k:time`.",
-        details = "It runs once guarded and then many times with raw launches, so its effects repeat.",
-        example = "gpu.time(function() scale(b, a, 64, 48) end)",
-    },
-    {
         name = "gpu.dims",
         usage = "gpu.dims(shape, block)",
         summary = "The `grid` and `block` that give each element of a shape or an array a thread.",

@@ -91,8 +91,9 @@ end
 ---touches neighbouring bytes; an axis gets no more threads than it has use for.
 ---@param threads integer a power of two
 ---@param needed integer[] threads on each axis
+---@param width integer? the threads to put along x first; by default a warp
 ---@return integer[]
-local function shape_block(threads, needed)
+local function shape_block(threads, needed, width)
     local block = { 1, 1, 1 }
     local function grow(axis, limit)
         limit = math.min(limit, power_of_two_at_least(needed[axis]))
@@ -102,7 +103,7 @@ local function shape_block(threads, needed)
     end
     grow(2, divide_up(needed[2], MAX_GRID_YZ))
     grow(3, math.min(divide_up(needed[3], MAX_GRID_YZ), MAX_BLOCK_Z))
-    grow(1, WARP)
+    grow(1, width or WARP)
     grow(2, threads)
     grow(3, MAX_BLOCK_Z)
     grow(1, threads)
@@ -133,6 +134,11 @@ local function shared_bytes(config, kernel, block)
     return expect.integer(evaluate(config.shared, kernel, block) or 0, "shared", 0)
 end
 
+---Where a kernel's neighbouring elements lie along y, a narrow block puts several of them in a warp.
+local function block_width(kernel)
+    return kernel.writes_along_y and 4 or kernel.reads_along_y and 8 or WARP
+end
+
 ---The block with which most threads are resident at once. Along an axis whose threadIdx the kernel
 ---ignores it is 1, and along one whose blockIdx it ignores it has to span everything.
 local function best_block(kernel, config, needed)
@@ -156,7 +162,7 @@ local function best_block(kernel, config, needed)
 
     local best, best_resident = nil, 0
     for _, threads in ipairs(BLOCK_SIZES) do
-        local block = shape_block(threads, useful)
+        local block = shape_block(threads, useful, block_width(kernel))
         local size = geometry.volume(block)
         local resident = size * kernel.handle:occupancy(size, shared_bytes(config, kernel, block))
         if resident > best_resident * WORTHWHILE_GAIN then

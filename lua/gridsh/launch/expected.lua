@@ -12,6 +12,7 @@ local expected = {}
 ---@field name string
 ---@field array gridsh.Array the argument
 ---@field reference gridsh.Array
+---@field own_nans integer? elements in which the reference does not match itself
 ---@field scale number? its largest finite magnitude, once that is known
 
 local function number_of(plan, name)

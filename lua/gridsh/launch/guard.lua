@@ -57,6 +57,16 @@ local function raise_first(plan, drafts)
     error(err)
 end
 
+---Raises the lowest thread's fault, if there is one.
+---@param plan gridsh.Plan
+---@param raws gridsh.RawFinding[]
+function guard.raise_faults(plan, raws)
+    local drafts = raws[1] and require("gridsh.check.faults").draft(plan, raws)
+    if drafts and drafts[1] then
+        raise_first(plan, drafts)
+    end
+end
+
 ---@param plan gridsh.Plan
 ---@param maps table<integer, gridsh.Array> by parameter: where to mark the elements that it writes
 ---@return gridsh.Limits limits
@@ -64,10 +74,7 @@ end
 function guard.run(plan, maps)
     local raws, limits, milliseconds =
         plan.call:launch_guarded(plan.geometry, plan.config.timeout, maps)
-    local drafts = raws[1] and require("gridsh.check.faults").draft(plan, raws)
-    if drafts and drafts[1] then
-        raise_first(plan, drafts)
-    end
+    guard.raise_faults(plan, raws)
     return limits, milliseconds
 end
 

@@ -10,7 +10,7 @@ local extent = {}
 local count, counted = format.count, format.counted
 
 ---A driver with the axis that it walks along; it reaches index `driver + shift` of that.
----@alias gridsh.Walk {driver: gridsh.Driver, axis: gridsh.Axis, shift: integer}
+---@alias gridsh.AxisWalk {driver: gridsh.Driver, axis: gridsh.Axis, shift: integer}
 
 local function axis_with_step(site, step)
     for number, axis in ipairs(site.axes) do
@@ -51,7 +51,7 @@ local function walks_of(site, drivers)
     return walks
 end
 
----@return gridsh.Walk[] walks none unless each driver has an axis of its own
+---@return gridsh.AxisWalk[] walks none unless each driver has an axis of its own
 local function match(site)
     if not site.model or site.model.is_ragged or not site.model.is_solid then
         return {}

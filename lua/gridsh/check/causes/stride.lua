@@ -193,8 +193,11 @@ end
 ---@param site gridsh.Site
 ---@return gridsh.Cause?
 function stride.of_blocks(site)
-    local fitted = site.target.array and site.model
-    for axis, name in ipairs(fitted and site.samples[1].count == 1 and geometry.AXES or {}) do
+    local fitted = site.model
+    if not fitted or not site.target.array or site.samples[1].count > 1 then
+        return nil
+    end
+    for axis, name in ipairs(geometry.AXES) do
         local by_thread, by_block = fitted.slopes[axis] or 0, fitted.slopes[model.BLOCK + axis] or 0
         local threads = site.plan.geometry.block[axis]
         local is_odd = by_thread > 0 and by_block > 0 and by_block ~= by_thread * threads

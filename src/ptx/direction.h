@@ -1,0 +1,13 @@
+/* direction.h: along which thread index a kernel's accesses to global memory are contiguous. */
+#pragma once
+
+#include "ptx/ptx.h"
+
+/* Each is indexed by axis: x or y. It counts the accesses that are contiguous along that axis, and
+ * that jump along the other. */
+typedef struct {
+    unsigned loads[2], stores[2];
+} PtxDirections;
+
+/* From the kernel's own body, in one pass, so it is a hint and no more. */
+PtxDirections ptx_directions(const PtxModule *module, const PtxFunction *entry);
