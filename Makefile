@@ -46,6 +46,7 @@ test: for-tests
 	@$(PROGRAM) tests/run.lua $(ONLY)
 
 bench: for-tests
+	@$(MAKE) $(QUIETLY) $(BUILD)/bare_driver
 	@XDG_CACHE_HOME=$(call quote,$(abspath $(BUILD))/cache) $(PROGRAM) bench/run.lua $(ONLY)
 
 lint:
@@ -141,5 +142,9 @@ $(BUILD)/objects/sanitizer_defaults.o: tests/sanitizer_defaults.c $(BUILD)/compi
 # The plain C that tests and benchmarks hold the Julia kernels against.
 $(BUILD)/scalar_julia: tests/scalar_julia.c $(BUILD)/compile-command
 	$(CC) -std=c11 -D_GNU_SOURCE -O2 -ffp-contract=off -Isrc $(WARNINGS) -o $@ $<
+
+# The least that a program does on the driver API, which the benchmarks hold gridsh against.
+$(BUILD)/bare_driver: bench/bare_driver.c $(BUILD)/compile-command
+	$(CC) -std=c11 -D_GNU_SOURCE -O2 -Isrc $(CUDA_FLAGS) $(WARNINGS) -o $@ $< -ldl
 
 -include $(OBJECTS:.o=.d)

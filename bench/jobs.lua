@@ -19,4 +19,10 @@ jobs.relu = job("relu", 4096, 1)
 jobs.stencil = job("stencil", 4096, 1)
 jobs.product = job("product", 512, 2)
 
+---The kernels of an example, which has them in its first long string.
+function jobs.example(name)
+    local file <close> = assert(io.open("examples/" .. name .. ".lua"))
+    return gpu.module(file:read("a"):match("%[%[(.-)\n%]%]"))
+end
+
 return jobs
