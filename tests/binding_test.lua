@@ -242,8 +242,9 @@ __global__ void triple() { total *= 3; }
 add<<<1, 1>>>(2)
 triple<<<1, 1>>>()
 add<<<1, 1>>>(1)
-print(total:get())]]
-    t.contains(t.gridsh(t.write_file(t.path("typed.gsh"), typed)), "\n22\n")
+print(total:get())
+ls]]
+    t.contains(t.gridsh(t.write_file(t.path("typed.gsh"), typed)), "\n22\n", "__device__ int total")
 end)
 
 t.test("dynamic shared memory may pass 48 KiB", function()

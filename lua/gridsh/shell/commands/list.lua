@@ -47,7 +47,7 @@ SHAPE is rows first, as in `400x500`, or a Lua expression. TYPE is `f32` unless 
     {
         name = "ls",
         usage = "ls",
-        summary = "Lists the arrays and kernels, and the memory in use.",
+        summary = "Lists the arrays, kernels and device variables, and the memory in use.",
         example = "ls",
         run = variables.list,
     },

@@ -43,10 +43,10 @@ local function announce_group(program, group)
     end
 end
 
-local function announce_variable(each)
+local function announce_variable(each, is_first)
     local global = globals.offer(each.name:match("[^:]*$"), each)
     local remark = ("  -- %s:set(...), %s:get()"):format(global, global)
-    print(variable.declaration(each) .. colour.paint("note", remark))
+    print(variable.declaration(each) .. (is_first and colour.paint("note", remark) or ""))
 end
 
 ---What an earlier `load` set, and so a later one may replace.
@@ -71,8 +71,8 @@ return function(path, options)
     for _, group in ipairs(group_by_name(program)) do
         announce_group(program, group)
     end
-    for _, each in ipairs(program.variables) do
-        announce_variable(each)
+    for i, each in ipairs(program.variables) do
+        announce_variable(each, i == 1)
     end
     local launches = module.list_launches(program)
     if launches then

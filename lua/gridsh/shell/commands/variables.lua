@@ -13,6 +13,7 @@ local set_of = require "gridsh.shell.set_of"
 local shape = require "gridsh.shape"
 local source_file = require "gridsh.source_file"
 local suggest = require "gridsh.suggest"
+local variable = require "gridsh.variable"
 
 local variables = {}
 
@@ -109,13 +110,17 @@ function variables.list(arguments)
     for _, name in ipairs(variables.kernel_names()) do
         table.insert(rows, { name = name, what = tostring(globals.get(name)) })
     end
+    for _, name in ipairs(names.of_globals(variable.is_variable)) do
+        table.insert(rows, { name = name, what = variable.declaration(globals.get(name)) })
+    end
     for _, row in ipairs(rows) do
         name_width = math.max(name_width, #row.name)
     end
     for _, row in ipairs(rows) do
         local size = row.size and (" "):rep(shape_width - #row.what + 2) .. row.size or ""
         if row.name ~= "_" then
-            print(row.name .. (" "):rep(name_width - #row.name + 2) .. row.what .. size)
+            local what = row.what:gsub("\n", "\n" .. (" "):rep(name_width + 2))
+            print(row.name .. (" "):rep(name_width - #row.name + 2) .. what .. size)
         end
     end
     collectgarbage() -- or arrays that nothing names would be counted
