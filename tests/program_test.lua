@@ -254,6 +254,7 @@ t.test("odd paths reach nvcc as they are", function()
     local k = gpu.module(path, { include = folder .. "/far" }).k
     t.equal({ result_of(k), k.line, k.params[1].name, k.file, k.warnings }, { 12, 4, "p" })
     t.equal(io.open("was_run"), nil)
+    t.lacks(k.ptx, '\\"') -- a GPU's assembler refuses that
 end)
 
 t.test("defines win over those of a header beside the file, and spare other headers", function()

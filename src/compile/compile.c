@@ -9,6 +9,24 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The compilers write a quote in a path as \", where ptxas takes the path to end. */
+static void respell_quotes(Text *ptx)
+{
+    const char *cursor = strstr(text_string(ptx), "\t.file\t"), *copied = ptx->chars;
+    Text result = {0};
+    for (; cursor && (cursor = strchr(cursor, '\\')) && cursor[1]; cursor += 2) {
+        if (cursor[1] == '"') {
+            text_printf(&result, "%.*s\\042", (int)(cursor - copied), copied);
+            copied = cursor + 2;
+        }
+    }
+    if (result.length) {
+        text_add(&result, copied);
+        text_free(ptx);
+        *ptx = result;
+    }
+}
+
 /* Errors are kept too: a program may have to fail one way before another is tried. */
 static bool find_or_compile(const CompileRequest *request, Compiled *out, Error *err)
 {
@@ -21,6 +39,7 @@ static bool find_or_compile(const CompileRequest *request, Compiled *out, Error 
         return true;
     if (!(request->compiler == COMPILER_NVCC ? run_nvcc : run_nvrtc)(request, out, err))
         return false;
+    respell_quotes(&out->ptx);
     /* A header may have been saved while the compiler ran. */
     if (has_key && key_of_request(request, toolkit, &key_afterwards) && key_afterwards == key)
         cache_store(key, out);
