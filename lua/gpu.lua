@@ -54,6 +54,8 @@ return {
     null = native.null,
     dims = choose.dims,
     time = timing.of_function,
+    cfunc = on_demand("gridsh.cfunc", "new"),
+    compare = on_demand("gridsh.compare", "run"),
 
     julia = builtins.julia,
     relu = builtins.relu,

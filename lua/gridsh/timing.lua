@@ -87,6 +87,15 @@ local function summarise(times, is_warm)
     return setmetatable(result, Timing)
 end
 
+---The result for work that ran on the host.
+---@param times number[] milliseconds
+---@return gridsh.Timing
+function timing.of_host(times)
+    local result = summarise(times, true)
+    result.device, result.emulated = "the CPU", false
+    return result
+end
+
 local function add_bandwidth(result, bytes)
     if bytes and bytes > 0 and result.median_ms > 0 and not result.emulated then
         result.bytes, result.bandwidth = math.floor(bytes), bytes / (result.median_ms / 1000)

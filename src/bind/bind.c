@@ -190,6 +190,7 @@ static int open_native(lua_State *L)
     bind_snapshots(L);
     bind_timers(L);
     bind_pictures(L);
+    bind_cfuncs(L);
     return 1;
 }
 

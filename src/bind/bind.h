@@ -72,6 +72,7 @@ void bind_launches(lua_State *L);
 void bind_snapshots(lua_State *L);
 void bind_timers(lua_State *L);
 void bind_pictures(lua_State *L);
+void bind_cfuncs(lua_State *L);
 
 #define KERNEL_TYPE "gridsh.kernel"
 Kernel *bind_check_kernel(lua_State *L, int index);

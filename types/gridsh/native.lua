@@ -299,4 +299,41 @@ function native.launch_quickly(kernel, config, records, ...) end
 ---@return number upload, number download milliseconds
 function native.time_round_trip(a) end
 
+---A scratch folder in which to run tools. Closing it removes the folder.
+---@class gridsh.Workshop
+---@field run fun(self: gridsh.Workshop, words: string[]): boolean, string
+---@field write fun(self: gridsh.Workshop, path: string, bytes: string)
+---@field apply_defines fun(self: gridsh.Workshop, source: string, defines: string[]): string, string
+
+---@return gridsh.Workshop
+---@return string folder
+function native.workshop() end
+
+---@param name string
+---@return string? path
+function native.find_program(name) end
+
+---@param kernel gridsh.KernelHandle
+---@param name string for messages
+function native.rename_kernel(kernel, name) end
+
+---@class gridsh.COutcome
+---@field ending string as in kernels/cfunc/job.h
+---@field value (number|boolean)?
+---@field times number[] milliseconds
+---@field access "reads"|"writes"|"touches"
+---@field param integer whose array was overrun
+---@field offset integer bytes from that array's start; or the bad address
+---@field signal string
+---@field assertion string
+---@field status integer? nil if the process was killed
+---@field frames integer[] addresses in the library, innermost first
+
+---@param call gridsh.Call of a kernel with the function's parameters
+---@param runner string
+---@param library string
+---@param request {is_timed: boolean?, is_quiet: boolean?, needs_alignment: boolean?, timeout: number?}
+---@return gridsh.COutcome
+function native.run_cfunc(call, runner, library, request) end
+
 return native

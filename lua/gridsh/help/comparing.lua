@@ -3,6 +3,59 @@
 ---@type gridsh.Topic[]
 return {
     {
+        name = "gpu.cfunc",
+        usage = "gpu.cfunc(source, options)",
+        summary = "Compiles a plain C function, to be called on the CPU with a kernel's arguments.",
+        details = [[
+The source may also be the name of a `.c` file. `f(arguments...)` returns the function's value, if
+that is a number. `f:launch(configuration, arguments...)` takes a `timeout` and `defines`, and so
+does `f:time`, whose result is like that of `k:time`.
+
+Each call runs in a process of its own, on copies of the arrays. A crash, an overrun or an `exit` is
+raised as an error with its line, and leaves the arrays as they were.]],
+        options = {
+            { "name", "Which function, if several are neither static nor called by another" },
+            { "defines, include", "As for `gpu.kernel`" },
+            { "options", 'Flags for the compiler, after `-O2`; such as `"-O3 -march=native"`' },
+        },
+        example = [=[
+total = gpu.cfunc [[
+double total(const float *a, int n) {
+    double sum = 0;
+    for (int i = 0; i < n; i++) sum += a[i];
+    return sum;
+}]]
+total(a, a.size)
+time total(a, a.size)]=],
+    },
+    {
+        name = "gpu.compare",
+        usage = "gpu.compare({contenders...}, arguments...)",
+        summary = "Checks C functions and kernels against the first, and tabulates their times.",
+        details = [[
+A contender is a C function, a kernel, or a table such as `{k, block = {32, 8}, name = "tiled"}`.
+The braces around the list may be left out. Times and speed-ups are given with and without
+transfers, and the arrays are left as they were.
+
+The result has `ok` and `results`. Each of those has a `name` and `ok`, and then either an `error`
+or `median_ms`, `total_ms`, `speedup` and `speedup_with_transfers`.]],
+        options = {
+            { "name", "Of a contender: what the table calls it" },
+            { "args", "Of a contender: a list of its own arguments" },
+            {
+                "grid, block, ...",
+                "Of a contender, or of the list for all: as for `k:launch`, and `warm`",
+            },
+            { "rtol, atol", "Of the list: the tolerance, which by default suits the type" },
+        },
+        example = [=[
+in_c = gpu.cfunc [[
+void in_c(float *out, const float *in, int width, int height) {
+    for (int i = 0; i < width * height; i++) out[i] = 2 * in[i];
+}]]
+gpu.compare({in_c, scale, {scale, block = {8, 8}, name = "8 x 8"}}, b, a, 64, 48)]=],
+    },
+    {
         name = "gpu.plot",
         usage = "gpu.plot(series, options)",
         summary = "Draws one series or several in the terminal, and to SVG if given a `file`.",

@@ -33,13 +33,18 @@ local function is_call(rest)
     return rest:find("^%s*%(") or rest:find("^%s*:%s*launch%s*%(") or rest:find("^%s*<.*%(")
 end
 
+local function can_redirect(target, method)
+    return runtime.is_launchable(target)
+        or (method == "time" and require("gridsh.cfunc").is_cfunc(target))
+end
+
 ---Runs a launch, in any of its forms, through the kernel's method of the command's name.
 ---@param arguments gridsh.Arguments
 ---@return any result
 function actions.redirect_launch(arguments)
     local callee, rest = split_launch(arguments)
     local target = callee and arguments:evaluate(callee)
-    if not runtime.is_launchable(target) then
+    if not can_redirect(target, arguments.command.name) then
         arguments:refuse(callee and callee .. " is not a kernel")
     elseif not is_call(rest) then
         arguments:refuse(("a launch has arguments, as in %s(...)"):format(callee))
@@ -59,7 +64,7 @@ function actions.time(arguments)
     local callee, rest = split_launch(arguments)
     local look_up = callee and syntax.load_expression(callee, arguments.place)
     local is_found, target = pcall(look_up or error)
-    if #arguments == 0 or (is_found and runtime.is_launchable(target)) then
+    if #arguments == 0 or (is_found and can_redirect(target, "time")) then
         actions.redirect_launch(arguments)
     elseif look_up and not rest:find("%S") then
         show(gpu.time(arguments:evaluate(callee)))

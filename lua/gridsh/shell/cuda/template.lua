@@ -107,6 +107,8 @@ local function deduce(self, arguments)
     return self:instance(table.unpack(deduced))
 end
 
+template.deduce = deduce
+
 ---Each method of a kernel that takes a launch works on the instance that the arguments call for.
 function Template.__index(_, key)
     if key == "instance" then

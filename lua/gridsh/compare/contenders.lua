@@ -1,0 +1,160 @@
+-- The contenders of gpu.compare: kernels and C functions, behind one set of methods.
+local build = require "gridsh.build"
+local cfunc = require "gridsh.cfunc"
+local compile = require "gridsh.compile"
+local errors = require "gridsh.errors"
+local expect = require "gridsh.expect"
+local guard = require "gridsh.launch.guard"
+local kernel = require "gridsh.kernel"
+local launch = require "gridsh.launch"
+local native = require "gridsh.native"
+local template = require "gridsh.shell.cuda.template"
+
+local contenders = {}
+
+---@class gridsh.Contender
+---@field name string
+---@field is_c boolean
+---@field subject gridsh.Kernel|gridsh.CFunction
+---@field config gridsh.Config
+---@field arguments table as from table.pack
+local Contender = {}
+Contender.__index = Contender
+
+local KERNEL_KEYS = { "grid", "block", "shared", "over", "warm", table.unpack(cfunc.CONFIG_KEYS) }
+local SHARED_KEYS = { "rtol", "atol", table.unpack(KERNEL_KEYS) }
+
+---Afresh each time, since binding also hands a source's variables to this variant of it.
+---@param changes gridsh.Config?
+---@return gridsh.Plan
+function Contender:plan(changes)
+    local config, subject = compile.merged(self.config, changes or {}), self.subject
+    if self.is_c then
+        return cfunc.plan(
+            subject --[[@as gridsh.CFunction]],
+            config,
+            table.unpack(self.arguments, 1, self.arguments.n)
+        )
+    end
+    ---@cast subject gridsh.Kernel
+    subject = config.defines ~= nil and build.with_defines(subject, config.defines) or subject
+    return launch.plan(subject, config, table.unpack(self.arguments, 1, self.arguments.n))
+end
+
+---Runs it once, guarded, and raises its fault.
+---@param timeout number? for a repeat, which also prints nothing where that can be helped
+---@return any value that a C function returns
+function Contender:run(timeout)
+    local plan = self:plan { timeout = timeout }
+    if self.is_c then
+        return cfunc.run(plan --[[@as gridsh.CPlan]], { is_quiet = timeout ~= nil }).value
+    end
+    guard.run(plan, {})
+end
+
+---@return gridsh.Timing
+function Contender:time()
+    local config = compile.merged(self.config, { transfers = true })
+    return self.subject:time(config, table.unpack(self.arguments, 1, self.arguments.n))
+end
+
+local function is_subject(value)
+    return kernel.is_kernel(value) or cfunc.is_cfunc(value) or template.is_template(value)
+end
+
+local function is_entry(value)
+    return is_subject(value) or (type(value) == "table" and is_subject(value[1]))
+end
+
+local function named_fields(entry)
+    local fields = {}
+    for key, value in pairs(entry) do
+        fields[key] = math.type(key) ~= "integer" and value or nil
+    end
+    return fields
+end
+
+local function read_entry(entry, number, shared, arguments)
+    local what = "gpu.compare: contender " .. number
+    if not is_entry(entry) or (not is_subject(entry) and #entry > 1) then
+        expect.refuse(entry, what, "a kernel, a C function, or a table such as {k, block = 64}")
+    end
+    entry = is_subject(entry) and { entry } or entry
+    local self = { subject = entry[1], is_c = cfunc.is_cfunc(entry[1]), config = {} }
+    local keys = self.is_c and cfunc.CONFIG_KEYS or KERNEL_KEYS
+    local own = expect.options(named_fields(entry), { "name", "args", table.unpack(keys) }, what)
+    local merged = compile.merged(shared, own)
+    for _, key in ipairs(keys) do
+        self.config[key] = merged[key]
+    end
+    launch.check_config(self.config, "time")
+
+    self.arguments = own.args
+            and table.pack(table.unpack(expect.type(own.args, "table", what .. ": args")))
+        or arguments
+    if template.is_template(self.subject) then
+        self.subject = template.deduce(self.subject, self.arguments)
+    elseif not self.is_c then
+        build.refresh(self.subject)
+    end
+    self.name = own.name and expect.type(own.name, "string", what .. ": name") or self.subject.name
+    return setmetatable(self, Contender)
+end
+
+---@param suffix_for fun(each: gridsh.Contender, number: integer): string
+local function tell_apart(list, suffix_for)
+    local counts = {}
+    for _, each in ipairs(list) do
+        counts[each.name] = (counts[each.name] or 0) + 1
+    end
+    for number, each in ipairs(list) do
+        each.name = each.name .. (counts[each.name] > 1 and suffix_for(each, number) or "")
+    end
+end
+
+---`{k, block = 64}` alone is a list or a contender, with the same meaning.
+local function is_list(first, second)
+    return type(first) == "table"
+        and not is_subject(first)
+        and not is_entry(second)
+        and not (first.name or first.args)
+end
+
+---@param ... any a list of contenders, or the contenders themselves; and then their arguments
+---@return gridsh.Contender[]
+---@return gridsh.Config what the list sets for all
+function contenders.read(...)
+    local entries, taken = ..., 1
+    if not is_list(...) then
+        entries = {}
+        while is_entry((select(#entries + 1, ...))) do
+            table.insert(entries, (select(#entries + 1, ...)))
+        end
+        taken = #entries
+    end
+    if next(entries) == nil then
+        local problem =
+            "gpu.compare takes kernels and C functions first, as in gpu.compare({f, k}, out, a, n); it got %s"
+        errors.refuse(problem, native.describe((...)))
+    end
+    local shared = expect.options(named_fields(entries), SHARED_KEYS, "gpu.compare")
+    launch.check_config({ rtol = shared.rtol, atol = shared.atol }, "check")
+
+    -- Counted by key, so that a misspelt name, which is nil, is not passed over.
+    local list, count, arguments = {}, 1, table.pack(select(taken + 1, ...))
+    for key in pairs(entries) do
+        count = math.max(count, math.type(key) == "integer" and key or 0)
+    end
+    for number = 1, count do
+        list[number] = read_entry(entries[number], number, shared, arguments)
+    end
+    tell_apart(list, function(each)
+        return each.is_c and " in C" or ""
+    end)
+    tell_apart(list, function(_, number)
+        return " #" .. number
+    end)
+    return list, shared
+end
+
+return contenders
