@@ -165,6 +165,7 @@ t.test("mistakes are named", function()
         { "gpu.map('a', a)", "a table such as" },
         { "gpu.map('a', {a})", "needs a name" },
         { "gpu.map('a', {['a b'] = a})", '"a b"' },
+        { "gpu.map('a', {a = a, float = 1})", '"float"' },
         { "gpu.map('a', {a = {1}})", "an array or a number" },
         { "gpu.map(a)", "the expression" },
         { "return a + gpu.ones(2)", "2 x 3 and 2" },

@@ -103,12 +103,18 @@ t.test("sources of any size, and zero", function()
     t.equal({ u:min(), u:max(), solution.residual, solution.converged }, { 0, 0, 0, true })
 end)
 
+t.test("a solution that overflows is not passed off as one", function()
+    local output = t.gridsh("-e", "print(gpu.poisson(gpu.full({9, 9}, 1e38), {h = 100}))")
+    t.contains(output, "too large for f32", "residual inf")
+end)
+
 t.test("bad arguments are refused", function()
     samples.refuses(gpu.ones { 4, 4 }, {
         { "gpu.poisson(a, {h = 0})", "h must be above 0" },
         { "gpu.poisson(a, {h = 1e-200})", "the square of h" },
         { "gpu.poisson(a, {tol = -1})", "tol must be above 0" },
         { "gpu.poisson(a, {tolerance = 1})", "unknown option" },
+        { "gpu.poisson(gpu.empty_like(a))", "never written" },
         { "gpu.poisson(a, {}, a)", "in place" },
         { "gpu.poisson(a:astype('i32'))", "f32 and f64" },
         { "gpu.poisson(gpu.ones {2, 2, 2})", "rows and columns" },

@@ -98,6 +98,11 @@ end
 local ONLY_IN_MAP = {
     __mod = { "%", "fmod(a, b)" },
     __idiv = { "//", "floor(a / b)" },
+    __band = { "&", "a & b" },
+    __bor = { "|", "a | b" },
+    __bxor = { "~", "a ^ b" },
+    __shl = { "<<", "a << b" },
+    __shr = { ">>", "a >> b" },
     __lt = { "< or >", "a < b" },
     __le = { "<= or >=", "a <= b" },
 }

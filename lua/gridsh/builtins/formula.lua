@@ -55,7 +55,7 @@ local function advice_for(problem, expression, operands)
         names[i] = operand.name
     end
     if unknown then
-        local known = #names > 0 and "the inputs are " .. format.list(names) or "there is no input"
+        local known = #names > 0 and "the inputs: " .. format.list(names) or "there is no input"
         return ("%s; %s"):format(suggest.aside(unknown, names), known)
     elseif expression:find("^", 1, true) or expression:find("**", 1, true) then
         return "; a power is pow(a, b) in C"
@@ -67,6 +67,16 @@ local function advice_for(problem, expression, operands)
     return ""
 end
 
+---Only the compiler knows all of its keywords and macros.
+local function check_names(operands)
+    for _, operand in ipairs(operands) do
+        local source = formula_source(operand.name, { operand }) .. TYPE_PROBE:format(0)
+        if not pcall(library.compile, source, "map.cu") then
+            errors.refuse("gpu.map: an input cannot be named %q, which C has taken", operand.name)
+        end
+    end
+end
+
 local function compile(source, expression, operands)
     local succeeded, result = pcall(library.compile, source, "map.cu")
     if succeeded then
@@ -76,6 +86,7 @@ local function compile(source, expression, operands)
     if err.kind ~= "compile" then
         error(err, 0)
     end
+    check_names(operands)
     local problem = err.message:match("error[^:\n]*: ([^\n]*)") or err.message
     local advice = advice_for(problem, expression, operands)
     errors.raise("compile", 'gpu.map: cannot compile "%s": %s%s', expression, problem, advice)

@@ -11,6 +11,7 @@ local native = require "gridsh.native"
 local output = require "gridsh.builtins.output"
 local reduce = require "gridsh.array.reduce"
 local shape = require "gridsh.shape"
+local written = require "gridsh.array.written"
 
 local poisson = {}
 
@@ -143,7 +144,8 @@ local function relative_residual(u, f, h, residuals)
         end
         of_residual, of_source = sum_squares(u, f, h, nil, math.min(1 / largest, 1e300))
     end
-    return math.sqrt(of_residual / of_source)
+    -- It is NaN where u has overflowed.
+    return of_residual == of_residual and math.sqrt(of_residual / of_source) or math.huge
 end
 
 ---Rounding u moves the residual by up to the type's precision times the condition number.
@@ -174,13 +176,12 @@ function Solution.__tostring(solution)
 end
 
 local function warn_of_miss(u, solution)
-    local advice = u.dtype == "f32" and '; f:astype("f64") can' or ""
+    local advice = u.dtype == "f32" and ' (try f:astype("f64"))' or ""
     local problem = ("%s cannot do better at this size%s"):format(u.dtype, advice)
-    if not (solution.residual < math.huge) then
+    if solution.residual == math.huge then
         problem = "the solution is too large for " .. u.dtype
     end
-    io.stdout:flush()
-    io.stderr:write(("gpu.poisson did not reach tol: %s. %s\n"):format(solution, problem))
+    errors.warn("gpu.poisson did not reach tol, since %s. It left a %s", problem, solution)
 end
 
 local function positive(value, what)
@@ -203,6 +204,8 @@ function poisson.solve(f, options, out)
         errors.refuse("gpu.poisson takes rows and columns, not %s", shape.describe(f))
     elseif f.dtype ~= "f32" and f.dtype ~= "f64" then
         errors.refuse('gpu.poisson works on f32 and f64, not %s; try f:astype("f64")', f.dtype)
+    elseif written.record(f) then
+        errors.refuse("gpu.poisson: f has elements that were never written")
     elseif out == f then
         errors.refuse("gpu.poisson cannot work in place: out must be another array")
     end
