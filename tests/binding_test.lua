@@ -107,10 +107,10 @@ t.test("a struct by value takes a table", function()
     for message, changes in pairs {
         ["the field `scale` is missing"] = { scale = "none" },
         ["no place for [scal]"] = { scal = 1 },
-        ["in .corners[0].y, expected a number"] = { corners = { { 1, "2", 3 } } },
+        ["in s.corners[0].y, expected a number"] = { corners = { { 1, "2", 3 } } },
         ["at most 2 items"] = { corners = { {}, {}, {} } },
-        ["in .low, 4 does not fit in 3 bits"] = { low = 4 },
-        ["in .tag, "] = { tag = 1 << 20 },
+        ["in s.low, 4 does not fit in 3 bits"] = { low = 4 },
+        ["in s.tag, "] = { tag = 1 << 20 },
     } do
         local err = t.raises(function()
             k:launch(ONE, gpu.zeros(11, "f64"), 7, settings(changes), {}, 1)
@@ -119,13 +119,15 @@ t.test("a struct by value takes a table", function()
     end
 end)
 
-t.test("arrays inside a struct are guarded, and left alone by check and time", function()
+t.test("arrays inside a struct are guarded, and left alone by all but a launch", function()
     local k = gpu.kernel [[
         typedef struct { int width; float *elements; } Matrix;
         __global__ void k(double *out, Matrix a, Matrix b) { *out = b.elements[b.width - 1] = a.elements[1] + 1; }]]
     local a, b, out = gpu.arange(4), gpu.zeros(4), gpu.zeros(1, "f64")
     k:check(ONE, out, { 4, a }, { 4, b })
     k:time(ONE, out, { 4, a }, { 4, b })
+    k:tune({ grid = 1, block = 1, blocks = { 1 } }, out, { 4, a }, { 4, b })
+    k:profile(ONE, out, { 4, a }, { 4, b })
     t.equal(b:sum(), 0)
     expect_everywhere(k, {}, { 2 }, { 4, a }, { width = 4, elements = b })
     t.equal(b:totable(), { 0, 0, 0, 2 })
@@ -139,7 +141,7 @@ t.test("arrays inside a struct are guarded, and left alone by check and time", f
     t.equal(err.kind, "out-of-bounds")
     t.raises(function()
         k:launch(ONE, out, { 4, out }, { 4, b })
-    end, "in .elements, expected an array of f32")
+    end, "in a.elements, expected an array of f32")
 end)
 
 t.test("a pointer to pointers takes a list of arrays", function()
@@ -154,7 +156,7 @@ t.test("a pointer to pointers takes a list of arrays", function()
     t.equal({ report.findings[1].kind, report.findings[1].count }, { "out-of-bounds", 1 })
     t.raises(function()
         k:launch(ONE, gpu.zeros(1, "f64"), { rows[1], 5 }, 0)
-    end, "(const float *const *rows): in [1], expected an array")
+    end, "(const float *const *rows): in rows[1], expected an array")
 end)
 
 local VARIABLES = [[
@@ -191,7 +193,7 @@ t.test("variables are set and read, and every way of running sees them", functio
     t.equal(out:get(0), 1024)
 end)
 
-t.test("what kernels leave in a variable lasts, except under check and time", function()
+t.test("what kernels leave in a variable lasts, except under check, time and profile", function()
     local m = gpu.module(VARIABLES)
     m.calls = 100
     m.bump:launch { grid = 1, block = 2 }
@@ -199,6 +201,7 @@ t.test("what kernels leave in a variable lasts, except under check and time", fu
     m.bump:launch { grid = 1, block = 4, defines = { EXTRA = 1 } }
     m.bump:check { grid = 1, block = 8 }
     m.bump:time { grid = 1, block = 8 }
+    m.bump:profile { grid = 1, block = 8 }
     m.bump:launch { grid = 1, block = 5 }
     t.equal({ m.calls:get(), m.bump.variables.calls:get() }, { 114, 114 })
 end)

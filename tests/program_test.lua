@@ -83,6 +83,10 @@ t.test("a whole program offers its kernels, and lists its launches", function()
     t.equal(result_of(m["count<int, 5>"]), 20)
     t.equal(result_of(m.hidden, { grid = 1, block = 1, defines = { N = 10 } }), 20)
 
+    local space = { grid = 1, block = 1, blocks = { 1 }, space = { N = { 4 }, STEP = { 3, 5 } } }
+    t.equal(m.count:tune(space, gpu.zeros(1, "i32")).best.defines, { N = 4, STEP = 3 })
+    t.contains(m.hidden:profile(ONE, gpu.zeros(1, "i32")), "*out = twice(N);")
+
     local out = gpu.zeros(2, "i16")
     m.offset = 8
     m.lowest:launch(ONE, out, 1)
@@ -320,7 +324,7 @@ t.test("PTX files load", function()
     local path = t.write_file(t.path("k.ptx"), compiled.ptx)
     local m = gpu.module(path)
     m.n = m.n:get() + 1
-    t.equal({ m.k.params[1].type, result_of(m.k) }, { "int *", 6 })
+    t.equal({ m.k.signature, result_of(m.k) }, { "k(int *arg1)", 6 })
     t.contains(at_prompt("load " .. path), "kernel k(int *")
     t.raises(function()
         gpu.module(t.write_file(t.path("bad.ptx"), HANDWRITTEN:sub(1, -20)))

@@ -7,12 +7,12 @@ local shape = require "gridsh.shape"
 local packing = {}
 
 ---An array whose address has been packed.
----@alias gridsh.Reached {array: gridsh.Array, writable: boolean}
+---@alias gridsh.Reached {array: gridsh.Array, writable: boolean, name: string}
 
 local pack
 
 local function refuse(path, template, ...)
-    errors.refuse("%s%s", path ~= "" and ("in %s, "):format(path) or "", template:format(...))
+    errors.refuse("in %s, %s", path, template:format(...))
 end
 
 local function bytes_of(bits, count)
@@ -112,7 +112,7 @@ function packing.pointer(ctype, value, path, reached)
         refuse(path, "the array has been freed")
     elseif a then
         packing.check_elements(target, a, path)
-        table.insert(reached, { array = a, writable = not target.is_const })
+        table.insert(reached, { array = a, writable = not target.is_const, name = path })
     end
     return value
 end
@@ -209,7 +209,7 @@ end
 ---An array may be given fewer items than it has, and the result is then shorter.
 ---@param ctype gridsh.CType
 ---@param value any
----@param path string where it lies in a larger value, for messages
+---@param path string what C would call it, such as "m.cells[2]"
 ---@param reached gridsh.Reached[] this adds to it
 ---@return string bytes
 function pack(ctype, value, path, reached)

@@ -47,10 +47,11 @@ static bool find_names_in_source(Kernel *kernel, const char **names)
 {
     KernelModule *module = kernel->module;
     Text header = {0};
-    bool is_in_header = kernel->file && files_read(kernel->file, &header);
-    bool found = source_parameter_names(
-        is_in_header ? text_string(&header) : module->request.source, kernel->signature.base_name,
-        kernel->entry->line, &module->arena, names, kernel->signature.param_count);
+    const char *source = module->request.compiler == COMPILER_NONE ? "" : module->request.source;
+    if (kernel->file && files_read(kernel->file, &header))
+        source = text_string(&header);
+    bool found = source_parameter_names(source, kernel->signature.base_name, kernel->entry->line,
+                                        &module->arena, names, kernel->signature.param_count);
     text_free(&header);
     return found;
 }
@@ -68,8 +69,7 @@ static void name_params(Kernel *kernel)
     KernelModule *module = kernel->module;
     Signature *signature = &kernel->signature;
     const char **names = memory_new(signature->param_count, sizeof *names);
-    if (module->request.compiler != COMPILER_NONE || kernel->file)
-        kernel->lacks_names = !find_names_in_source(kernel, names);
+    kernel->lacks_names = !find_names_in_source(kernel, names);
     find_names_in_ptx(kernel->entry, names);
     for (size_t i = 0; i < signature->param_count; i++)
         signature->params[i].name =

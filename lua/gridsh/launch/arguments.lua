@@ -23,10 +23,11 @@ end
 
 local function convert(kernel, number, value, reached)
     local packing, ctype = require "gridsh.packing", type_of(kernel, number)
+    local name = kernel.params[number].name
     if kernel.params[number].struct_bytes then
-        return packing.pack(ctype, value, "", reached)
+        return packing.pack(ctype, value, name, reached)
     end
-    return packing.pointer(ctype, value, "", reached)
+    return packing.pointer(ctype, value, name, reached)
 end
 
 local function convert_or_blame(kernel, number, ...)
