@@ -232,6 +232,66 @@ t.test("local, constant and device variables, and generic pointers", function()
     )
 end)
 
+t.test("a generic pointer knows its state space", function()
+    local body = [[__shared__ int in_shared; int in_local;
+        const void *p = t == 0 ? &in_shared : t == 1 ? &in_local : t == 2 ? in_constant + 1 : (void *)out;
+        out[t] = __isShared(p) + 2 * __isLocal(p) + 4 * __isConstant(p) + 8 * (t != 2 && __isGlobal(p));]]
+    expect(4, body, { 1, 2, 4, 8 }, { before = "__constant__ int in_constant[2];" })
+end)
+
+t.test("code compiled with -G can be guarded", function()
+    local source = [[__device__ __noinline__ int first(const int *p) { return *p; }
+        __global__ void k(int *out) { __shared__ int s[4]; s[0] = 7; *out = first(*out ? out : s); }]]
+    local out = gpu.zeros(1, "i32")
+    gpu.kernel(source, { options = "-G" }):launch({ grid = 1, block = 1 }, out)
+    t.equal(out:get(0), 7)
+end)
+
+t.test("loads and stores in every pattern stop exactly at the end of a raw array", function()
+    if not t.on_emulator() then
+        t.skip("a GPU does not stop them")
+    end
+    local k = gpu.kernel [[__global__ void k(int *a, const int *places, int idle, bool writes) {
+        int t = threadIdx.x;
+        if (t == idle) return;
+        int place = places[t];
+        if (writes) a[place] = place; else a[t] = a[place];
+    }]]
+    local patterns = {
+        function()
+            return 63
+        end,
+        function(lane)
+            return 32 + lane
+        end,
+        function(lane)
+            return 60 + lane // 8
+        end,
+        function(lane)
+            return 56 - lane // 8 % 2 * 16 + lane % 8
+        end,
+        function(lane)
+            return 63 - lane * 7 % 32
+        end,
+    }
+    for _, place_of in ipairs(patterns) do
+        local places = t.sequence(32, place_of)
+        for case = 0, 3 do
+            local config, idle, writes =
+                { grid = 1, block = 32, raw = true }, case % 2 == 0 and 5 or -1, case > 1
+            local a, expected = gpu.arange(64, "i32"), gpu.arange(64, "i32"):totable()
+            for lane = 0, writes and -1 or 31 do
+                expected[lane + 1] = lane == idle and lane or place_of(lane)
+            end
+            k:launch(config, a, gpu.array(places, "i32"), idle, writes)
+            t.equal(a:totable(), expected)
+            t.raises(function()
+                k:launch(config, gpu.zeros(63, "i32"), gpu.array(places, "i32"), idle, writes)
+            end, "outside every array")
+        end
+    end
+end)
+
 t.test("a __device__ variable keeps its value between raw and guarded launches", function()
     local k = gpu.kernel("__device__ int calls; __global__ void k(int *out) { *out = ++calls; }")
     local out = gpu.zeros(1, "i32")
@@ -279,8 +339,9 @@ t.test("what the emulator lacks is refused by name when the kernel loads", funct
         t.skip("a GPU runs these")
     end
     local cases = {
-        ["tex.1d"] = "*p = tex1Dfetch<float>(*(cudaTextureObject_t *)p, 0);",
-        malloc = "*(void **)p = malloc(4);",
+        ["textures (`tex.1d"] = "*p = tex1Dfetch<float>(*(cudaTextureObject_t *)p, 0);",
+        surfaces = "surf1Dwrite(1.0f, *(cudaSurfaceObject_t *)p, 0);",
+        ["tensor cores"] = 'asm("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(*(int *)p));',
         ["vmad.s32"] = 'asm("vmad.s32.s32.s32 %0, %0, %0, %0;" : "+r"(*(int *)p));',
         ["%gridid"] = 'asm("mov.u64 %0, %%gridid;" : "=l"(*(long *)p));',
     }

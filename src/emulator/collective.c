@@ -2,6 +2,8 @@
  * Lanes that name the same members meet, even from different instructions. */
 #include "emulator/machine.h"
 
+#include <string.h>
+
 typedef struct {
     uint32_t present;
     uint64_t values[WARP_SIZE];
@@ -12,10 +14,11 @@ static void contribute(const Warp *warp, Group group, Meeting *meeting)
     const Step *step = group.at;
     const void *row = warp_row(warp, step->in[1]);
     meeting->present |= group.lanes;
+    bool is_wide = ptx_type_size(step->type) == 8;
     FOR_EACH_LANE_IN (lane, group.lanes) {
         if (step->type == TYPE_PRED)
             meeting->values[lane] = *(const uint32_t *)row >> lane & 1;
-        else if (ptx_type_size(step->type) == 8)
+        else if (is_wide)
             meeting->values[lane] = ((const uint64_t *)row)[lane];
         else
             meeting->values[lane] = ((const uint32_t *)row)[lane];
@@ -28,7 +31,7 @@ static uint32_t input_of(const Warp *warp, const Step *step, int input, uint32_t
 }
 
 /* The lane to read from, or -1 if it lies outside this lane's segment. */
-static int shuffle_source(const Warp *warp, const Step *step, uint32_t lane)
+static inline int shuffle_source(const Warp *warp, const Step *step, uint32_t lane)
 {
     int self = (int)lane, operand = (int)(input_of(warp, step, 2, lane) & 31);
     uint32_t control = input_of(warp, step, 3, lane);
@@ -68,9 +71,8 @@ typedef struct {
 } Outcome;
 
 static Outcome outcome_for(const Warp *warp, const Step *step, const Meeting *meeting,
-                           uint32_t lane)
+                           uint32_t lane, uint32_t members)
 {
-    uint32_t members = (input_of(warp, step, 0, lane) | 1U << lane) & meeting->present;
     uint64_t own = meeting->values[lane];
     int source;
     switch ((CollectiveOp)step->variant) {
@@ -104,17 +106,41 @@ static void deliver(const Warp *warp, Group group, const Meeting *meeting)
 {
     const Step *step = group.at;
     uint32_t *words = warp_row(warp, step->out[0]);
-    uint32_t truths = 0;
+    bool depends_on_members_alone = step->variant >= VOTE_ALL && step->variant != MATCH_ANY;
+    uint32_t truths = 0, previous_members = 0;
+    Outcome outcome = {0};
     FOR_EACH_LANE_IN (lane, group.lanes) {
-        Outcome outcome = outcome_for(warp, step, meeting, lane);
+        uint32_t members = (input_of(warp, step, 0, lane) | 1U << lane) & meeting->present;
+        if (members != previous_members || !depends_on_members_alone)
+            outcome = outcome_for(warp, step, meeting, lane, members);
+        previous_members = members;
         words[lane] = outcome.word;
         truths |= (uint32_t)outcome.truth << lane;
     }
     warp_set_predicate(warp, step->out[1], group.lanes, truths);
 }
 
+/* The usual shuffle: the whole warp takes part, and no lane has to wait. */
+static void shuffle_whole_warp(const Warp *warp, const Step *step)
+{
+    uint32_t values[WARP_SIZE], inside = 0;
+    memcpy(values, warp_row(warp, step->in[1]), sizeof values);
+    uint32_t *words = warp_row(warp, step->out[0]);
+    FOR_EACH_LANE (lane) {
+        int source = shuffle_source(warp, step, (uint32_t)lane);
+        words[lane] = values[source < 0 ? lane : source];
+        inside |= (uint32_t)(source >= 0) << lane;
+    }
+    warp_set_predicate(warp, step->out[1], ALL_LANES, inside);
+}
+
 const Step *step_collective(Warp *warp, const Step *step)
 {
+    bool is_shuffle = step->variant >= SHUFFLE_UP && step->variant <= SHUFFLE_INDEX;
+    if (is_shuffle && warp->active == ALL_LANES) {
+        shuffle_whole_warp(warp, step);
+        return step + 1;
+    }
     uint32_t named = 0;
     FOR_EACH_LANE_IN (lane, warp->active)
         named |= input_of(warp, step, 0, lane);

@@ -1,6 +1,7 @@
-/* device_library.c: printf and assert, which on a GPU the driver links in. */
+/* device_library.c: printf, assert, malloc and free, which on a GPU the driver links in. */
 #include "emulator/machine.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -130,4 +131,29 @@ const Step *step_assert_failed(Warp *warp, const Step *step)
     const char *condition = device_string(warp, lane, wide_input(warp, step, 0, lane));
     return warp_fault(warp, step, lane, ERROR_ASSERT, "fails assert(%s)",
                       condition ? condition : "");
+}
+
+const Step *step_malloc(Warp *warp, const Step *step)
+{
+    const Heap *heap = warp->block->heap;
+    uint64_t *results = warp_row(warp, step->out[0]);
+    FOR_EACH_LANE_IN (lane, warp->active) {
+        uint64_t offset;
+        bool fits = allocator_take(heap->allocator, wide_input(warp, step, 0, lane), &offset);
+        results[lane] = fits ? heap->allocator_region + offset : 0;
+    }
+    return step + 1;
+}
+
+const Step *step_free(Warp *warp, const Step *step)
+{
+    const Heap *heap = warp->block->heap;
+    FOR_EACH_LANE_IN (lane, warp->active) {
+        uint64_t address = wide_input(warp, step, 0, lane);
+        if (address && !allocator_give_back(heap->allocator, address - heap->allocator_region))
+            return warp_fault(warp, step, lane, ERROR_OUT_OF_BOUNDS,
+                              "frees 0x%" PRIx64 ", which malloc did not give or is already free",
+                              address);
+    }
+    return step + 1;
 }

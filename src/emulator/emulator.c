@@ -109,11 +109,14 @@ static bool find_kernel(Backend *backend, void *module, const char *name, Device
     const Program *program = module_program(module, entry, err);
     if (!program)
         return false;
-    if (program->dynamic_shared_start > MAX_STATIC_SHARED_BYTES)
+    uint64_t static_shared = program->dynamic_shared_start - program->reserved_shared_bytes;
+    if (static_shared > MAX_STATIC_SHARED_BYTES)
         return fail(err, ERROR_BAD_LAUNCH, "too much shared memory");
+    if (program->uses_malloc && !heap_serve_malloc(&emulator_of(backend)->heap, err))
+        return false;
 
     *out = (DeviceKernel){.handle = (void *)program, .max_threads = backend->info.max_threads};
-    out->static_shared_bytes = (int)program->dynamic_shared_start;
+    out->static_shared_bytes = (int)static_shared;
     if (entry->max_threads && entry->max_threads < (uint64_t)out->max_threads)
         out->max_threads = (int)entry->max_threads;
     return true;

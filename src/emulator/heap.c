@@ -41,6 +41,7 @@ void heap_destroy(Heap *heap)
         free(region->base);
     free(heap->regions.items);
     free(heap->vacant.items);
+    allocator_free(heap->allocator);
 }
 
 static void *host_memory(uint64_t bytes)
@@ -71,6 +72,13 @@ bool heap_alloc(Heap *heap, uint64_t bytes, DevPtr *out, Error *err)
     heap->used += bytes;
     *out = (uint64_t)number << OFFSET_BITS;
     return true;
+}
+
+bool heap_serve_malloc(Heap *heap, Error *err)
+{
+    if (!heap->allocator && heap_alloc(heap, ALLOCATOR_REGION_BYTES, &heap->allocator_region, err))
+        heap->allocator = allocator_new();
+    return heap->allocator != NULL;
 }
 
 void heap_release(Heap *heap, DevPtr address)

@@ -4,6 +4,7 @@
 
 #include "backend/backend.h"
 #include "base/memory.h"
+#include "emulator/allocator.h"
 
 enum { OFFSET_BITS = 40 };
 #define OFFSET_MASK ((UINT64_C(1) << OFFSET_BITS) - 1)
@@ -25,6 +26,8 @@ typedef struct {
     VEC(Region) regions;
     VEC(size_t) vacant;
     uint64_t used, capacity;
+    Allocator *allocator; /* for kernels that call malloc; NULL until there is one */
+    DevPtr allocator_region;
 } Heap;
 
 void heap_init(Heap *heap);
@@ -33,6 +36,8 @@ void heap_destroy(Heap *heap);
 uint64_t heap_capacity(void);
 
 bool heap_alloc(Heap *heap, uint64_t bytes, DevPtr *out, Error *err);
+/* Makes the allocator, if there is none yet. */
+bool heap_serve_malloc(Heap *heap, Error *err);
 void heap_release(Heap *heap, DevPtr address);
 
 static inline Region heap_region(const Heap *heap, uint64_t address)

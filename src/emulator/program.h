@@ -114,7 +114,9 @@ typedef struct {
     VEC(const Step *) return_points; /* by the number of the call */
     uint32_t row_bytes;              /* of all the rows of a warp */
     uint64_t param_bytes, local_bytes;
+    uint64_t reserved_shared_bytes; /* they come first, and count against no limit */
     uint64_t dynamic_shared_start;
+    bool uses_malloc;
 } Program;
 
 /* `addresses` gives the module's global and constant variables, by symbol id.

@@ -12,10 +12,26 @@ const PtxSymbol *ptx_branch_target(const PtxInstruction *instruction)
     return target && target->kind == SYMBOL_LABEL ? target : NULL;
 }
 
+const PtxSymbol *ptx_jump_table(const PtxInstruction *instruction)
+{
+    if (instruction->op != OP_BRX || instruction->operand_count != 2)
+        return NULL;
+    const PtxSymbol *table = instruction->operands[1].symbol;
+    return table && table->targets ? table : NULL;
+}
+
+/* The labels to which an instruction may jump. */
+static size_t list_targets(const PtxInstruction *instruction, const PtxOperand **targets)
+{
+    const PtxSymbol *table = ptx_jump_table(instruction);
+    *targets = table ? table->targets : instruction->operands;
+    return table ? table->target_count : ptx_branch_target(instruction) != NULL;
+}
+
 static bool ends_block(const PtxInstruction *instruction)
 {
     PtxOp op = instruction->op;
-    return op == OP_BRA || op == OP_RET || op == OP_EXIT || op == OP_TRAP;
+    return op == OP_BRA || op == OP_BRX || op == OP_RET || op == OP_EXIT || op == OP_TRAP;
 }
 
 bool ptx_falls_through(const PtxInstruction *instruction)
@@ -29,9 +45,9 @@ static void split_into_blocks(const PtxFunction *function, PtxFlow *flow)
     bool *starts = memory_new(count + 1, sizeof *starts);
     starts[0] = starts[count] = true;
     for (size_t i = 0; i < count; i++) {
-        const PtxSymbol *target = ptx_branch_target(&function->code.items[i]);
-        if (target)
-            starts[target->position] = true;
+        const PtxOperand *targets;
+        for (size_t k = list_targets(&function->code.items[i], &targets); k-- > 0;)
+            starts[targets[k].symbol->position] = true;
         starts[i + 1] |= ends_block(&function->code.items[i]);
     }
 
@@ -54,12 +70,14 @@ static size_t unvisited_successor(const PtxFunction *function, const PtxFlow *fl
     if (range.first == range.end)
         return NO_BLOCK;
     const PtxInstruction *last = &function->code.items[range.end - 1];
-    const PtxSymbol *label = ptx_branch_target(last);
 
     size_t next = ptx_falls_through(last) && !visited[block + 1] ? block + 1 : NO_BLOCK;
-    size_t target = label ? flow->block_of[label->position] : NO_BLOCK;
-    if (label && !visited[target] && (next == NO_BLOCK || target > next))
-        return target;
+    const PtxOperand *targets;
+    for (size_t i = list_targets(last, &targets); i-- > 0;) {
+        size_t target = flow->block_of[targets[i].symbol->position];
+        if (!visited[target] && (next == NO_BLOCK || target > next))
+            next = target;
+    }
     return next;
 }
 

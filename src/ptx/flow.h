@@ -20,4 +20,6 @@ void ptx_flow_free(PtxFlow *flow);
 
 /* The label of a `bra`, or NULL for anything else. */
 const PtxSymbol *ptx_branch_target(const PtxInstruction *instruction);
+/* The table of a `brx`, or NULL for anything else. */
+const PtxSymbol *ptx_jump_table(const PtxInstruction *instruction);
 bool ptx_falls_through(const PtxInstruction *instruction);

@@ -158,6 +158,21 @@ static void note_references(Parser *p, PtxInstruction *instruction)
     }
 }
 
+/* jump table = ".branchtargets" operands ";" */
+bool parse_jump_table(Parser *p, PtxSymbol *table)
+{
+    PtxOperand *targets;
+    if (!parse_operands(p, ";", &targets, &table->target_count))
+        return false;
+    table->targets = targets;
+    for (size_t i = 0; i < table->target_count; i++) {
+        if (!targets[i].name)
+            return parser_fail(p, "only labels before this");
+        VEC_PUSH(&p->unresolved, &targets[i]);
+    }
+    return true;
+}
+
 /* instruction = guard opcode operands ";" */
 bool parse_instruction(Parser *p)
 {

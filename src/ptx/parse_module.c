@@ -49,13 +49,15 @@ static bool at_label(const Parser *p)
     return p->token.kind == TOKEN_WORD && *next.start == ':';
 }
 
-/* label = name ":" */
+/* label = name ":" jump table? */
 static bool parse_label(Parser *p)
 {
     PtxSymbol *label = parser_declare(p, SYMBOL_LABEL, parser_take(p));
     label->position = p->function->code.count;
     VEC_PUSH(&p->function->locals, label);
-    return parser_expect(p, ":");
+    if (!parser_expect(p, ":"))
+        return false;
+    return !parser_accept(p, ".branchtargets") || parse_jump_table(p, label);
 }
 
 /* pragma = ".pragma" string ";" */
@@ -80,12 +82,14 @@ static bool parse_statement(Parser *p)
         return true;
     if (parser_accept(p, ".loc"))
         return parse_location(p);
-    if (parser_at(p, ".callprototype") || parser_at(p, ".calltargets") ||
-        parser_at(p, ".branchtargets"))
+    if (parser_at(p, ".callprototype") || parser_at(p, ".calltargets"))
         return skip_past(p, ";");
-    if (p->token.kind == TOKEN_DOT_WORD)
-        return parse_declaration(p, &p->function->locals, false);
-    return at_label(p) ? parse_label(p) : parse_instruction(p);
+    if (p->token.kind != TOKEN_DOT_WORD)
+        return at_label(p) ? parse_label(p) : parse_instruction(p);
+    /* Code for a debugger has a label in front of its shared variables. */
+    if (p->depth == 1 && !p->function->code.count)
+        p->function->code_start = 0;
+    return parse_declaration(p, &p->function->locals, false);
 }
 
 /* Binds the branches made since `first` to the labels of the block that is closing. */

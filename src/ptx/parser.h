@@ -43,3 +43,4 @@ bool parse_integer(Parser *p, uint64_t *out);
 /* Adds each declared symbol to `into`. A parameter list declares one name at a time. */
 bool parse_declaration(Parser *p, PtxSymbols *into, bool is_parameter);
 bool parse_instruction(Parser *p);
+bool parse_jump_table(Parser *p, PtxSymbol *table);

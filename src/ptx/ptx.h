@@ -37,8 +37,10 @@ struct PtxSymbol {
     const PtxInitial *initial;
     size_t initial_count;
 
-    PtxFunction *function; /* functions */
-    size_t position;       /* labels: the index of the instruction that follows */
+    PtxFunction *function;            /* functions */
+    size_t position;                  /* labels: the index of the instruction that follows */
+    const struct PtxOperand *targets; /* the labels of a jump table */
+    size_t target_count;
 };
 
 typedef enum {

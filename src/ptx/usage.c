@@ -69,6 +69,7 @@ static void note_special(PtxUsage *usage, const char *name)
         if (axis >= 'x' && axis <= 'z')
             usage->reads[builtin][axis - 'x'] = true;
     }
+    usage->has_reserved_shared |= text_starts_with(name, "%reserved_smem_offset");
     /* A thread's lane follows from threadIdx.x, and tells it apart just as well. */
     if (text_starts_with(name, "%lane"))
         usage->reads[THREAD_IDX][0] = true;

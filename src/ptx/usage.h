@@ -21,6 +21,7 @@ typedef struct {
     uint64_t static_shared_bytes;
     bool has_shared_tile, has_dynamic_shared;
     bool launches_kernels;    /* or calls the device runtime in another way */
+    bool has_reserved_shared; /* cooperative groups keep the state of large tiles there */
     bool has_vector_accesses; /* to global or shared memory */
 } PtxUsage;
 

@@ -49,7 +49,8 @@ ALWAYS_INLINE f32 flushing_fma(f32 a, f32 b, f32 c)
     return flushed_result(fma(a, b, c), fma(a + a, b, c + c));
 }
 
-/* Of several f64 NaNs, a GPU passes on the second operand's, or else the third's. */
+/* Of several f64 NaNs, a GPU passes on the second operand's, or else the third's; a division,
+ * the first's. */
 ALWAYS_INLINE f64 nan_or(f64 preferred, f64 other)
 {
     return preferred != preferred ? preferred : other;
@@ -70,7 +71,6 @@ ALWAYS_INLINE f64 upper_word(f64 value)
 
 /* Columns: name, result, inputs, value. */
 #define OF_TYPE(X, F)                     \
-    X(div_##F, F, F, a / b)               \
     X(copysign_##F, F, F, copysign(b, a)) \
     X(rcp_##F, F, F, 1 / a)               \
     X(sqrt_##F, F, F, sqrt(a))            \
@@ -82,6 +82,7 @@ ALWAYS_INLINE f64 upper_word(f64 value)
     X(add_f32, f32, f32, a + b)                                                   \
     X(sub_f32, f32, f32, a - b)                                                   \
     X(mul_f32, f32, f32, (a * b))                                                 \
+    X(div_f32, f32, f32, a / b)                                                   \
     X(fma_f32, f32, f32, fma(a, b, c))                                            \
     X(neg_f32, f32, f32, -a)                                                      \
     X(abs_f32, f32, f32, fabs(a))                                                 \
@@ -111,6 +112,7 @@ ALWAYS_INLINE f64 upper_word(f64 value)
     X(add_f64, f64, f64, nan_or(b, a) + b)                              \
     X(sub_f64, f64, f64, nan_or(b, a) - b)                              \
     X(mul_f64, f64, f64, (nan_or(b, a) * b))                            \
+    X(div_f64, f64, f64, a / nan_or(a, b))                              \
     X(fma_f64, f64, f64, fma(nan_or(b, nan_or(c, a)), b, nan_or(b, c))) \
     X(neg_f64, f64, f64, nan_or(quiet(a), -a))                          \
     X(abs_f64, f64, f64, nan_or(quiet(a), fabs(a)))                     \

@@ -141,6 +141,8 @@ static const struct {
 } library[] = {
     {"vprintf", step_printf, 2, ROW_32},
     {"__assertfail", step_assert_failed, 1, ROW_NONE},
+    {"malloc", step_malloc, 1, ROW_64},
+    {"free", step_free, 1, ROW_NONE},
 };
 
 static void call_library(Lowering *l, const PtxCall *call)
@@ -163,6 +165,7 @@ static void call_library(Lowering *l, const PtxCall *call)
     }
     Slot value = library[index].result ? lower_new_slot(l, library[index].result) : NO_SLOT;
     Step *step = lower_emit(l, library[index].run);
+    l->program->uses_malloc |= step->run == step_malloc || step->run == step_free;
     step->in[0] = inputs[0];
     step->in[1] = inputs[1];
     step->out[0] = value;

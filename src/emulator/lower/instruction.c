@@ -10,13 +10,18 @@ static void branch_on_guard(Lowering *l, const PtxInstruction *instruction, bool
     step->immediate = instruction->guard_negated == wanted ? ALL_LANES : 0;
 }
 
+static void aim_last_step(Lowering *l, size_t block)
+{
+    VEC_PUSH(&l->jumps, (Jump){l->program->steps.count - 1, block});
+}
+
 void lower_jump_to(Lowering *l, size_t block, const PtxInstruction *condition)
 {
     if (condition && condition->guard)
         branch_on_guard(l, condition, true);
     else
         lower_emit_as(l, ROLE_JUMP, step_jump);
-    VEC_PUSH(&l->jumps, (Jump){l->program->steps.count - 1, block});
+    aim_last_step(l, block);
 }
 
 static void lower_active_mask(Lowering *l)
@@ -31,6 +36,33 @@ static void ignore_details(Lowering *l)
 {
     l->modifiers_taken = ~0U;
     l->operands_taken = l->instruction->operand_count;
+}
+
+/* brx.idx index, table */
+static void lower_table_jump(Lowering *l)
+{
+    const PtxSymbol *table = ptx_jump_table(l->instruction);
+    ignore_details(l);
+    l->refused |= !table;
+    for (size_t i = 0; table && i < table->target_count; i++) {
+        Slot index = source(l, 0, TYPE_U32);
+        Slot is_chosen = apply(l, "eq", "u32", index, lower_word(l, (uint32_t)i));
+        lower_emit_as(l, ROLE_BRANCH, step_branch)->in[0] = is_chosen;
+        aim_last_step(l, l->flow.block_of[table->targets[i].symbol->position]);
+    }
+    lower_emit_as(l, ROLE_LEAVE, step_trap);
+}
+
+/* These have no PtxOp, so that the instrumentation knows that it does not follow their accesses. */
+static void lower_other(Lowering *l)
+{
+    const char *spelling = l->instruction->spelling;
+    if (text_starts_with(spelling, "cp.async."))
+        lower_cp(l);
+    else if (text_starts_with(spelling, "mbarrier."))
+        lower_mbarrier(l);
+    else
+        lower_refuse(l);
 }
 
 static void lower_unguarded(Lowering *l)
@@ -171,12 +203,22 @@ static void lower_unguarded(Lowering *l)
         ignore_details(l);
         lower_emit(l, step_note_poll);
         break;
+    case OP_APPLYPRIORITY:
+    case OP_CREATEPOLICY:
+    case OP_DISCARD:
+    case OP_PMEVENT:
     case OP_PREFETCH:
+    case OP_PREFETCHU:
         ignore_details(l);
         break;
+    case OP_BRX:
+        lower_table_jump(l);
+        break;
     case OP_BRA: /* one without a label */
-    case OP_OTHER:
         lower_refuse(l);
+        break;
+    case OP_OTHER:
+        lower_other(l);
         break;
     }
 }

@@ -149,6 +149,8 @@ void lower_store(Lowering *l);
 void lower_atomic(Lowering *l);
 void lower_cvta(Lowering *l);
 void lower_isspacep(Lowering *l);
+/* Emits a step that acts on the memory to which that operand points. */
+Step *lower_emit_at(Lowering *l, StepFn *run, size_t operand);
 int take_atomic_op(Lowering *l);
 Slot load_from_frame(Lowering *l, uint64_t offset, unsigned bytes);
 void store_to_frame(Lowering *l, uint64_t offset, unsigned bytes, Slot value);
@@ -167,6 +169,10 @@ Slot piece_slot(Lowering *l, const PtxSymbol *param, uint64_t offset);
 void lower_prologue(Lowering *l);
 void lower_call(Lowering *l);
 void lower_return(Lowering *l);
+
+/* async.c */
+void lower_cp(Lowering *l);
+void lower_mbarrier(Lowering *l);
 
 /* sync.c */
 void lower_barrier(Lowering *l);

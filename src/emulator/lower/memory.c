@@ -57,6 +57,12 @@ static Step *aim(const Lowering *l, Step *step, Place place)
     return step;
 }
 
+Step *lower_emit_at(Lowering *l, StepFn *run, size_t operand)
+{
+    Place place = take_place(l, operand);
+    return aim(l, lower_emit(l, run), place);
+}
+
 static Step *emit_access(Lowering *l, const char *verb, Place place, unsigned bytes, unsigned count)
 {
     char shape[32];
@@ -79,7 +85,10 @@ void store_to_frame(Lowering *l, uint64_t offset, unsigned bytes, Slot value)
 static void take_hints(Lowering *l)
 {
     take_one_of(l, "weak cta cluster gpu sys nc ca cg cs lu cv wb wt L1::evict_normal "
-                   "L1::evict_first L1::evict_last L1::no_allocate L2::64B L2::128B L2::256B");
+                   "L1::evict_unchanged L1::evict_first L1::evict_last L1::no_allocate L2::64B "
+                   "L2::128B L2::256B");
+    if (take_modifier(l, "L2::cache_hint"))
+        take_operand(l, l->instruction->operand_count - 1);
 }
 
 /* The elements of a vector operand, or the operand itself. NULL after a refusal. */
@@ -201,11 +210,10 @@ void lower_atomic(Lowering *l)
     l->refused |=
         ptx_type_size(type) < 2 || (ptx_type_class(type) == CLASS_FLOAT && op != ATOMIC_ADD);
 
-    Place place = take_place(l, address);
     Slot first = source(l, address + 1, type);
     Slot second = op == ATOMIC_CAS ? source(l, address + 2, type) : NO_SLOT;
     Slot old = lower_new_slot(l, row_kind_of(type));
-    Step *step = aim(l, lower_emit(l, step_atomic), place);
+    Step *step = lower_emit_at(l, step_atomic, address);
     step->variant = (uint8_t)op;
     step->type = (uint8_t)type;
     step->out[0] = old;
@@ -225,18 +233,38 @@ void lower_cvta(Lowering *l)
     result(l, window ? apply(l, verb, "u64", address, window) : address, type);
 }
 
+static Slot lies_within(Lowering *l, Slot address, uint64_t start, uint64_t size)
+{
+    Slot offset = apply(l, "sub", "u64", address, lower_literal(l, ROW_64, start));
+    return apply(l, "lt", "u64", offset, lower_literal(l, ROW_64, size));
+}
+
+/* Constant memory has no window: it is the module's constant variables. */
+static Slot is_constant_address(Lowering *l, Slot address)
+{
+    Slot inside = lower_literal(l, ROW_PREDICATE, 0);
+    VEC_FOR_EACH (variable, &l->module->variables) {
+        if ((*variable)->space != SPACE_CONST)
+            continue;
+        Slot in_this = lies_within(l, address, l->addresses[(*variable)->id], (*variable)->size);
+        inside = apply(l, "or", "pred", inside, in_this);
+    }
+    return inside;
+}
+
 void lower_isspacep(Lowering *l)
 {
     PtxSpace space = l->instruction->space;
-    Slot address = source(l, 1, TYPE_U64), window = window_of(l, space), inside;
-    if (window) {
-        Slot offset = apply(l, "sub", "u64", address, window);
-        inside = apply(l, "lt", "u64", offset, lower_literal(l, ROW_64, OFFSET_MASK));
-    } else if (space == SPACE_GLOBAL) {
-        Slot windows_end = lower_literal(l, ROW_64, window_address(REGION_FIRST_FREE) - 1);
-        inside = apply(l, "lt", "u64", windows_end, address);
-    } else {
+    Slot address = source(l, 1, TYPE_U64), inside;
+    uint64_t window = step_window(&(Step){.space = (uint8_t)space});
+    uint64_t windows_end = window_address(REGION_FIRST_FREE);
+    if (window)
+        inside = lies_within(l, address, window, OFFSET_MASK);
+    else if (space == SPACE_GLOBAL)
+        inside = lies_within(l, address, windows_end, -windows_end);
+    else if (space == SPACE_CONST)
+        inside = is_constant_address(l, address);
+    else
         inside = lower_refuse(l);
-    }
     result(l, inside, TYPE_PRED);
 }

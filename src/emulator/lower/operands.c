@@ -128,7 +128,12 @@ static Slot read_special(Lowering *l, const char *name)
             return lower_preset(l, (Preset){.kind = kind, .row_kind = ROW_32});
     if (text_equal(name, "WARP_SZ"))
         return lower_word(l, WARP_SIZE);
-    if (text_is_one_of(name, "%clock %clock64 %globaltimer")) {
+    if (text_equal(name, "%nwarpid"))
+        return lower_word(l, 2 * MAX_WARPS);
+    /* The environment is that of a launch that is not cooperative. */
+    if (text_equal(name, "%reserved_smem_offset_1") || text_starts_with(name, "%envreg"))
+        return lower_word(l, 0);
+    if (text_is_one_of(name, "%clock %clock64 %globaltimer %globaltimer_lo")) {
         Slot time = lower_new_slot(l, ROW_64);
         lower_emit(l, step_note_poll);
         lower_emit(l, step_clock)->out[0] = time;
@@ -230,6 +235,7 @@ void write_operand(Lowering *l, const PtxOperand *operand, Slot value, PtxType t
     if (operand->kind == OPERAND_SINK || l->refused)
         return;
     if (operand->kind != OPERAND_SYMBOL) {
+        l->missing = operand->name;
         lower_refuse(l);
         return;
     }

@@ -6,10 +6,13 @@
 
 #include <stdlib.h>
 
+enum { RESERVED_SHARED_BYTES = 1024 };
+
 static void lay_out_shared(Lowering *l, const PtxFunction *entry)
 {
     PtxUsage usage = ptx_usage(l->module, entry);
-    uint64_t end = 0, dynamic_align = 16;
+    l->program->reserved_shared_bytes = usage.has_reserved_shared ? RESERVED_SHARED_BYTES : 0;
+    uint64_t end = l->program->reserved_shared_bytes, dynamic_align = 16;
     VEC_FOR_EACH (variable, &usage.shared) {
         if ((*variable)->is_extern) {
             dynamic_align = round_up(dynamic_align, (*variable)->align);
@@ -130,6 +133,37 @@ static void link_steps(const Lowering *l, const PtxFunctions *functions)
     }
 }
 
+/* What a user would call the thing that an instruction, register or function belongs to. */
+static const char *feature_of(const char *name)
+{
+    static const char *const features[][2] = {
+        {"tex.", "textures"},
+        {"tld4.", "textures"},
+        {"txq.", "textures"},
+        {"suld.", "surfaces"},
+        {"sust.", "surfaces"},
+        {"sured.", "surfaces"},
+        {"suq.", "surfaces"},
+        {"wmma.", "tensor cores"},
+        {"mma.", "tensor cores"},
+        {"wgmma.", "tensor cores"},
+        {"ldmatrix.", "tensor cores"},
+        {"stmatrix.", "tensor cores"},
+        {"movmatrix.", "tensor cores"},
+        {"__cudaCDP", "nested launches"},
+        {"cudaLaunchDevice", "nested launches"},
+        {"cudaGetParameterBuffer", "nested launches"},
+        {"%cluster", "clusters"},
+        {"%ncluster", "clusters"},
+        {"barrier.cluster", "clusters"},
+        {"mapa.", "clusters"},
+    };
+    for (size_t i = 0; i < COUNT_OF(features); i++)
+        if (text_starts_with(name, features[i][0]))
+            return features[i][1];
+    return NULL;
+}
+
 static bool report_refusal(const Lowering *l, Error *err)
 {
     if (!l->instruction)
@@ -137,12 +171,13 @@ static bool report_refusal(const Lowering *l, Error *err)
                        "the emulator lacks the kind of parameter that `%s` has; this needs a GPU",
                        l->function->symbol->name);
     int line = l->instruction->line;
-    if (l->missing)
-        return fail_at(err, ERROR_UNSUPPORTED, line, "the emulator lacks `%s`; this needs a GPU",
-                       l->missing);
-    return fail_at(err, ERROR_UNSUPPORTED, line,
-                   "the emulator lacks the instruction `%s`; this needs a GPU",
-                   l->instruction->spelling);
+    const char *name = l->missing ? l->missing : l->instruction->spelling;
+    const char *feature = feature_of(name);
+    if (feature)
+        return fail_at(err, ERROR_UNSUPPORTED, line,
+                       "the emulator lacks %s (`%s`); this needs a GPU", feature, name);
+    return fail_at(err, ERROR_UNSUPPORTED, line, "the emulator lacks %s`%s`; this needs a GPU",
+                   l->missing ? "" : "the instruction ", name);
 }
 
 static bool fits_local_memory(const Lowering *l, Error *err)

@@ -16,7 +16,7 @@ typedef struct {
     Lowering *lowering;
     Life *lives;
     VEC(uint32_t) free_rows[ROW_KINDS];
-} Allocator;
+} RowPool;
 
 static void note_use(Life *life, size_t stretch, size_t step, bool reads)
 {
@@ -28,7 +28,7 @@ static void note_use(Life *life, size_t stretch, size_t step, bool reads)
     life->last_step = step;
 }
 
-static void find_lives(Allocator *a)
+static void find_lives(RowPool *a)
 {
     const Lowering *l = a->lowering;
     for (size_t slot = 0; slot < l->slots.count; slot++)
@@ -50,7 +50,7 @@ static void find_lives(Allocator *a)
     free(is_join);
 }
 
-static uint32_t row_of(Allocator *a, Slot slot)
+static uint32_t row_of(RowPool *a, Slot slot)
 {
     static const uint32_t row_bytes[] = {
         [ROW_PREDICATE] = 32, [ROW_32] = 4 * WARP_SIZE, [ROW_64] = 8 * WARP_SIZE};
@@ -68,7 +68,7 @@ static uint32_t row_of(Allocator *a, Slot slot)
     return life->row;
 }
 
-static void release_if_dead(Allocator *a, Slot slot, size_t step)
+static void release_if_dead(RowPool *a, Slot slot, size_t step)
 {
     Life *life = &a->lives[slot];
     if (life->is_lasting || life->last_step != step || !life->has_row)
@@ -77,7 +77,7 @@ static void release_if_dead(Allocator *a, Slot slot, size_t step)
     VEC_PUSH(&a->free_rows[a->lowering->slots.items[slot].kind], life->row);
 }
 
-static void assign_step(Allocator *a, Step *step, size_t index)
+static void assign_step(RowPool *a, Step *step, size_t index)
 {
     Step slots = *step;
     for (int k = 0; k < STEP_INPUTS; k++)
@@ -93,7 +93,7 @@ static void assign_step(Allocator *a, Step *step, size_t index)
 }
 
 /* A constant has no row if no step reads it, and then need not be made. */
-static void assign_constants(Allocator *a)
+static void assign_constants(RowPool *a)
 {
     Program *program = a->lowering->program;
     size_t first_kept = program->setup.count;
@@ -120,7 +120,7 @@ static void assign_constants(Allocator *a)
 
 void lower_assign_rows(Lowering *l)
 {
-    Allocator a = {.lowering = l, .lives = memory_new(l->slots.count, sizeof(Life))};
+    RowPool a = {.lowering = l, .lives = memory_new(l->slots.count, sizeof(Life))};
     find_lives(&a);
     row_of(&a, NO_SLOT);
     for (size_t i = 0; i < l->program->steps.count; i++)

@@ -1,0 +1,45 @@
+-- Cooperative groups, and asynchronous copies.
+local every_way = require "every_way"
+
+local function sum(first, count, stride)
+    return count * first + (stride or 1) * count * (count - 1) // 2
+end
+
+local FILE = {
+    path = "tests/kernels/groups.cu",
+    threads = 128,
+    header = "cuda/barrier",
+    false_alarms = { tiles_of_two_warps = "guarded" },
+}
+
+every_way.test(FILE, {
+    block_and_tiles = function(t)
+        return (t == 0 and sum(0, 128) or 0) + (t % 16 == 0 and 10000 * sum(t, 16) or 0)
+    end,
+    tile_collectives = function(t)
+        local first = t // 8 * 8
+        local scanned, ballot, largest = t % 8 + 1, 3, first + 7
+        return first + 3 + 1000 * sum(first, 8) + 1000000 * (scanned + 10 * ballot + 100 * largest)
+    end,
+    partitions = function(t)
+        local lane = t % 32
+        return sum(t - lane + t % 4, 8, 4) + 2000 * (lane < 5 and lane or lane - 5)
+    end,
+    coalesced = function()
+        return 43
+    end,
+    tiles_of_two_warps = function(t)
+        local first = t // 64 * 64
+        return sum(first, 64) + 10000 * (first + 40)
+    end,
+    group_copy = function(t)
+        return (127 - t) * (127 - t)
+    end,
+    pipeline_copy = function(t)
+        return t % 2 == 0 and t * t or 0
+    end,
+    arrive_and_wait = function(t)
+        local source = (t + 120) % 128
+        return source * source
+    end,
+})

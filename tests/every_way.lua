@@ -1,0 +1,71 @@
+-- Runs the kernels of tests/kernels/ raw, guarded and checked, and expects the same from each.
+local t = require "harness"
+
+local every_way = {}
+
+---Skips the test if the toolkit lacks the header, as some distributions' packages do.
+---@param header string
+function every_way.needs_header(header)
+    local probe = "#if !__has_include(<%s>)\n#error absent\n#endif\n__global__ void k() {}"
+    local found, err = pcall(gpu.kernel, probe:format(header))
+    if not found then
+        t.contains(err, "absent")
+        t.skip(
+            ("the CUDA toolkit has no <%s>; `scripts/cuda fetch` gets one that has"):format(header)
+        )
+    end
+end
+
+---@param report table from k:check
+function every_way.no_findings(report)
+    if not report.ok then
+        error("a false alarm:\n" .. tostring(report), 2)
+    end
+end
+
+local function run(way, kernel, expected)
+    local config, out = { grid = 1, block = #expected }, gpu.empty(#expected, "i64")
+    if way == "checked" then
+        config.expect = { out = gpu.array(expected, "i64") }
+        every_way.no_findings(kernel:check(config, out))
+    else
+        config.raw = way == "raw"
+        kernel:launch(config, out)
+        t.equal(out:totable(), expected, way)
+    end
+end
+
+---@class KernelFile
+---@field path string
+---@field threads integer
+---@field header string? one that it needs
+---@field false_alarms table<string, string>? by kernel, the first way that is known to raise one
+
+---Adds a test for each kernel. It is launched as one block, in which thread t sets out[t].
+---@param file KernelFile
+---@param expectations table<string, fun(thread: integer): integer> by the kernel's name
+function every_way.test(file, expectations)
+    local names = {}
+    for name in pairs(expectations) do
+        table.insert(names, name)
+    end
+    table.sort(names)
+
+    local module
+    for _, name in ipairs(names) do
+        t.test(name:gsub("_", " ") .. ": raw, guarded and checked", function()
+            if file.header then
+                every_way.needs_header(file.header)
+            end
+            module = module or gpu.module(file.path)
+            for _, way in ipairs { "raw", "guarded", "checked" } do
+                if file.false_alarms and file.false_alarms[name] == way then
+                    t.skip(("it raises a false alarm when %s"):format(way))
+                end
+                run(way, module[name], t.sequence(file.threads, expectations[name]))
+            end
+        end)
+    end
+end
+
+return every_way
