@@ -1,18 +1,15 @@
 -- The emulator gives the results that were recorded on a GPU; see conformance/record.lua.
 local agreement = require "conformance.agreement"
+local every_way = require "every_way"
 local fixture = require "conformance.fixture"
 local suite = require "conformance.suite"
 local t = require "harness"
 
 local SHOWN = 12
 
-local function hold_to_recording(subject)
-    local recorded, recorder = fixture.read(subject)
-    if not t.on_emulator() and gpu.device().name ~= recorder then
-        t.skip("what PTX leaves open may differ from the " .. recorder)
-    end
-    local built = suite.build(subject)
-    local results, faults = suite.run(built), {}
+local function hold_to_recording(subject, built, outputs)
+    local recorded = fixture.read(subject)
+    local results, faults = suite.results(built, outputs), {}
     for _, form in ipairs(built.forms) do
         local actual, expected = results[form.name], recorded[form.name] or {}
         t.equal(#expected, #actual, form.name .. " has to be recorded again; its number of cases")
@@ -27,11 +24,58 @@ local function hold_to_recording(subject)
     end
 end
 
+local function check_and_launch(kernel, config, ...)
+    every_way.no_findings(kernel:check(config, ...))
+    kernel:launch(config, ...)
+end
+
+-- These have tables and local arrays, which the guard and the checker must follow.
+local LIBRARIES = { maths = true, random = true }
+
 for _, subject in ipairs(suite.SUBJECTS) do
-    t.test(subject .. " instructions agree with the GPU's recording", function()
-        hold_to_recording(subject)
+    t.test(subject .. " agrees with the GPU's recording", function()
+        if not t.on_emulator() and gpu.device().capability ~= fixture.CAPABILITY then
+            t.skip("what PTX leaves open may differ between kinds of GPU")
+        end
+        local built = suite.build(subject)
+        for _, header in ipairs(built.forms.headers or {}) do
+            every_way.needs_header(header)
+        end
+        hold_to_recording(subject, built, suite.run(built))
+        if LIBRARIES[subject] then
+            hold_to_recording(subject, built, suite.run(built, check_and_launch))
+        end
     end)
 end
+
+-- QEMU refuses what the processor that it mimics lacks. The compiles come from the cache.
+t.test("the emulator gives the same on a processor without AVX2", function()
+    local _, status = t.shell("command -v qemu-x86_64 && test $(uname -m) = x86_64")
+    if not t.on_emulator() then
+        t.skip("it is about the emulator")
+    elseif status ~= 0 then
+        t.skip("it needs an x86-64 machine with qemu-x86_64, which `make dev-deps` installs")
+    elseif t.shell("ldd " .. t.quote(t.program)):find("san%.so") then
+        t.skip("QEMU has no room for a sanitizer's shadow memory")
+    end
+
+    local subjects = { "integer", "float", "half", "convert", "compare", "memory", "warp" }
+    local script = t.write_file(
+        t.path("run.lua"),
+        [[package.path = "tests/?.lua;" .. package.path
+        local suite = require "conformance.suite"
+        for i = 2, #arg do suite.run(suite.build(arg[i])):save(arg[1] .. arg[i] .. ".npy") end]]
+    )
+    local command = ("qemu-x86_64 -cpu Nehalem %s %s %s"):format(
+        t.quote(t.program),
+        script,
+        t.path("")
+    )
+    t.equal({ t.shell(command .. " " .. table.concat(subjects, " ")) }, { "", 0 })
+    for _, subject in ipairs(subjects) do
+        hold_to_recording(subject, suite.build(subject), gpu.load(t.path(subject .. ".npy")))
+    end
+end)
 
 t.test("a tolerance admits what it says, and no more", function()
     local function admits(tolerance, actual, recorded)

@@ -4,6 +4,9 @@ local values = require "conformance.values"
 
 local fixture = {}
 
+-- Of the GPUs that record. Older ones lack some of the instructions.
+fixture.CAPABILITY = "9.0"
+
 local RECORD = "<s1Bs4"
 
 local function path_of(subject)

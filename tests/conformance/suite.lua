@@ -14,6 +14,7 @@ suite.SUBJECTS = {
     "warp",
     "maths",
     "intrinsics",
+    "random",
 }
 
 local BLOCK, MOST_CASES = 128, 1024
@@ -57,6 +58,7 @@ __global__ void part%d(s64 *out, const s64 *in, s64 *cells) {
 ---@field cases table<Form, Cases>
 ---@field inputs integer[][] rows of operands, padded with zeros
 ---@field source string
+---@field kernels table<string, gridsh.Kernel>? once it has run
 
 local function padded(list)
     local row = table.move(list, 1, #list, 1, {})
@@ -104,6 +106,7 @@ function suite.build(subject)
     for _, header in ipairs(built.forms.headers or {}) do
         table.insert(lines, 1, ("#include <%s>"):format(header))
     end
+    table.insert(lines, built.forms.helpers)
     local known = {}
     for i, form in ipairs(built.forms) do
         if i % FORMS_A_KERNEL == 1 then
@@ -120,21 +123,32 @@ function suite.build(subject)
     return built
 end
 
+local function launch_raw(kernel, config, ...)
+    config.raw = true
+    kernel:launch(config, ...)
+end
+
 ---@param built Suite
----@param run fun(kernel: gridsh.Kernel, config: table, ...: gridsh.Array)? by default, a raw launch
----@return table<string, integer[]> results by the form's name, one for each case
-function suite.run(built, run)
+---@param launch fun(kernel: gridsh.Kernel, config: table, ...: gridsh.Array)? by default, a raw one
+---@return gridsh.Array outputs a row for each form
+function suite.run(built, launch)
+    launch = launch or launch_raw
     built.kernels = built.kernels or gpu.module(built.source)
-    local out <close> = gpu.zeros({ #built.forms, MOST_CASES }, "i64")
+    local outputs = gpu.zeros({ #built.forms, MOST_CASES }, "i64")
     local inputs <close> = gpu.array(built.inputs, "i64")
     local cells <close> = gpu.zeros(MOST_CASES, "i64")
-    for _, kernel in pairs(built.kernels) do
-        local config = { grid = MOST_CASES // BLOCK, block = BLOCK, raw = not run or nil }
-        local launch = run or kernel.launch
-        launch(kernel, config, out, inputs, cells)
+    for part = 0, (#built.forms - 1) // FORMS_A_KERNEL do
+        local config = { grid = MOST_CASES // BLOCK, block = BLOCK }
+        launch(built.kernels["part" .. part], config, outputs, inputs, cells)
     end
+    return outputs
+end
 
-    local rows, results = out:totable(), {}
+---@param built Suite
+---@param outputs gridsh.Array
+---@return table<string, integer[]> results by the form's name, one for each case
+function suite.results(built, outputs)
+    local rows, results = outputs:totable(), {}
     for i, form in ipairs(built.forms) do
         assert(not results[form.name], "two forms are called " .. form.name)
         results[form.name] = table.move(rows[i], 1, #built.cases[form][1], 1, {})
