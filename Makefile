@@ -1,6 +1,7 @@
 # make            builds build/gridsh
 # make run        gets what is missing, builds, and opens the prompt; ARGS=script.lua runs a script
 # make test       gets what is missing, builds, and runs the tests; ONLY=word picks test files
+# make test-threads  runs the tests of the emulator's threads under ThreadSanitizer
 # make bench      measures the speed targets
 # make lint       runs the linters; FILES='a.c lua' picks files or folders
 # make format     formats C, CUDA and Lua in place; FILES picks here too
@@ -18,7 +19,7 @@ PROGRAM = $(BUILD)/gridsh
 CFLAGS ?= -O2 -g
 export CC
 
-.PHONY: all for-run for-tests run test bench deps dev-deps lint format clean FORCE
+.PHONY: all for-run for-tests run test test-threads bench deps dev-deps lint format clean FORCE
 .DELETE_ON_ERROR:
 
 all: $(PROGRAM)
@@ -45,8 +46,14 @@ run: for-run
 test: for-tests
 	@$(PROGRAM) tests/run.lua $(ONLY)
 
+# ThreadSanitizer cannot place its shadow where addresses are as random as new kernels make them.
+test-threads: deps
+	@$(MAKE) $(QUIETLY) BUILD=build/threads SANITIZE=thread all
+	@TSAN_OPTIONS=halt_on_error=1 $(shell setarch -R true 2>/dev/null && echo setarch -R) \
+	    build/threads/gridsh tests/run.lua emulator_threads
+
 bench: for-tests
-	@$(MAKE) $(QUIETLY) $(BUILD)/bare_driver
+	@$(MAKE) $(QUIETLY) $(BUILD)/bare_driver $(BUILD)/scalar_loops
 	@XDG_CACHE_HOME=$(call quote,$(abspath $(BUILD))/cache) $(PROGRAM) bench/run.lua $(ONLY)
 
 lint:
@@ -87,7 +94,12 @@ SOURCES := $(sort $(shell find src -name '*.c'))
 EMBEDDED := $(sort $(shell find lua kernels -type f -not -name '.*' -not -name '*~'))
 OBJECTS = $(SOURCES:src/%.c=$(BUILD)/objects/%.o) $(BUILD)/objects/embedded_files.o
 
-ifneq ($(call is_on,SANITIZE),)
+ifeq ($(SANITIZE),thread)
+SANITIZERS = -fsanitize=thread -Wno-tsan
+LANE_FLAGS += -O1
+# Races in the device's memory are a kernel's own affair, and often intended.
+$(BUILD)/objects/emulator/lanes/memory%o: private LANE_FLAGS += -fno-sanitize=thread
+else ifneq ($(call is_on,SANITIZE),)
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 OBJECTS += $(BUILD)/objects/sanitizer_defaults.o
 # Instrumented loops do not vectorise, so -O3 would only slow the build.
@@ -146,5 +158,8 @@ $(BUILD)/scalar_julia: tests/scalar_julia.c $(BUILD)/compile-command
 # The least that a program does on the driver API, which the benchmarks hold gridsh against.
 $(BUILD)/bare_driver: bench/bare_driver.c $(BUILD)/compile-command
 	$(CC) -std=c11 -D_GNU_SOURCE -O2 -Isrc $(CUDA_FLAGS) $(WARNINGS) -o $@ $< -ldl
+
+$(BUILD)/scalar_loops: bench/emulator/scalar_loops.c $(BUILD)/compile-command
+	$(CC) -std=c11 -D_GNU_SOURCE -O2 -fno-tree-vectorize -Isrc $(WARNINGS) -o $@ $<
 
 -include $(OBJECTS:.o=.d)
