@@ -145,6 +145,45 @@ local FAULTS = {
     { "off-by-one", LINE, "if (x < n) out[x] = in[x + 1];", "x is 999" },
     { "off-by-one", PLANE, IN_PLANE .. "out[y * w + x] = in[(y - 1) * w + x];", "row -1" },
     { "off-by-one", LINE, "for (int i = x; i <= n; i += 1024) out[i] = 0;", "off by one" },
+    { "wrapped", LINE, "if (x < n) out[x] = in[x - 1u];", "-1 as an unsigned" },
+    { "missing-guard", PLANE, "if (y * w + x < w * h) out[y * w + x] = 0;", "70 columns" },
+    {
+        "missing-guard",
+        with(PLANE, { grid = { 1, 3 } }),
+        "if (y < h) for (int k = 0; k < w; k += 16) out[y * w + k + x] = 0;",
+        "takes 80 values",
+    },
+    { "channel-stride", IMAGE, IN_PLANE .. "int i = 4 * (y * w + x); " .. RGB, "3 channels" },
+    {
+        "channel-stride",
+        IMAGE,
+        IN_PLANE .. "for (int c = 0; c < 3; c++) out[y * w + x + c] = 0;",
+        "by 3",
+    },
+    {
+        "stride",
+        with(PLANE, { shape = { 3, H, W } }),
+        IN_PLANE .. "for (int c = 0; c < 3; c++) out[y * w + x + c] = 0;",
+        "planes",
+    },
+    {
+        "block-size",
+        with(LINE, { block = 128 }),
+        "int i = 256 * blockIdx.x + threadIdx.x; if (i < n) out[i] = 0;",
+        "k<<<4, 256>>>",
+    },
+    {
+        "across-blocks",
+        with(LINE, { init = "zeros" }),
+        "if (!x) *out = 0;\n __syncthreads();\n atomicAdd(out, 1);",
+        "own",
+    },
+    {
+        "missing-barrier",
+        with(LINE, { init = "zeros", grid = 1, block = 64 }),
+        "for (int k = 0; k < 3; k++) { tile[x] = k;\n __syncthreads();\n out[x] += tile[63 - x]; }",
+        "a second __syncthreads()",
+    },
     { "edge", LINE, "if (x < n) out[x] = in[x - 3];", "element -3" },
     { "border", PLANE, "if (x && y && x < w - 1 && y < h - 1) out[y * w + x] = 0;", "gpu.zeros" },
     {
@@ -192,7 +231,7 @@ end
 
 for _, fault in ipairs(FAULTS) do
     local cause, setup, body = table.unpack(fault)
-    t.test(cause .. ": " .. body, function()
+    t.test(cause .. ": " .. body:gsub("\n", ""), function()
         local report, causes = run(setup, body)
         assert(causes[cause] and next(causes, next(causes)) == nil, report)
         t.contains(tostring(report):gsub("%s+", " "), table.unpack(fault, 4))

@@ -156,7 +156,7 @@ local function examine(plan, expectations)
         races, traces = session:investigate(wanted)
     end
     local drafts = append(faults.draft(plan, merge(raws, wider, races, withheld)), gaps)
-    causes.explain(plan, drafts, traces)
+    causes.explain(plan, drafts, traces, limits.barrier_lines)
     return append(drafts, mismatches), covers, notes, milliseconds
 end
 

@@ -146,6 +146,12 @@ void bind_push_limits(lua_State *L, const Harness *harness)
     bind_set_boolean(L, "allocates", harness->state.allows_unknown);
     bind_set_integer(L, "finding_slots", RUNTIME_FINDING_SLOTS);
     lua_newtable(L);
+    for (size_t i = 0; i < code->barrier_lines.count; i++) {
+        lua_pushinteger(L, code->barrier_lines.items[i]);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    lua_setfield(L, -2, "barrier_lines");
+    lua_newtable(L);
     for (size_t i = 0; i < code->blind_spots.count; i++) {
         const BlindSpot *spot = &code->blind_spots.items[i];
         lua_newtable(L);

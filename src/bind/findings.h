@@ -8,7 +8,7 @@ void bind_push_finding(lua_State *L, const Harness *harness, const Geometry *geo
                        const RuntimeFinding *finding);
 void bind_push_findings(lua_State *L, const Harness *harness, const Geometry *geometry,
                         const Findings *findings);
-/* What the instrumentation cannot see in this kernel. */
+/* What the instrumentation cannot see in this kernel, and where it found barriers. */
 void bind_push_limits(lua_State *L, const Harness *harness);
 /* Sets a field to {lowest, highest}, unless the range is empty. */
 void bind_set_range(lua_State *L, const char *key, RuntimeRange range);

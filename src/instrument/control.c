@@ -70,6 +70,7 @@ static void rewrite_barrier(Rewriter *r)
         return;
     }
     loosen_barrier(r);
+    VEC_PUSH(&r->out->barrier_lines, instruction->line);
     if (checks) {
         r->out->synchronises = true;
         const char *context = rewriter_context(r, &r->before, true);

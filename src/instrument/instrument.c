@@ -250,6 +250,7 @@ void instrumented_free(Instrumented *instrumented)
     free(instrumented->variables.items);
     free(instrumented->lines.items);
     free(instrumented->blind_spots.items);
+    free(instrumented->barrier_lines.items);
     free(instrumented->stretches.items);
     *instrumented = (Instrumented){0};
 }

@@ -35,6 +35,7 @@ typedef struct {
     size_t param_count;
     VEC(int) lines; /* by the index in a context; rising */
     VEC(BlindSpot) blind_spots;
+    VEC(int) barrier_lines;
     VEC(Stretch) stretches; /* for a profile */
     size_t basic_blocks;
 

@@ -57,9 +57,10 @@
 ---@field local_bytes integer
 ---@field spill_bytes integer
 
----What the instrumented code cannot see.
+---What the instrumented code cannot see, and where it has barriers.
 ---@class gridsh.Limits
 ---@field has_partial_barriers boolean
+---@field barrier_lines integer[] 0 for one in a header
 ---@field allocates boolean
 ---@field finding_slots integer
 ---@field blind_spots {instruction: string, line: integer?, may_write: boolean}[]

@@ -13,6 +13,7 @@ local MOST_CAUSES = 2
 ---@class gridsh.Evidence
 ---@field plan gridsh.Plan
 ---@field traces gridsh.RawFinding[]
+---@field barrier_lines integer[]
 ---@field drafts gridsh.Draft[]
 ---@field sites table<gridsh.RawFinding, gridsh.Site> by trace, made when first wanted
 
@@ -73,7 +74,8 @@ EXPLAIN["out-of-bounds"] = function(evidence, draft)
     local found = one_of_each(sites, function(at)
         return storage.small_tile(at) or in_steps(at) or extent.overrun(at)
     end)
-    return found[1] and found or { storage.one_beyond(subject, raw) }
+    return found[1] and found
+        or { storage.wrapped_index(subject, raw) or storage.one_beyond(subject, raw) }
 end
 
 function EXPLAIN.misaligned(_, draft)
@@ -94,13 +96,15 @@ function EXPLAIN.race(evidence, draft)
         local is_here = trace.region.canonical == race.region.canonical and trace.line == race.line
         return is_here and trace.writes
     end)
+    local is_used = race.rival and (race.rival.is_atomic or not race.rival.writes)
     return one_of_each(writes, function(at)
         local in_index = sharing.missing_index(at) or sharing.short_loop(at)
         local is_one_writer = not sharing.overlaps(at)
-        if in_index or (is_one_writer and race.rival and not race.rival.writes) then
-            return in_index or sharing.read_by_another(at, race, reads)
+        if in_index or (is_one_writer and is_used) then
+            return in_index or sharing.used_by_another(at, race, reads, evidence.barrier_lines)
         end
-        return in_steps(at)
+        return storage.small_tile(at)
+            or in_steps(at)
             or extent.overrun(at)
             or not is_one_writer and sharing.common_element(at, reads)
     end)
@@ -117,6 +121,7 @@ function EXPLAIN.unwritten(evidence, draft)
     end
     local agreed
     for _, at in ipairs(writes) do
+        at.is_only_write = #writes == 1
         local cause = in_steps(at) or sharing.missing_index(at) or extent.shortfall(at)
         if not cause or (agreed and cause.id ~= agreed.id) then
             return {}
@@ -137,9 +142,11 @@ end
 ---@param plan gridsh.Plan
 ---@param drafts gridsh.Draft[]
 ---@param traces gridsh.RawFinding[]
-function causes.explain(plan, drafts, traces)
+---@param barrier_lines integer[]
+function causes.explain(plan, drafts, traces, barrier_lines)
     table.sort(traces, in_kernel_order)
     local evidence = { plan = plan, traces = traces, drafts = drafts, sites = {} }
+    evidence.barrier_lines = barrier_lines
     for _, draft in ipairs(drafts) do
         if EXPLAIN[draft.kind] then
             draft.causes = EXPLAIN[draft.kind](evidence, draft)

@@ -6,7 +6,7 @@ local model = {}
 ---Something that the address moves with.
 ---@class gridsh.Driver
 ---@field name string "x" for the index within the grid, "threadIdx.x", "blockIdx.x", or "k" for a loop
----@field role "grid"|"thread"|"block"|"loop"
+---@field role "grid"|"thread"|"block"|"loop"|"number"|"tiles" the last two are several drivers joined
 ---@field axis integer?
 ---@field step integer bytes
 ---@field low integer the values that it takes in threads that make the access

@@ -21,6 +21,7 @@ local site = {}
 ---@field samples table[]
 ---@field model gridsh.Model?
 ---@field axes gridsh.Axis[] from the columns outwards; channels are not among them
+---@field is_only_write boolean? no other site writes this array
 ---@field channels integer elements in a pixel, or in the pointer's vector type
 local Site = {}
 Site.__index = Site
@@ -186,6 +187,20 @@ function site.new(plan, trace)
     self.model = model.fit(trace, self.samples, plan.geometry)
     describe_axes(self)
     return self
+end
+
+---The model's drivers, but for a loop over the channels of a pixel.
+---@return gridsh.Driver[]
+function Site:drivers_of_pixels()
+    local drivers = {}
+    for _, driver in ipairs(self.model.drivers) do
+        local is_short_loop = driver.role == "loop" and driver.high < MOST_CHANNELS
+        local walks_channels = self.channels > 1
+            and is_short_loop
+            and driver.step == self.target.element_bytes
+        drivers[#drivers + 1] = not walks_channels and driver or nil
+    end
+    return drivers
 end
 
 ---The axes from `first` to `last` as one, if no padding lies between them.

@@ -27,7 +27,9 @@ local UNNAMED = {
 local function of_variable(region, access_size)
     local space = region.space or (region.other_array and "global") or "none"
     local name = region.name and ("`%s`"):format(region.name) or UNNAMED[space] or "a constant"
-    local element_bytes = region.element_bytes or math.max(access_size, 1)
+    -- Dynamic shared memory is often cut up into arrays of several types.
+    local is_mixed = region.is_dynamic and access_size > 0
+    local element_bytes = not is_mixed and region.element_bytes or math.max(access_size, 1)
     return {
         name = region.other_array and ("another array (%s)"):format(region.other_array) or name,
         arg = region.name,

@@ -20,18 +20,46 @@ local function axis_with_step(site, step)
     end
 end
 
----Drivers that number the launch's threads one after another act as one.
-local function as_one_number(drivers)
-    local inner = drivers[1]
-    local number = { name = "i", role = "number", step = inner.step, low = 0, launched = 1 }
-    for _, driver in ipairs(drivers) do
-        if not model.is_unguarded(driver) or driver.step ~= inner.step * number.launched then
-            return nil
-        end
-        number.launched = number.launched * driver.launched
+local function takes_every_value(driver)
+    return driver.low == 0 and (driver.role == "loop" or model.is_unguarded(driver))
+end
+
+---Two drivers act as one where the outer carries on from the inner, as a tile's does from a thread's.
+local function joined(inner, outer)
+    local each = inner.high + 1
+    if
+        not (
+            takes_every_value(inner)
+            and takes_every_value(outer)
+            and outer.step == inner.step * each
+        )
+    then
+        return nil
     end
-    number.high = number.launched - 1
-    return { number }
+    local values = each * (outer.high + 1)
+    local name = ("%s + %d*%s"):format(inner.name, each, outer.name)
+    local role = (inner.role == "tiles" or inner.role == "loop" or outer.role == "loop") and "tiles"
+        or "number"
+    return {
+        name = name,
+        role = role,
+        step = inner.step,
+        low = 0,
+        high = values - 1,
+        launched = values,
+    }
+end
+
+local function without_inner_steps(site)
+    local drivers = {}
+    for _, driver in ipairs(site:drivers_of_pixels()) do
+        local can_join = drivers[1]
+            and site.model.is_solid
+            and not axis_with_step(site, driver.step)
+        local both = can_join and joined(drivers[#drivers], driver)
+        drivers[#drivers + (both and 0 or 1)] = both or driver
+    end
+    return drivers
 end
 
 local function walks_of(site, drivers)
@@ -53,16 +81,8 @@ end
 
 ---@return gridsh.AxisWalk[] walks none unless each driver has an axis of its own
 local function match(site)
-    if not site.model or site.model.is_ragged or not site.model.is_solid then
-        return {}
-    end
-    local drivers = {}
-    for _, driver in ipairs(site.model.drivers) do
-        local walks_channels = driver.step < site.axes[1].step and driver.role == "loop"
-        drivers[#drivers + 1] = not walks_channels and driver or nil
-    end
-    local number = drivers[2] and as_one_number(drivers)
-    return walks_of(site, drivers) or number and walks_of(site, number) or {}
+    local is_regular = site.model and not site.model.is_ragged
+    return is_regular and walks_of(site, without_inner_steps(site)) or {}
 end
 
 local function has(site, axis)
@@ -87,6 +107,9 @@ local function covering_launch(site, walks)
 end
 
 local function launch_has(driver)
+    if driver.role == "tiles" then
+        return ("%s takes %s"):format(driver.name, counted(driver.launched, "value"))
+    end
     local noun = driver.role == "block" and "block" or "thread"
     local direction = driver.axis and " in " .. geometry.AXES[driver.axis] or ""
     local owner = driver.role == "thread" and "a block" or "the launch"
@@ -95,6 +118,9 @@ end
 
 ---A bound that is too large looks the same as none.
 local function guard_advice(site, driver, axis)
+    if site.plan.kernel.has_shared_tile then -- every thread has to reach the barriers
+        return "Put this access under a test of its index."
+    end
     local bound = site:argument_equal_to(axis.extent)
     if bound then
         return ("Add a guard such as `if (%s >= %s) return;`."):format(
@@ -242,7 +268,7 @@ local function swapped_grid(site, walks)
 end
 
 local function swapped(site, walks)
-    if #walks ~= 2 then
+    if #walks ~= 2 or not site.model.is_solid then
         return nil
     end
     return swapped_guard(site, walks[1], walks[2]) or swapped_grid(site, walks)
@@ -254,13 +280,14 @@ local function overrun_of(site, walk, walks)
     if first >= 0 and last < size then
         return nil
     elseif driver.high < size then
-        return math.abs(walk.shift) < size / 2 and past_edge(site, walk) or nil
+        return site.model.is_solid and math.abs(walk.shift) < size / 2 and past_edge(site, walk)
+            or nil
     elseif last < size then
         return nil
     end
     return bound_in_bytes(site, walk)
         or model.is_unguarded(driver) and missing_guard(site, walk, walks)
-        or wrong_bound(site, walk)
+        or site.model.is_solid and wrong_bound(site, walk)
 end
 
 ---One thread for each few elements, as through a cast to float4, and a last block that is not full.
@@ -317,7 +344,7 @@ local function shortfall_of(site, walk, walks)
             .. "is, make the array with gpu.zeros."
         local border = before == 1 and walk.axis.noun or counted(before, walk.axis.noun)
         return { id = "border", text = text:format(border, site.target.name) }
-    elseif after > 0 and model.is_unguarded(driver) then
+    elseif after > 0 and model.is_unguarded(driver) and driver.role ~= "tiles" then
         return short_launch(site, walk, walks)
     elseif after > 0 and walk.shift == 0 then
         return wrong_bound(site, walk)
@@ -352,7 +379,7 @@ end
 ---@param site gridsh.Site
 ---@return gridsh.Cause?
 function extent.shortfall(site)
-    local walks = match(site)
+    local walks = site.model and site.model.is_solid and match(site) or {}
     local cause = flat_launch(site) or swapped(site, walks)
     for _, walk in ipairs(walks) do
         cause = cause or shortfall_of(site, walk, walks)

@@ -125,6 +125,10 @@ local function neighbour_offsets(site, reads)
     return offsets
 end
 
+local function is_same_block(race)
+    return table.concat(race.block, " ") == table.concat(race.rival.block, " ")
+end
+
 local function in_place(site, race, reads)
     local offsets, what = neighbour_offsets(site, reads), "elements that others write"
     if offsets[1] then
@@ -140,39 +144,75 @@ local function in_place(site, race, reads)
             break
         end
     end
-    local is_same_block = table.concat(race.block, " ") == table.concat(race.rival.block, " ")
-    local barrier = is_same_block and "" or " __syncthreads() cannot order different blocks."
+    local barrier = is_same_block(race) and "" or " __syncthreads() cannot order different blocks."
     return { id = "in-place", text = text .. barrier .. " Write to a second array." }
 end
 
-local function missing_barrier(race)
+local function may_have_barrier_between(barrier_lines, first, last)
+    for _, line in ipairs(barrier_lines) do
+        if line == 0 or (line > first and line < last) then
+            return true
+        end
+    end
+    return false
+end
+
+local function stays_in_first_warp(site)
+    for _, sample in ipairs(site.samples) do
+        if sample[1] >= WARP or sample[2] + sample[3] > 0 then
+            return false
+        end
+    end
+    return true
+end
+
+local function missing_barrier(site, race, barrier_lines)
     local write, read = race.line, race.rival.line
     local text
-    if write and read and write ~= read then
-        text = ("no barrier lies between the write on line %d and the read on line %d. "):format(
-            write,
-            read
-        ) .. "Put __syncthreads() between them; in a loop, at the end of each round too."
-    else
+    if not write or not read or write == read then
         text = "one thread reads what another writes, with no barrier between. Put __syncthreads() "
             .. "after the write; if they clash within a round, read into a variable and sync first."
+    elseif
+        not may_have_barrier_between(barrier_lines, math.min(write, read), math.max(write, read))
+    then
+        text = "no barrier lies between the write on line %d and the read on line %d. "
+            .. "Put __syncthreads() between them."
+        text = text:format(write, read)
+    elseif site.samples[1].count > 1 and write < read and site.model and site.model.is_solid then
+        text = "the write on line %d comes round again while slower threads still read on line %d. "
+            .. "The loop needs a second __syncthreads(), after the read."
+        text = text:format(write, read)
+    else
+        return nil
     end
-    if race.rank // WARP == race.rival.rank // WARP then
-        text = text .. " The threads of a warp do not keep in step by themselves either."
+    if race.rank // WARP == race.rival.rank // WARP and stays_in_first_warp(site) then
+        text = text
+            .. " The threads of a warp do not keep in step either: there, __syncwarp() will do."
     end
     return { id = "missing-barrier", text = text }
 end
 
----Each thread writes elements of its own, and another thread reads them.
+local function across_blocks(site)
+    local text = "one block counts on what another writes to %s, but blocks run in any order, and "
+        .. "__syncthreads() holds only one block together. Do the first part in a launch of its own."
+    return { id = "across-blocks", text = text:format(site.target.name) }
+end
+
+---Each thread writes elements of its own, and another thread uses them.
 ---@param site gridsh.Site
 ---@param race gridsh.RawFinding
 ---@param reads gridsh.Site[] of the same memory
+---@param barrier_lines integer[]
 ---@return gridsh.Cause?
-function sharing.read_by_another(site, race, reads)
-    if not race.rival or race.rival.writes then
+function sharing.used_by_another(site, race, reads, barrier_lines)
+    local rival = race.rival
+    local follows_write = rival.line and race.line and rival.line > race.line
+    if not site.samples[1] then
         return nil
-    elseif site.target.space == "shared" then
-        return missing_barrier(race)
+    elseif site.target.space == "shared" or (follows_write and is_same_block(race)) then
+        return missing_barrier(site, race, barrier_lines)
+    elseif follows_write or rival.is_atomic then
+        return across_blocks(site)
     end
     return in_place(site, race, reads)
 end

@@ -73,6 +73,21 @@ end
 ---@param subject gridsh.Target
 ---@param raw gridsh.RawFinding
 ---@return gridsh.Cause?
+function storage.wrapped_index(subject, raw)
+    local element, size = raw.offset // subject.element_bytes, subject.bytes // subject.element_bytes
+    local below_zero = (1 << 32) - element
+    if below_zero > 0 and below_zero <= size and size < 1 << 31 then
+        local text = "%s is -%s as an unsigned number: the index went below 0, and wrapped round."
+        return { id = "wrapped", text = text:format(count(element), count(below_zero)) }
+    elseif element < 0 and element + (1 << 32) < size and size > 1 << 31 then
+        local text = "the index is past 2^31, and has overflowed an int. Work it out in size_t."
+        return { id = "wrapped", text = text }
+    end
+end
+
+---@param subject gridsh.Target
+---@param raw gridsh.RawFinding
+---@return gridsh.Cause?
 function storage.one_beyond(subject, raw)
     local lowest, highest = table.unpack(raw.offsets)
     if lowest ~= highest or subject.bytes == 0 then

@@ -9,6 +9,8 @@ local stride = {}
 
 local count = format.count
 
+local MOST_CHANNELS = 4
+
 ---The array's axes, one for each driver; the outer ones are merged if there are too few drivers.
 local function axes_for(site, drivers)
     local axes = { table.unpack(site.axes, 1, math.min(#drivers, #site.axes)) }
@@ -97,36 +99,57 @@ local function numbers_the_launch(site, inner, outer)
         and (site.plan.kernel.reads.gridDim[1] or not site:argument_equal_to(inner.launched))
 end
 
+local ORDERS = {
+    { { 1 } },
+    { { 1, 2 } },
+    { { 1, 2, 3 }, { 2, 1, 3 }, { 1, 3, 2 }, { 2, 3, 1 } },
+}
+
+---The drivers in the order of the axes that they span. A wrong step can put them out of order.
+local function lined_up(site, drivers, axes)
+    for _, order in ipairs(ORDERS[#drivers]) do
+        local line, fits = {}, true
+        for i, place in ipairs(order) do
+            local driver = drivers[place]
+            local is_held = i < #drivers and site:argument_equal_to(driver.high + 1)
+            local is_within = is_held and driver.high < axes[i].extent
+            line[i], fits =
+                driver, fits and driver.step > 0 and (is_within or spans(site, driver, axes[i]))
+        end
+        if fits then
+            return line
+        end
+    end
+    return {}
+end
+
+local function for_wrong_step(site, driver, axis, is_innermost)
+    local size = site.target.element_bytes
+    local used = driver.step * site.channels / axis.step -- the channels that the step allows for
+    local is_other_format = site.channels > 1
+        and (used == 1 or (is_innermost and used <= MOST_CHANNELS))
+    if size > 1 and driver.step == axis.step * size then
+        return in_bytes(site, driver, axis)
+    elseif is_other_format then
+        return without_channels(site, axis)
+    end
+    return not is_innermost and wrong_length(site, driver, axis) or nil
+end
+
 ---A step that is not the array's.
 ---@param site gridsh.Site
 ---@return gridsh.Cause?
 function stride.of_array(site)
-    local drivers = site.model and not site.model.is_ragged and site.model.drivers or {}
+    local drivers = site.model and not site.model.is_ragged and site:drivers_of_pixels() or {}
     local axes = site.target.array and axes_for(site, drivers)
     if not axes or numbers_the_launch(site, table.unpack(drivers)) then
         return nil
     end
-    local wrong
-    for i, driver in ipairs(drivers) do
-        local is_within = i < #drivers
-            and site:argument_equal_to(driver.high + 1)
-            and driver.high < axes[i].extent
-        if driver.step < 0 or not (is_within or spans(site, driver, axes[i])) then
-            return nil
+    for i, driver in ipairs(lined_up(site, drivers, axes)) do
+        if driver.step ~= axes[i].step then
+            return for_wrong_step(site, driver, axes[i], i == 1)
         end
-        wrong = wrong or driver.step ~= axes[i].step and i
     end
-    if not wrong then
-        return nil
-    end
-
-    local driver, axis, size = drivers[wrong], axes[wrong], site.target.element_bytes
-    if size > 1 and driver.step == axis.step * size then
-        return in_bytes(site, driver, axis)
-    elseif site.channels > 1 and driver.step * site.channels == axis.step then
-        return without_channels(site, axis)
-    end
-    return wrong > 1 and wrong_length(site, driver, axis) or nil
 end
 
 ---Row and column the wrong way round: x walks down the rows, and y along them.
@@ -172,16 +195,13 @@ local function is_step_of_array(site, step)
     return false
 end
 
----Whether the grid is the one that covers, with a thread each, what has that step.
-local function is_covering_grid(site, axis, step)
+---Whether the grid is the one that covers, with so many for each block, what has that step.
+local function is_covering_grid(site, axis, step, each)
     local launch = site.plan.geometry
     for first, start in ipairs(site.axes) do
         for last = first, start.step == step and #site.axes or 0 do
             local merged = site:merged_axis(first, last)
-            if
-                merged
-                and library.divide_up(merged.extent, launch.block[axis]) == launch.grid[axis]
-            then
+            if merged and library.divide_up(merged.extent, each) == launch.grid[axis] then
                 return true
             end
         end
@@ -189,29 +209,59 @@ local function is_covering_grid(site, axis, step)
     return false
 end
 
+local function block_step(site, axis, each)
+    local text =
+        "%s, but a block has %s threads in ?.%s Index by blockIdx.? * blockDim.? + threadIdx.?."
+    text = text:gsub("%?", geometry.AXES[axis])
+    local threads = count(site.plan.geometry.block[axis])
+    return { id = "block-stride", text = text:format(site:formula(), threads, site:identify(each)) }
+end
+
+local function other_block(site, axis, each)
+    local launch, slopes, block = site.plan.geometry, site.model.slopes, {}
+    for other = 1, 3 do
+        local by_thread, by_block = slopes[other] or 0, slopes[model.BLOCK + other] or 0
+        block[other] = by_thread > 0 and by_block > 0 and by_block // by_thread
+            or launch.block[other]
+    end
+    local text = "the kernel gives each block a tile of %s in %s, but the block has %s there."
+    return {
+        id = "block-size",
+        text = text:format(
+            count(each),
+            geometry.AXES[axis],
+            format.counted(launch.block[axis], "thread")
+        ),
+        launch = geometry.new({ table.unpack(launch.grid) }, block, launch.shared),
+    }
+end
+
+local function along_axis(site, axis)
+    local slopes, threads = site.model.slopes, site.plan.geometry.block[axis]
+    local by_thread, by_block = slopes[axis] or 0, slopes[model.BLOCK + axis] or 0
+    local each = by_thread > 0 and by_block % by_thread == 0 and by_block // by_thread or 0
+    if each <= 0 or each == threads or (each > 1 and is_step_of_array(site, by_block)) then
+        return nil
+    elseif is_covering_grid(site, axis, by_thread, threads) then
+        return block_step(site, axis, each)
+    end
+    -- A thread may make up a larger tile at other sites.
+    local is_fixed = not site.plan.kernel.reads.blockDim[axis]
+        and (each < threads or site.is_only_write)
+    return is_fixed
+            and is_covering_grid(site, axis, by_thread, each)
+            and other_block(site, axis, each)
+        or nil
+end
+
 ---Blocks that overlap or leave gaps, as from blockIdx.x + threadIdx.x.
 ---@param site gridsh.Site
 ---@return gridsh.Cause?
 function stride.of_blocks(site)
-    local fitted = site.model
-    if not fitted or not site.target.array or site.samples[1].count > 1 then
+    if not site.model or not site.target.array or site.samples[1].count > 1 then
         return nil
     end
-    for axis, name in ipairs(geometry.AXES) do
-        local by_thread, by_block = fitted.slopes[axis] or 0, fitted.slopes[model.BLOCK + axis] or 0
-        local threads = site.plan.geometry.block[axis]
-        local is_odd = by_thread > 0 and by_block > 0 and by_block ~= by_thread * threads
-        local takes_an_axis = by_block ~= by_thread and is_step_of_array(site, by_block)
-        if is_odd and not takes_an_axis and is_covering_grid(site, axis, by_thread) then
-            local text = "%s, but a block has %s threads in %s.%s Index by %s."
-            local used = by_block % by_thread == 0 and site:identify(by_block // by_thread) or ""
-            local index = ("blockIdx.? * blockDim.? + threadIdx.?"):gsub("%?", name)
-            return {
-                id = "block-stride",
-                text = text:format(site:formula(), count(threads), name, used, index),
-            }
-        end
-    end
+    return along_axis(site, 1) or along_axis(site, 2) or along_axis(site, 3)
 end
 
 ---The slopes of the samples that share each value of a variable, if all are linear.
