@@ -141,6 +141,15 @@ t.test("a kernel that adds to its output is told to start from zeros", function(
     t.contains(result.results[2].error, "It agrees if `sum` starts as zeros")
 end)
 
+t.test("an array inside a struct is compared, and put back", function()
+    local k = gpu.kernel "struct V { float *p; }; __global__ void k(V v) { v.p[threadIdx.x] = 1; }"
+    local a = gpu.full(4, 2)
+    local result = gpu.compare({ { k, block = 4 }, { k, block = 2 }, grid = 1 }, { p = a })
+    t.equal(outcomes(result), { "ok", "unwritten" })
+    t.contains(result, "2 of 4 elements of `v.p`")
+    t.equal(a:totable(), { 2, 2, 2, 2 })
+end)
+
 t.test("every type of element is compared", function()
     local fill = gpu.kernel "__global__ void fill(void *out) { ((char *)out)[threadIdx.x] = 0x3c; }"
     for _, element_type in ipairs { "u8", "i64", "f16", "bf16", "f64" } do

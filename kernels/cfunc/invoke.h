@@ -4,13 +4,13 @@
 #define GRIDSH_IS_VOID(call) __builtin_types_compatible_p(__typeof__(call), void)
 
 /* b, u, i or f for a bool, a wide unsigned, another integer or a float; 0 for what is no number. */
-// clang-format off
+/* clang-format off */
 #define GRIDSH_KIND(value) _Generic(value,                                            \
     _Bool: 'b', unsigned long: 'u', unsigned long long: 'u',                          \
     char: 'i', signed char: 'i', unsigned char: 'i', short: 'i', unsigned short: 'i', \
     int: 'i', unsigned: 'i', long: 'i', long long: 'i',                               \
     float: 'f', double: 'f', long double: 'f', default: 0)
-// clang-format on
+/* clang-format on */
 
 /* The call goes through a volatile pointer, so that the function is compiled as it would be alone.
  * The extern declaration gives an inline function a body to point to. */

@@ -13,11 +13,13 @@
 #include <fcntl.h>
 #include <link.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <time.h>
@@ -25,7 +27,7 @@
 #include <unistd.h>
 
 enum { VECTOR_ALIGNMENT = 64, SIGNAL_STACK_BYTES = 1 << 17, DEEPEST_TRACE = 64 };
-enum { FEWEST_SAMPLES = 3, CALIBRATION_SAMPLES = 100 };
+enum { LARGEST_STACK_BYTES = 1 << 29, FEWEST_SAMPLES = 3, CALIBRATION_SAMPLES = 100 };
 /* Wide enough for any int index into floats. */
 static const uint64_t WIDEST_FENCE = UINT64_C(8) << 30;
 static const double WARM_UP_SECONDS = 0.025, SAMPLING_SECONDS = 0.25, LONGEST_SECONDS = 3;
@@ -93,6 +95,9 @@ static JobEnding locate(const unsigned char *address)
 static void on_signal(int number, siginfo_t *facts, void *context)
 {
     enum { FRAME_THAT_FAULTED = 3 }; /* after record_frames, this and the kernel's */
+    static atomic_flag is_ending = ATOMIC_FLAG_INIT;
+    while (atomic_flag_test_and_set(&is_ending)) /* another thread has faulted too */
+        pause();
     JobOutcome *outcome = &job->outcome;
     outcome->signal = number;
     outcome->access = access_of(context);
@@ -129,6 +134,7 @@ static void catch_endings(void)
     static char signal_stack[SIGNAL_STACK_BYTES];
     sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack}, NULL);
     struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    sigfillset(&action.sa_mask); /* so that a fault in the handler ends the process */
     for (size_t i = 0; i < sizeof caught / sizeof *caught; i++)
         sigaction(caught[i], &action, NULL);
     atexit(on_exit_call);
@@ -278,6 +284,16 @@ static void take_samples(void)
     } while (outcome->sample_count < JOB_MAX_SAMPLES && now() - started < allowed);
 }
 
+/* Without a limit, endless recursion would take all the machine's memory. */
+static void limit_stack(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur > LARGEST_STACK_BYTES) {
+        limit.rlim_cur = LARGEST_STACK_BYTES;
+        setrlimit(RLIMIT_STACK, &limit);
+    }
+}
+
 static void open_job(const char *path)
 {
     struct stat facts;
@@ -306,6 +322,7 @@ int main(int count, char **words)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGTTOU, SIG_IGN); /* it prints from outside the terminal's process group */
     stack_top = (uintptr_t)words;
+    limit_stack();
     open_job(words[1]);
     open_library(words[2]);
     for (int i = 0; i < job->array_count; i++)

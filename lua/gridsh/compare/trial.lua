@@ -137,8 +137,8 @@ function Trial:find_outputs(plan)
     for number, param in ipairs(plan.kernel.params) do
         add(param.name, native.pointee(plan.arguments[number]))
     end
-    for number, each in ipairs(plan.reached) do
-        add("inner array " .. number, each.array)
+    for _, each in ipairs(plan.reached) do
+        add(each.name, each.array)
     end
 end
 
