@@ -168,6 +168,13 @@ t.test("an array passed twice is one memory", function()
     t.contains(report.findings[1].message:gsub("%s+", " "), "`in` is the same array")
 end)
 
+t.test("an array inside a struct goes by its field's name", function()
+    local source =
+        "struct V { float *p; int n; }; __global__ void k(V v) { v.p[threadIdx.x] = v.n; }"
+    local report = check(source, { grid = 1, block = 8 }, { p = gpu.zeros(6), n = 6 })
+    t.equal(summary(report), { "out-of-bounds v.p 1 2" })
+end)
+
 t.test("a float4 past the end counts as one access", function()
     local source = "__global__ void k(float4 *out) { out[threadIdx.x] = make_float4(1, 2, 3, 4); }"
     t.equal(

@@ -43,7 +43,7 @@ static void describe_variable(lua_State *L, const VariableRegion *variable)
     bind_set_string(L, "name", name.chars);
 }
 
-/* {number, canonical, bytes}, and `param`, or `space` and `name`, or `other_array` */
+/* {number, canonical, bytes, address}, and `param`, or `space` and `name`, or `other_array` */
 static void push_region(lua_State *L, const Harness *harness, uint32_t number)
 {
     const RuntimeRegion *region = &harness->regions.items[number];
@@ -52,6 +52,7 @@ static void push_region(lua_State *L, const Harness *harness, uint32_t number)
     bind_set_integer(L, "number", number);
     bind_set_integer(L, "canonical", region->canonical);
     bind_set_integer(L, "bytes", region->size);
+    bind_set_integer(L, "address", region->base);
     if (variable && region->granules)
         bind_set_integer(L, "element_bytes", 1U << region->element_shift);
     if (variable)

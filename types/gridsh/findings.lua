@@ -6,6 +6,7 @@
 ---@field number integer
 ---@field canonical integer the same for regions that are the same memory
 ---@field bytes integer
+---@field address integer
 ---@field element_bytes integer?
 ---@field param integer?
 ---@field space string?

@@ -41,16 +41,11 @@ local function of_variable(region, access_size)
     }
 end
 
----@param plan gridsh.Plan
----@param number integer
----@return gridsh.Target
-function target.of_param(plan, number)
-    local name, a = plan.kernel.params[number].name, native.pointee(plan.arguments[number])
+local function of_array(name, a)
     return {
         name = ("`%s`"):format(name),
         arg = name,
         array = a,
-        param = number,
         bytes = a and a.size // (a.width * a.channels) * a.pitch or 0,
         element_bytes = a and dtype.size[a.dtype] or 1,
         space = "global",
@@ -58,10 +53,26 @@ function target.of_param(plan, number)
 end
 
 ---@param plan gridsh.Plan
+---@param number integer
+---@return gridsh.Target
+function target.of_param(plan, number)
+    local subject =
+        of_array(plan.kernel.params[number].name, native.pointee(plan.arguments[number]))
+    subject.param = number
+    return subject
+end
+
+---@param plan gridsh.Plan
 ---@param raw gridsh.RawFinding
 ---@return gridsh.Target
 function target.of(plan, raw)
     local region = raw.region
+    for _, reached in ipairs(region.other_array and plan.reached or {}) do
+        local _, is_allocated = native.is_array(reached.array)
+        if is_allocated and native.address(reached.array) == region.address then
+            return of_array(reached.name, reached.array)
+        end
+    end
     return region.param and target.of_param(plan, region.param) or of_variable(region, raw.size)
 end
 

@@ -14,7 +14,7 @@ local AT_THE_LIMIT, TINY_MS, LOW_OCCUPANCY = 0.85, 0.01, 0.4
 -- What keeps a large GPU busy, for when there is none to ask.
 local USUAL_THREADS, LONG_THREAD = 32768, 400
 
----@alias gridsh.Advice {gain: number, text: string}
+---@alias gridsh.Advice {gain: number, text: string, cure: string?} those with one cure are given once
 
 local function gain_of(profile, cycles)
     return profile.cost / math.max(profile.cost - cycles, profile.cost / WARP)
@@ -125,7 +125,7 @@ local function wasteful_access(plan, profile, access)
         text = "a local array is indexed by a variable, so it lives in memory and not in registers. "
             .. "Unroll the loop, or use shared memory."
     end
-    return { gain = gain_of(profile, wasted), text = at(access.line) .. text }
+    return { gain = gain_of(profile, wasted), text = at(access.line) .. text, cure = access.space }
 end
 
 local function contended_atomics(profile, access)
@@ -222,8 +222,11 @@ function advice.of(plan, profile)
             "nothing: at %s of the copy bandwidth, only moving fewer bytes would make it faster."
         return { text:format(percent(share)) }
     end
+    local is_given = {}
     for _, candidate in ipairs(candidates(plan, profile)) do
-        if candidate.gain >= WORTHWHILE and #texts < MOST_ADVICE then
+        local cure = candidate.cure or candidate.text
+        if candidate.gain >= WORTHWHILE and #texts < MOST_ADVICE and not is_given[cure] then
+            is_given[cure] = true
             table.insert(texts, candidate.text)
         end
     end
