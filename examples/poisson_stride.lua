@@ -1,4 +1,5 @@
 -- Jacobi sweeps for Poisson's equation on 81 x 81: first with a wrong row stride, then the right one.
+-- usage: gridsh examples/poisson_stride.lua [FILE.png]
 
 local source = [[
 #ifndef STRIDE
@@ -27,7 +28,9 @@ print("Blocks of 9 x 9 divide 81, so the launch is as wide as the array and the 
 print(wrong:check({ block = { 9, 9 } }, next, u, f, n, h))
 
 print("\nBlocks of 16 x 16 do not:")
-print(wrong:check({ block = { 16, 16 } }, next, u, f, n, h))
+local report = wrong:check({ block = { 16, 16 } }, next, u, f, n, h)
+print(report)
+report:save(arg[1] or "coverage.png")
 
 print("\nWith the array's own width as the stride, any block will do:")
 print(right:check({ block = { 16, 16 } }, next, u, f, n, h))

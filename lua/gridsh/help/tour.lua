@@ -44,6 +44,13 @@ it wrote, and how long it takes.]],
         example = "twice(b, a, 60, 40)\nstats b\ntime twice(b, a, 60, 40)",
     },
     {
+        title = "Making it fast",
+        text = [[
+`profile` says what each line costs and what is most worth changing, and `tune` looks for the best
+block. Try them on a poor launch, with one thread in each block.]],
+        example = "profile twice<<<dim3(60, 40), 1>>>(b, a, 60, 40)\ntune twice(b, a, 60, 40)",
+    },
+    {
         title = "Going on",
         text = [[
 To change the kernel, paste it again or type `edit twice`. Tab completes names, the up arrow brings
