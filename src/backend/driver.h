@@ -1,7 +1,7 @@
 /* driver.h: the CUDA driver library, opened when first needed. */
 #pragma once
 
-#include "base/error.h"
+#include "base/text.h"
 
 #include <cuda.h>
 #include <cudaTypedefs.h>
@@ -56,6 +56,14 @@ typedef struct {
     int device_count;
 } Driver;
 
+/* NULL, with the reason, unless there is a driver that is new enough. It is not started. */
+const Driver *driver_load(Error *err);
 /* NULL, with the reason, unless there is a driver and it finds a GPU. */
 const Driver *driver_open(Error *err);
-const char *driver_error_text(const Driver *driver, CUresult result);
+/* "13.0": the newest CUDA that it supports. */
+Phrase driver_version_text(const Driver *driver);
+Phrase driver_error_text(const Driver *driver, CUresult result);
+/* Always false. `doing` completes "the GPU cannot". */
+bool driver_fail(const Driver *driver, CUresult result, const char *doing, Error *err);
+/* What happened, if after this result every call in the process fails; otherwise NULL. */
+const char *driver_loss_cause(CUresult result);

@@ -1,15 +1,12 @@
 #include "backend/gpu.h"
 
 #include "backend/driver.h"
-#include "backend/link.h"
+#include "backend/load.h"
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
-#include "base/text.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct {
     CUevent start, stop;
@@ -21,40 +18,35 @@ typedef struct {
     Timer timer, launch_timer;
     uint64_t stack_bytes;
     bool may_be_busy;
+    bool is_abandoned; /* a wait was given up, so cleaning up must not start another */
+    bool is_stuck;     /* a kernel ignored its stop word, so nothing at all may wait for it */
+    /* What was let go meanwhile, which the running kernel may still use. */
+    VEC(DevPtr) memory_to_free;
+    VEC(CUmodule) modules_to_unload;
     CUresult lost_to; /* the fault that ended the context, or CUDA_SUCCESS */
 } Gpu;
 
-/* The driver sets this much aside for every thread that the GPU can hold. */
-enum { RECURSION_STACK_BYTES = 16 * 1024 };
+/* CU_DEVICE_ATTRIBUTE_MAX_PITCH, which is the same on every GPU. */
+enum { LARGEST_PITCH = INT32_MAX };
 
 static Gpu *gpu_of(Backend *backend)
 {
     return (Gpu *)backend;
 }
 
-/* After one of these, every call in the process fails, making a new context included. */
-static bool ends_context(CUresult result)
-{
-    bool is_kernel_fault =
-        result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED;
-    return is_kernel_fault || result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_ASSERT ||
-           result == CUDA_ERROR_LAUNCH_TIMEOUT || result == CUDA_ERROR_ECC_UNCORRECTABLE;
-}
-
 static bool check(Gpu *gpu, CUresult result, const char *doing, Error *err)
 {
     if (result == CUDA_SUCCESS)
         return true;
-    if (!gpu->lost_to && ends_context(result))
+    if (!gpu->lost_to && driver_loss_cause(result))
         gpu->lost_to = result;
-    if (gpu->lost_to)
-        return fail(err, ERROR_DEVICE,
-                    "the GPU context is gone, and with it every array and kernel: an unguarded "
-                    "launch faulted (%s). Lua's own values are intact. Only a new process can use "
-                    "the GPU again: type `restart` at the prompt",
-                    driver_error_text(gpu->cu, gpu->lost_to));
-    ErrorKind kind = result == CUDA_ERROR_OUT_OF_MEMORY ? ERROR_OUT_OF_MEMORY : ERROR_DEVICE;
-    return fail(err, kind, "the GPU cannot %s: %s", doing, driver_error_text(gpu->cu, result));
+    if (!gpu->lost_to)
+        return driver_fail(gpu->cu, result, doing, err);
+    return fail(err, ERROR_DEVICE,
+                "the GPU context is gone, and with it every array and kernel: %s (%s). Lua's own "
+                "values are intact. Only a new process can use the GPU again: type `restart` at "
+                "the prompt",
+                driver_loss_cause(gpu->lost_to), driver_error_text(gpu->cu, gpu->lost_to).chars);
 }
 
 /* Spins at first, since most kernels are short, and then leaves the core to others. */
@@ -64,6 +56,28 @@ static void pause_since(double started)
         nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
 }
 
+static bool is_running(const Gpu *gpu)
+{
+    return gpu->cu->StreamQuery(NULL) == CUDA_ERROR_NOT_READY;
+}
+
+static bool give_up_on_kernel(Gpu *gpu, Error *err)
+{
+    gpu->is_abandoned = gpu->is_stuck = true;
+    return fail(err, ERROR_DEVICE,
+                "a kernel does not stop, and holds the GPU; only `restart` or leaving gridsh can "
+                "end it");
+}
+
+static void clean_up(Gpu *gpu)
+{
+    VEC_FOR_EACH (address, &gpu->memory_to_free)
+        gpu->cu->MemFree(*address);
+    VEC_FOR_EACH (module, &gpu->modules_to_unload)
+        gpu->cu->ModuleUnload(*module);
+    gpu->memory_to_free.count = gpu->modules_to_unload.count = 0;
+}
+
 /* The driver's own waits cannot be interrupted, so everything that might wait comes here first. */
 static bool synchronise(Backend *backend, Error *err)
 {
@@ -71,30 +85,57 @@ static bool synchronise(Backend *backend, Error *err)
     if (!gpu->may_be_busy)
         return check(gpu, gpu->lost_to, "go on", err);
     double started = clock_seconds();
-    while (gpu->cu->StreamQuery(NULL) == CUDA_ERROR_NOT_READY) {
-        if (interrupt_requested())
+    while (is_running(gpu)) {
+        if (gpu->is_stuck)
+            return give_up_on_kernel(gpu, err);
+        if (interrupt_requested()) {
+            gpu->is_abandoned = true;
             return fail(err, ERROR_INTERRUPTED,
                         "interrupted; an unguarded launch is still running, and only `restart` or "
                         "leaving gridsh can stop it");
+        }
         pause_since(started);
     }
-    gpu->may_be_busy = false;
+    gpu->may_be_busy = gpu->is_abandoned = gpu->is_stuck = false;
     /* This also prints what kernels have printed. */
-    return check(gpu, gpu->cu->CtxSynchronize(), "finish its work", err);
+    CUresult result = gpu->cu->CtxSynchronize();
+    clean_up(gpu);
+    return check(gpu, result, "finish its work", err);
+}
+
+/* For the collector and for leaving, which have nobody to tell why they hang. */
+static void clean_up_unless_abandoned(Gpu *gpu)
+{
+    bool would_hang = gpu->is_abandoned && is_running(gpu);
+    if (!would_hang && synchronise(&gpu->backend, &(Error){0}))
+        clean_up(gpu);
+}
+
+/* Comes before a call that queues work. */
+static bool take_work(Gpu *gpu, Error *err)
+{
+    if (gpu->is_stuck && !synchronise(&gpu->backend, err))
+        return false;
+    gpu->may_be_busy = true;
+    return true;
 }
 
 /* The context goes with the process; releasing it first would only be slower. */
 static void close_gpu(Backend *backend)
 {
-    synchronise(backend, &(Error){0});
-    free(backend);
+    Gpu *gpu = gpu_of(backend);
+    clean_up_unless_abandoned(gpu);
+    free(gpu->memory_to_free.items);
+    free(gpu->modules_to_unload.items);
+    free(gpu);
 }
 
 static bool alloc(Backend *backend, uint64_t bytes, DevPtr *out, Error *err)
 {
     Gpu *gpu = gpu_of(backend);
     CUdeviceptr address;
-    if (!check(gpu, gpu->cu->MemAlloc(&address, bytes), "allocate memory", err))
+    if ((gpu->is_abandoned && !synchronise(backend, err)) ||
+        !check(gpu, gpu->cu->MemAlloc(&address, bytes), "allocate memory", err))
         return false;
     *out = address;
     return true;
@@ -102,14 +143,19 @@ static bool alloc(Backend *backend, uint64_t bytes, DevPtr *out, Error *err)
 
 static void release(Backend *backend, DevPtr address)
 {
-    if (address && synchronise(backend, &(Error){0}))
-        gpu_of(backend)->cu->MemFree(address);
+    Gpu *gpu = gpu_of(backend);
+    if (!address || gpu->lost_to)
+        return;
+    VEC_PUSH(&gpu->memory_to_free, address);
+    clean_up_unless_abandoned(gpu);
 }
 
 static bool free_bytes(Backend *backend, uint64_t *out, Error *err)
 {
     Gpu *gpu = gpu_of(backend);
     size_t available, total;
+    if (gpu->is_abandoned)
+        clean_up_unless_abandoned(gpu);
     if (!check(gpu, gpu->cu->MemGetInfo(&available, &total), "measure its memory", err))
         return false;
     *out = available;
@@ -130,8 +176,7 @@ static CUresult copy_rows(const Driver *cu, Direction direction, const Transfer 
 {
     if (t->rows == 1 || (t->to_pitch == t->row_bytes && t->from_pitch == t->row_bytes))
         return copy_run(cu, direction, t->to, t->from, t->rows * t->row_bytes);
-    if (t->to_pitch > INT32_MAX ||
-        t->from_pitch > INT32_MAX) { /* past the driver's largest pitch */
+    if (t->to_pitch > LARGEST_PITCH || t->from_pitch > LARGEST_PITCH) {
         CUresult result = CUDA_SUCCESS;
         for (uint64_t row = 0; row < t->rows && result == CUDA_SUCCESS; row++)
             result = copy_run(cu, direction, t->to + row * t->to_pitch,
@@ -157,80 +202,54 @@ static bool transfer(Backend *backend, Direction direction, const Transfer *t, E
     Gpu *gpu = gpu_of(backend);
     if (direction != WITHIN_DEVICE && !synchronise(backend, err))
         return false;
-    gpu->may_be_busy |= direction != TO_HOST;
+    if (direction != TO_HOST && !take_work(gpu, err))
+        return false;
     return check(gpu, copy_rows(gpu->cu, direction, t), "copy memory", err);
 }
 
 static bool fill(Backend *backend, DevPtr address, uint8_t byte, uint64_t bytes, Error *err)
 {
     Gpu *gpu = gpu_of(backend);
-    gpu->may_be_busy = true;
-    return check(gpu, gpu->cu->MemsetD8(address, byte, bytes), "fill memory", err);
+    return take_work(gpu, err) &&
+           check(gpu, gpu->cu->MemsetD8(address, byte, bytes), "fill memory", err);
 }
 
 static bool map(Backend *backend, size_t bytes, void **host, DevPtr *device, Error *err)
 {
     Gpu *gpu = gpu_of(backend);
     CUdeviceptr address;
-    if (!check(gpu, gpu->cu->MemHostAlloc(host, bytes, CU_MEMHOSTALLOC_DEVICEMAP), "pin memory",
+    void *pinned;
+    if (!synchronise(backend, err) ||
+        !check(gpu, gpu->cu->MemHostAlloc(&pinned, bytes, CU_MEMHOSTALLOC_DEVICEMAP), "pin memory",
                err) ||
-        !check(gpu, gpu->cu->MemHostGetDevicePointer(&address, *host, 0), "map memory", err))
+        !check(gpu, gpu->cu->MemHostGetDevicePointer(&address, pinned, 0), "map memory", err))
         return false;
+    *host = pinned;
     *device = address;
     return true;
-}
-
-/* A driver refuses PTX from a newer NVRTC for its version line alone, though such PTX seldom uses
- * anything new. PTX N.0 came with CUDA N+4.0, and its minor version lags CUDA's by one at most. */
-static void claim_older_version(Text *ptx, int driver_version)
-{
-    int major = driver_version / 1000 - 4, minor = driver_version % 1000 / 10;
-    char *line = strstr(ptx->chars, ".version ");
-    if (!line || major > 9 || strcspn(line, "\n") < strlen(".version 9.0"))
-        return;
-    char *number = line + strlen(".version ");
-    number[0] = (char)('0' + major);
-    number[2] = (char)('0' + (minor > 0 ? minor - 1 : 0));
-}
-
-static CUresult load_text(const Driver *cu, const char *ptx, CUmodule *module, char *log,
-                          size_t size)
-{
-    CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    void *values[] = {log, (void *)(uintptr_t)size};
-    log[0] = '\0';
-    if (link_is_needed(ptx))
-        return link_and_load(cu, ptx, module, log, size);
-    return cu->ModuleLoadDataEx(module, ptx, COUNT_OF(options), options, values);
 }
 
 static bool load(Backend *backend, const char *ptx, void **module, Error *err)
 {
     Gpu *gpu = gpu_of(backend);
-    char log[sizeof err->text];
-    CUmodule loaded;
     if (!synchronise(backend, err))
         return false;
-    CUresult result = load_text(gpu->cu, ptx, &loaded, log, sizeof log);
-    if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
-        Text older = {0};
-        text_add(&older, ptx);
-        claim_older_version(&older, gpu->cu->version);
-        result = load_text(gpu->cu, older.chars, &loaded, log, sizeof log);
-        text_free(&older);
-    }
-    if (result != CUDA_SUCCESS && log[0])
-        return fail(err, ERROR_COMPILE, "the driver refuses the PTX: %s", log);
-    if (!check(gpu, result, "load the kernel", err))
+    LoadedPtx loaded = load_ptx(gpu->cu, ptx);
+    if (load_blames_ptx(&loaded))
+        return load_explain(gpu->cu, &loaded, err);
+    if (!check(gpu, loaded.result, "load the kernel", err))
         return false;
-    *module = loaded;
+    *module = loaded.module;
     return true;
 }
 
 static void unload(Backend *backend, void *module)
 {
-    if (module && synchronise(backend, &(Error){0}))
-        gpu_of(backend)->cu->ModuleUnload(module);
+    Gpu *gpu = gpu_of(backend);
+    if (!module || gpu->lost_to)
+        return;
+    VEC_PUSH(&gpu->modules_to_unload, module);
+    clean_up_unless_abandoned(gpu);
 }
 
 static bool find_kernel(Backend *backend, void *module, const char *name, DeviceKernel *out,
@@ -249,6 +268,9 @@ static bool find_kernel(Backend *backend, void *module, const char *name, Device
         {CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, &kernel.static_shared_bytes},
         {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, &kernel.dynamic_shared_granted},
     };
+    /* The driver loads a kernel only now, which may wait for the others. */
+    if (!synchronise(backend, err))
+        return false;
     CUresult result = gpu->cu->ModuleGetFunction(&function, module, name);
     for (size_t i = 0; i < COUNT_OF(wanted) && result == CUDA_SUCCESS; i++)
         result = gpu->cu->FuncGetAttribute(wanted[i].value, wanted[i].attribute, function);
@@ -298,15 +320,13 @@ static bool occupancy(Backend *backend, DeviceKernel *kernel, int threads, uint6
 static bool supervise(Gpu *gpu, const Launch *request, Error *err)
 {
     double started = clock_seconds(), stopped = 0;
-    while (gpu->cu->StreamQuery(NULL) == CUDA_ERROR_NOT_READY) {
+    while (is_running(gpu)) {
         if (stopped == 0 && !backend_launch_may_go_on(request, err)) {
             atomic_store(request->stop, 1);
             stopped = clock_seconds();
         }
         if (stopped > 0 && clock_seconds() - stopped > GRACE_SECONDS)
-            return fail(err, ERROR_DEVICE,
-                        "the kernel does not stop; only `restart` or leaving "
-                        "gridsh can end it");
+            return give_up_on_kernel(gpu, err);
         pause_since(started);
     }
     return synchronise(&gpu->backend, err) && stopped == 0;
@@ -316,7 +336,8 @@ static bool grant_stack(Gpu *gpu, uint64_t bytes, Error *err)
 {
     if (bytes <= gpu->stack_bytes)
         return true;
-    if (!check(gpu, gpu->cu->CtxSetLimit(CU_LIMIT_STACK_SIZE, bytes), "make room for recursion",
+    if (!synchronise(&gpu->backend, err) ||
+        !check(gpu, gpu->cu->CtxSetLimit(CU_LIMIT_STACK_SIZE, bytes), "make room for recursion",
                err))
         return false;
     gpu->stack_bytes = bytes;
@@ -329,7 +350,8 @@ static bool start_kernel(Gpu *gpu, const Launch *request, Error *err)
     size_t param_bytes = request->param_bytes;
     void *params[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, (void *)request->params,
                       CU_LAUNCH_PARAM_BUFFER_SIZE, &param_bytes, CU_LAUNCH_PARAM_END};
-    gpu->may_be_busy = true;
+    if (!take_work(gpu, err))
+        return false;
     CUresult result = gpu->cu->LaunchKernel(
         request->kernel->handle, (unsigned)g->grid[0], (unsigned)g->grid[1], (unsigned)g->grid[2],
         (unsigned)g->block[0], (unsigned)g->block[1], (unsigned)g->block[2],
@@ -339,8 +361,7 @@ static bool start_kernel(Gpu *gpu, const Launch *request, Error *err)
 
 static bool record(Gpu *gpu, CUevent event, Error *err)
 {
-    gpu->may_be_busy = true;
-    return check(gpu, gpu->cu->EventRecord(event, NULL), "set a timer", err);
+    return take_work(gpu, err) && check(gpu, gpu->cu->EventRecord(event, NULL), "set a timer", err);
 }
 
 static bool read_timer(Gpu *gpu, const Timer *timer, double *milliseconds, Error *err)
@@ -377,57 +398,6 @@ static bool stop_timer(Backend *backend, double *milliseconds, Error *err)
     Gpu *gpu = gpu_of(backend);
     return record(gpu, gpu->timer.stop, err) && synchronise(backend, err) &&
            read_timer(gpu, &gpu->timer, milliseconds, err);
-}
-
-int gpu_count(Error *err)
-{
-    const Driver *cu = driver_open(err);
-    return cu ? cu->device_count : 0;
-}
-
-bool gpu_describe(int index, DeviceInfo *out, Error *err)
-{
-    const Driver *cu = driver_open(err);
-    if (!cu)
-        return false;
-    if (index >= cu->device_count)
-        return fail(err, ERROR_DEVICE, "the last GPU here is number %d", cu->device_count - 1);
-
-    DeviceInfo info = {.index = index};
-    int major = 0, minor = 0;
-    const struct {
-        CUdevice_attribute attribute;
-        int *value;
-    } wanted[] = {
-        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major},
-        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor},
-        {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &info.multiprocessors},
-        {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &info.max_threads},
-        {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, &info.max_block[0]},
-        {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, &info.max_block[1]},
-        {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, &info.max_block[2]},
-        {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, &info.max_grid[0]},
-        {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, &info.max_grid[1]},
-        {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, &info.max_grid[2]},
-        {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &info.max_shared_bytes},
-        {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, &info.threads_per_multiprocessor},
-        {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, &info.cache_bytes},
-        {CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT, &info.pitch_alignment},
-    };
-    CUdevice device;
-    size_t memory = 0;
-    CUresult result = cu->DeviceGet(&device, index);
-    for (size_t i = 0; i < COUNT_OF(wanted) && result == CUDA_SUCCESS; i++)
-        result = cu->DeviceGetAttribute(wanted[i].value, wanted[i].attribute, device);
-    if (result == CUDA_SUCCESS)
-        result = cu->DeviceGetName(info.name, sizeof info.name, device);
-    if (result == CUDA_SUCCESS)
-        result = cu->DeviceTotalMem(&memory, device);
-    info.stack_bytes = RECURSION_STACK_BYTES;
-    info.capability = 10 * major + minor;
-    info.memory_bytes = memory;
-    *out = info;
-    return check(&(Gpu){.cu = cu}, result, "describe itself", err);
 }
 
 static CUresult start_context(Gpu *gpu)

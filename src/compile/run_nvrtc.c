@@ -64,6 +64,9 @@ static bool add_options(Job *job, Error *err)
         return false;
     VEC_PUSH(&job->options, "--device-int128");
     VEC_PUSH(&job->options, "--pre-include=gridsh_probe.h");
+    /* NVRTC's cache is the driver's, which it would start even for the emulator. */
+    if (toolkit_is_at_least(job->toolkit, 12, 9))
+        VEC_PUSH(&job->options, "--no-cache");
 
     const char *toolkit_headers = job->toolkit->include_folder;
     if (*toolkit_headers) {
@@ -142,6 +145,20 @@ static nvrtcResult run_with_usual_headers(Job *job, Compiled *out)
     return run_once(job, out);
 }
 
+/* NVRTC 12.0 declares __dp4a and __dp2a, but leaves their bodies in a header of the toolkit. */
+static bool lacks_dot_products(const Job *job, const Compiled *out)
+{
+    const char *ptx = text_string(&out->ptx);
+    for (const char *line = ptx; (line = strstr(line, ".extern .func")); line++) {
+        const char *name = strstr(line, " _Z");
+        bool is_on_line = name && name < line + strcspn(line, "\n");
+        if (is_on_line &&
+            (text_starts_with(name, " _Z6__dp4a") || text_starts_with(name, " _Z9__dp2a")))
+            return *job->toolkit->include_folder;
+    }
+    return false;
+}
+
 static bool run_job(Job *job, Compiled *out, Error *err)
 {
     Defined defined = defines_apply(job->request, &job->arena);
@@ -153,6 +170,11 @@ static bool run_job(Job *job, Compiled *out, Error *err)
         return false;
 
     nvrtcResult result = run_with_usual_headers(job, out);
+    if (lacks_dot_products(job, out)) {
+        compiled_free(out);
+        VEC_PUSH(&job->options, "--pre-include=sm_61_intrinsics.hpp");
+        result = run_once(job, out);
+    }
     bool is_about_source =
         result == NVRTC_ERROR_COMPILATION && strstr(text_string(&out->log), "): ");
     if (result == NVRTC_SUCCESS || is_about_source)

@@ -2,6 +2,7 @@
 
 #include "base/library.h"
 #include "base/memory.h"
+#include "compile/files.h"
 
 #include <dlfcn.h>
 #include <glob.h>
@@ -20,25 +21,41 @@ enum { LAST_DEBUG_CAPABILITY = 90 };
 
 static Toolkit the_toolkit;
 
-static bool find_library(const char *root, const char *name_pattern, char path[PATH_MAX])
-{
-    char literal_root[PATH_MAX];
-    size_t length = 0;
-    for (const char *c = root; *c && length + 2 < sizeof literal_root; c++) {
-        if (strchr("*?[{},\\", *c))
-            literal_root[length++] = '\\';
-        literal_root[length++] = *c;
-    }
-    literal_root[length] = '\0';
+/* conda keeps the headers under targets/ alone. */
+#define LIBRARY_FOLDERS "{lib64,lib,lib/*-gnu,targets/*/lib}/"
+#define HEADER_FOLDERS "{include,targets/*/include}/"
 
-    char pattern[2 * PATH_MAX];
-    snprintf(pattern, sizeof pattern, "%s/{lib64,lib,lib/*-gnu}/%s", literal_root, name_pattern);
+/* The first file that matches. `root` is no pattern. */
+static bool find_under(const char *root, const char *pattern, char path[PATH_MAX])
+{
+    Text whole = {0};
+    for (const char *c = root; *c; c++)
+        text_printf(&whole, "%s%c", strchr("*?[{},\\", *c) ? "\\" : "", *c);
+    text_printf(&whole, "/%s", pattern);
     glob_t found;
-    if (glob(pattern, GLOB_BRACE, NULL, &found) != 0)
-        return false;
-    snprintf(path, PATH_MAX, "%s", found.gl_pathv[0]);
-    globfree(&found);
-    return true;
+    bool is_found = glob(whole.chars, GLOB_BRACE, NULL, &found) == 0;
+    if (is_found) {
+        snprintf(path, PATH_MAX, "%s", found.gl_pathv[0]);
+        globfree(&found);
+    }
+    text_free(&whole);
+    return is_found;
+}
+
+static void drop_last_name(char *path)
+{
+    char *slash = strrchr(path, '/');
+    *(slash ? slash : path) = '\0';
+}
+
+/* "a" of "a/bin/program", once links are followed; empty if there is no such file. */
+static const char *prefix_of(const char *file, char prefix[PATH_MAX])
+{
+    if (!realpath(file, prefix))
+        *prefix = '\0';
+    drop_last_name(prefix);
+    drop_last_name(prefix);
+    return prefix;
 }
 
 bool toolkit_find_program(const char *name, char path[PATH_MAX])
@@ -56,29 +73,46 @@ bool toolkit_find_program(const char *name, char path[PATH_MAX])
 
 static void settle_on(Toolkit *toolkit, const char *root)
 {
-    char header[PATH_MAX];
     snprintf(toolkit->root, sizeof toolkit->root, "%s", root);
-    snprintf(header, sizeof header, "%s/include/cuda_fp16.h", root);
-    if (access(header, R_OK) == 0)
-        snprintf(toolkit->include_folder, sizeof toolkit->include_folder, "%s/include", root);
+    if (find_under(root, HEADER_FOLDERS "cuda_fp16.h", toolkit->include_folder))
+        drop_last_name(toolkit->include_folder);
     snprintf(toolkit->nvcc, sizeof toolkit->nvcc, "%s/bin/nvcc", root);
     if (access(toolkit->nvcc, X_OK) != 0)
         toolkit_find_program("nvcc", toolkit->nvcc);
 }
 
 /* Like scripts/cuda, this passes over toolkits older than CUDA 12. */
+static bool try_root(Toolkit *toolkit, const char *root)
+{
+    if (!root || !*root ||
+        !find_under(root, LIBRARY_FOLDERS "libnvrtc.so.1[2-9]*", toolkit->library))
+        return false;
+    settle_on(toolkit, root);
+    return true;
+}
+
+/* Where `make install` puts a toolkit that the build had to download. */
+static bool try_installed_copy(Toolkit *toolkit)
+{
+    char prefix[PATH_MAX];
+    Text root = {0};
+    text_printf(&root, "%s/lib/gridsh/cuda", prefix_of("/proc/self/exe", prefix));
+    bool is_found = try_root(toolkit, root.chars);
+    text_free(&root);
+    return is_found;
+}
+
+static bool try_root_of_nvcc(Toolkit *toolkit)
+{
+    char nvcc[PATH_MAX], root[PATH_MAX];
+    return toolkit_find_program("nvcc", nvcc) && try_root(toolkit, prefix_of(nvcc, root));
+}
+
 static bool find_under_roots(Toolkit *toolkit)
 {
-    const char *roots[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), GRIDSH_CUDA_ROOT,
-                           "/usr/local/cuda"};
-    for (size_t i = 0; i < COUNT_OF(roots); i++) {
-        if (roots[i] && *roots[i] &&
-            find_library(roots[i], "libnvrtc.so.1[2-9]*", toolkit->library)) {
-            settle_on(toolkit, roots[i]);
-            return true;
-        }
-    }
-    return false;
+    return try_root(toolkit, getenv("CUDA_HOME")) || try_root(toolkit, getenv("CUDA_PATH")) ||
+           try_installed_copy(toolkit) || try_root(toolkit, GRIDSH_CUDA_ROOT) ||
+           try_root_of_nvcc(toolkit) || try_root(toolkit, "/usr/local/cuda");
 }
 
 static bool find_in_system(Toolkit *toolkit)
@@ -89,7 +123,10 @@ static bool find_in_system(Toolkit *toolkit)
     if (!library || dlinfo(library, RTLD_DI_LINKMAP, &loaded) != 0)
         return false;
     snprintf(toolkit->library, sizeof toolkit->library, "%s", loaded->l_name);
-    settle_on(toolkit, "/usr");
+    char root[PATH_MAX], header[PATH_MAX];
+    prefix_of(toolkit->library, root);
+    bool has_own_headers = *root && find_under(root, HEADER_FOLDERS "cuda_fp16.h", header);
+    settle_on(toolkit, has_own_headers ? root : "/usr");
     return true;
 }
 
@@ -99,13 +136,26 @@ const Toolkit *toolkit_find(Error *err)
         return &the_toolkit;
     error_fill(err, ERROR_DEVICE, 0,
                "cannot find NVRTC, the CUDA compiler library (libnvrtc.so.12 or .13). Set "
-               "CUDA_HOME to a CUDA toolkit, or run `make deps` in gridsh's source folder");
+               "CUDA_HOME to a CUDA toolkit; `gridsh --doctor` says how to get one");
     return NULL;
 }
 
 bool toolkit_find_library(const char *name, char path[PATH_MAX])
 {
-    return toolkit_find(&(Error){0}) && find_library(the_toolkit.root, name, path);
+    char pattern[PATH_MAX];
+    snprintf(pattern, sizeof pattern, LIBRARY_FOLDERS "%s", name);
+    return toolkit_find(&(Error){0}) && find_under(the_toolkit.root, pattern, path);
+}
+
+/* NVRTC opens them by name alone, which finds them only if they are loaded already. Those of other
+ * versions may lie beside them. */
+static void load_built_ins(const Toolkit *toolkit)
+{
+    Text path = {0};
+    files_add_folder_of(&path, toolkit->library);
+    text_printf(&path, "libnvrtc-builtins.so.%d.%d", toolkit->major, toolkit->minor);
+    dlopen(path.chars, RTLD_LAZY);
+    text_free(&path);
 }
 
 static bool start(Toolkit *toolkit, Error *err)
@@ -113,15 +163,17 @@ static bool start(Toolkit *toolkit, Error *err)
     void *library = dlopen(toolkit->library, RTLD_LAZY);
     if (!library)
         return fail(err, ERROR_DEVICE, "cannot load NVRTC: %s", dlerror());
-    /* NVRTC opens its built-ins by name alone, which finds them only if they are loaded already. */
-    char built_ins[PATH_MAX];
-    if (find_library(toolkit->root, "libnvrtc-builtins.so.1[2-9]*", built_ins))
-        dlopen(built_ins, RTLD_LAZY);
 #define AND_FIND(name) &&library_function(library, "NVRTC", "nvrtc" #name, &toolkit->name, err)
     if (!(true NVRTC_FUNCTIONS(AND_FIND)))
         return false;
     toolkit->Version(&toolkit->major, &toolkit->minor);
+    load_built_ins(toolkit);
     return true;
+}
+
+bool toolkit_is_at_least(const Toolkit *toolkit, int major, int minor)
+{
+    return toolkit->major > major || (toolkit->major == major && toolkit->minor >= minor);
 }
 
 const Toolkit *toolkit_open(Error *err)
@@ -159,7 +211,7 @@ bool toolkit_add_options(const Toolkit *toolkit, const CompileRequest *request, 
         return false;
     VEC_PUSH(options, arena_printf(arena, "-arch=compute_%d", architecture));
 
-    bool has_fast_compile = 100 * toolkit->major + toolkit->minor >= 1209;
+    bool has_fast_compile = toolkit_is_at_least(toolkit, 12, 9);
     if (request->has_debug_info || (request->is_unoptimised && !has_fast_compile)) {
         VEC_PUSH(options, "-G");
         return true;

@@ -31,11 +31,14 @@ typedef struct {
     int major, minor;
 } Toolkit;
 
-/* Looks under $CUDA_HOME, $CUDA_PATH, the toolkit of the build and /usr/local/cuda, and then
- * wherever the system keeps its libraries. Only that last step loads NVRTC. */
+/* Looks under $CUDA_HOME, $CUDA_PATH, the copy installed with gridsh, the toolkits of the build and
+ * of nvcc, and /usr/local/cuda; and then wherever the system keeps its libraries. Only that last
+ * step loads NVRTC. */
 const Toolkit *toolkit_find(Error *err);
 /* The same, and NVRTC is loaded. */
 const Toolkit *toolkit_open(Error *err);
+/* The toolkit has to be open. */
+bool toolkit_is_at_least(const Toolkit *toolkit, int major, int minor);
 /* The options for a request that both compilers take. The toolkit has to be open. */
 bool toolkit_add_options(const Toolkit *toolkit, const CompileRequest *request, Arena *arena,
                          Strings *options, Error *err);
