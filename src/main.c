@@ -35,6 +35,7 @@ static void push_options(lua_State *L, const Invocation *invocation)
     lua_newtable(L);
     bind_set_boolean(L, "interactive", options->interactive);
     bind_set_boolean(L, "version", options->version);
+    bind_set_boolean(L, "doctor", options->doctor);
     if (options->script)
         bind_set_string(L, "script", invocation->argv[options->script]);
     lua_newtable(L);
@@ -90,7 +91,9 @@ static int run_shell(lua_State *L)
 static RunStatus run(Invocation *invocation)
 {
     Error err = {.text = "not enough memory to start"};
-    lua_State *L = choice_check_early(&invocation->options.device, &err) ? luaL_newstate() : NULL;
+    Options *options = &invocation->options;
+    bool may_start = options->doctor || choice_check_early(&options->device, &err);
+    lua_State *L = may_start ? luaL_newstate() : NULL;
     if (!L) {
         fprintf(stderr, "gridsh: %s\n", err.text);
         return RUN_FAILED;
@@ -108,7 +111,7 @@ static RunStatus run(Invocation *invocation)
     if (status == RUN_INTERRUPTED) /* so that closing does not wait for a kernel that runs on */
         interrupt_request();
     lua_close(L);
-    choice_close(&invocation->options.device);
+    choice_close(&options->device);
     return status;
 }
 

@@ -183,6 +183,7 @@ static int open_native(lua_State *L)
     luaL_getmetatable(L, ERROR_TYPE);
     lua_setfield(L, -2, "error_metatable");
     bind_devices(L);
+    bind_setup(L);
     bind_arrays(L);
     bind_transfers(L);
     bind_kernels(L);

@@ -64,6 +64,7 @@ DType bind_check_dtype(lua_State *L, int index);
 
 /* Each adds its functions to the module, which is on top of the stack. */
 void bind_devices(lua_State *L);
+void bind_setup(lua_State *L);
 void bind_arrays(lua_State *L);
 void bind_transfers(lua_State *L);
 void bind_kernels(lua_State *L);

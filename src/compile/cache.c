@@ -6,6 +6,7 @@
 #include "compile/files.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,14 +38,21 @@ bool cache_is_on(void)
     return shelf_limit() && (absolute_setting("XDG_CACHE_HOME") || absolute_setting("HOME"));
 }
 
-static Text entry_path(Digest key)
+static Text folder_path(void)
 {
     Text path = {0};
     if (absolute_setting("XDG_CACHE_HOME"))
         text_add(&path, getenv("XDG_CACHE_HOME"));
     else
         text_printf(&path, "%s/.cache", getenv("HOME"));
-    text_printf(&path, "/gridsh/%x/%s", (unsigned)(key >> 32) % SHELVES, digest_text(key).chars);
+    text_add(&path, "/gridsh");
+    return path;
+}
+
+static Text entry_path(Digest key)
+{
+    Text path = folder_path();
+    text_printf(&path, "/%x/%s", (unsigned)(key >> 32) % SHELVES, digest_text(key).chars);
     return path;
 }
 
@@ -193,4 +201,24 @@ void cache_store(Digest key, const Compiled *compiled)
     text_free(&shelf);
     text_free(&entry);
     text_free(&path);
+}
+
+bool cache_try(char folder[PATH_MAX], Error *err)
+{
+    if (!cache_is_on())
+        return fail(err, ERROR_FILE, "it is off: %s",
+                    shelf_limit() ? "there is no home folder" : "GRIDSH_CACHE_MIB is 0");
+    Text path = folder_path();
+    snprintf(folder, PATH_MAX, "%s", path.chars);
+    text_add(&path, "/trial.XXXXXX");
+    make_private_folders(path.chars);
+    int descriptor = mkostemp(path.chars, O_CLOEXEC);
+    bool is_writable = (descriptor >= 0 && write(descriptor, "", 1) == 1) ||
+                       fail(err, ERROR_FILE, "cannot write in %s: %s", folder, strerror(errno));
+    if (descriptor >= 0) {
+        close(descriptor);
+        unlink(path.chars);
+    }
+    text_free(&path);
+    return is_writable;
 }

@@ -5,6 +5,10 @@
 #include "compile/compile.h"
 #include "compile/digest.h"
 
+#include <limits.h>
+
 bool cache_is_on(void);
 bool cache_find(Digest key, Compiled *out);
 void cache_store(Digest key, const Compiled *compiled);
+/* Names the folder, and tells whether anything can be stored there. */
+bool cache_try(char folder[PATH_MAX], Error *err);

@@ -14,6 +14,7 @@ void options_print_usage(FILE *stream)
           "  -e code          run a line of Lua\n"
           "  -l [name=]module require a module into a global\n"
           "  -i               open the prompt afterwards\n"
+          "  --doctor         try the driver, the GPU and the compilers, and say what is missing\n"
           "  -v, --version    show the version\n"
           "  -h, --help       show this\n"
           "  --device WHICH   auto (GPU 0, else the emulator), cpu (the emulator), or a GPU's "
@@ -48,6 +49,8 @@ static bool parse_option(char **argv, int *index, Options *out, const char **dev
         out->interactive = true;
     } else if (text_is_one_of(option, "-v --version")) {
         out->version = true;
+    } else if (text_equal(option, "--doctor")) {
+        out->doctor = true;
     } else if (text_is_one_of(option, "-h --help")) {
         out->help = true;
     } else {
@@ -70,6 +73,8 @@ bool options_parse(int argc, char **argv, Options *out, Error *err)
             return false;
     }
     out->script = index < argc ? index : 0;
+    if (out->doctor && (out->script || out->actions.count || out->interactive))
+        return fail(err, ERROR_ARGUMENT, "--doctor goes with no script, -e, -l or -i");
 
     if (device)
         return choose_device(out, "--device", device, err);

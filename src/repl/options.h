@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     DeviceChoice device;
     VEC(Action) actions; /* the caller frees the items */
-    bool interactive, version, help;
+    bool interactive, version, help, doctor;
     int script; /* its index in argv, or 0 */
 } Options;
 

@@ -128,6 +128,26 @@ function native.devices() end
 ---@return integer arrays
 function native.memory() end
 
+---@return string? version of CUDA, such as "13.0"
+---@return string? reason
+function native.driver_version() end
+
+---@return integer? count nil if there is none
+---@return string? reason
+function native.count_gpus() end
+
+---@return {version: string, root: string, library: string, headers: string?, nvcc: string?}?
+---@return string? reason
+function native.toolkit() end
+
+---@return true? works
+---@return string? reason
+function native.try_nvcc() end
+
+---@return string? folder nil unless it can be written to
+---@return string? reason
+function native.try_cache() end
+
 function native.sync() end
 
 ---As sync, but it opens no device.

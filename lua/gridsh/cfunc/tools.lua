@@ -30,7 +30,8 @@ function Bench:write(name, contents)
 end
 
 ---$CC may be several words.
-local function compiler_words()
+---@return string[]
+function tools.compiler_words()
     local words = {}
     for word in (os.getenv("CC") or ""):gmatch("%S+") do
         table.insert(words, word)
@@ -54,7 +55,7 @@ end
 ---@return string? product nil if it failed
 ---@return string log
 function Bench:compile(...)
-    local words, product = compiler_words(), self.folder .. "product"
+    local words, product = tools.compiler_words(), self.folder .. "product"
     for _, list in ipairs { { "-o", product }, ... } do
         table.move(list, 1, #list, #words + 1, words)
     end

@@ -11,6 +11,7 @@ local terminal = require "gridsh.terminal"
 ---@field script string?
 ---@field interactive boolean
 ---@field version boolean
+---@field doctor boolean
 
 -- Compiling and launching show their own progress.
 local SLOW_FUNCTIONS =
@@ -50,8 +51,12 @@ return function(options)
         progress.cover(_G.gpu, SLOW_FUNCTIONS, "gpu.")
         progress.cover(native.array_methods, SLOW_METHODS, "")
     end
-    if options.version then
+    if options.version or options.doctor then
         print("gridsh " .. native.version)
+    end
+    if options.doctor then
+        local status, can_run_kernels = terminal.try(require("gridsh.doctor").run)
+        return status == 0 and not can_run_kernels and 1 or status
     end
     local has_code = options.script ~= nil
     for _, action in ipairs(options.actions) do
