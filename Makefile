@@ -3,6 +3,9 @@
 # make test       gets what is missing, builds, and runs the tests; ONLY=word picks test files
 # make test-threads  runs the tests of the emulator's threads under ThreadSanitizer
 # make bench      measures the speed targets
+# make install    builds, and installs under PREFIX (/usr/local), inside DESTDIR if that is set
+# make uninstall  removes what that installed
+# make dist       packs the sources as build/gridsh-VERSION.tar.gz
 # make lint       runs the linters; FILES='a.c lua' picks files or folders
 # make format     formats C, CUDA and Lua in place; FILES picks here too
 # make deps       only gets what is missing
@@ -17,9 +20,11 @@ quote = '$(subst ','\'',$(1))'
 BUILD ?= $(if $(call is_on,SANITIZE),build/sanitize,build)
 PROGRAM = $(BUILD)/gridsh
 CFLAGS ?= -O2 -g
+PREFIX ?= /usr/local
 export CC
 
 .PHONY: all for-run for-tests run test test-threads bench deps dev-deps lint format clean FORCE
+.PHONY: install uninstall dist
 .DELETE_ON_ERROR:
 
 all: $(PROGRAM)
@@ -38,7 +43,7 @@ for-run: deps
 	@$(MAKE) $(QUIETLY) all
 
 for-tests: for-run
-	@$(MAKE) $(QUIETLY) $(BUILD)/scalar_julia
+	@$(MAKE) $(QUIETLY) $(BUILD)/scalar_julia $(BUILD)/fake_driver/libcuda.so.1
 
 run: for-run
 	@exec scripts/foreground $(PROGRAM) $(ARGS)
@@ -56,6 +61,15 @@ bench: for-tests
 	@$(MAKE) $(QUIETLY) $(BUILD)/bare_driver $(BUILD)/scalar_loops
 	@XDG_CACHE_HOME=$(call quote,$(abspath $(BUILD))/cache) $(PROGRAM) bench/run.lua $(ONLY)
 
+install: for-run
+	@scripts/install add $(call quote,$(DESTDIR)$(PREFIX)) $(PROGRAM) $(call quote,$(CUDA_ROOT))
+
+uninstall:
+	@scripts/install remove $(call quote,$(DESTDIR)$(PREFIX))
+
+dist:
+	@scripts/dist $(BUILD)
+
 lint:
 	@scripts/deps check
 	@FILES=$(call quote,$(FILES)) scripts/lint $(COMPILE_FLAGS)
@@ -66,7 +80,8 @@ format:
 clean:
 	rm -rf build
 
-CUDA_ROOT := $(shell scripts/cuda find)
+# Before make 4.4, $(shell) does not see a variable that is set on make's command line.
+CUDA_ROOT := $(shell CUDA_HOME=$(call quote,$(CUDA_HOME)) scripts/cuda find)
 # Naming /usr/include again would upset the order of the compiler's own folders.
 CUDA_FLAGS = $(if $(filter-out /usr,$(CUDA_ROOT)),-isystem $(call quote,$(CUDA_ROOT)/include))
 
@@ -81,7 +96,8 @@ COMPILE_FLAGS = -std=c11 -D_GNU_SOURCE -ffp-contract=off -fopenmp-simd -Isrc $(P
 COMPILE = $(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZERS) -MMD -MP
 LANE_FLAGS = -O3 -fno-math-errno -fno-trapping-math -fno-strict-aliasing
 
-SYSTEM_LIBS = -l:libstdc++.so.6 -lm -ldl -pthread
+# The tests' stand-in for the driver runs its kernels on the program's own emulator.
+SYSTEM_LIBS = -l:libstdc++.so.6 -lm -ldl -pthread -Wl,--export-dynamic-symbol=emulator_open
 ifneq ($(call is_on,STATIC),)
 # -E exports Lua to the C modules that scripts load.
 STATIC_LIBS := $(filter-out -lm -ldl,$(call package_flags,--static --libs))
@@ -161,5 +177,11 @@ $(BUILD)/bare_driver: bench/bare_driver.c $(BUILD)/compile-command
 
 $(BUILD)/scalar_loops: bench/emulator/scalar_loops.c $(BUILD)/compile-command
 	$(CC) -std=c11 -D_GNU_SOURCE -O2 -fno-tree-vectorize -Isrc $(WARNINGS) -o $@ $<
+
+# It needs only a C compiler and cuda.h, so the tests can build it beside a program from elsewhere.
+$(BUILD)/fake_driver/libcuda.so.1: tests/fake_driver.c $(wildcard src/backend/*.h src/base/*.h)
+	@mkdir -p $(@D)
+	$(CC) -std=c11 -D_GNU_SOURCE -O1 -g -Isrc $(CUDA_FLAGS) $(WARNINGS) -shared -fPIC -pthread \
+	    -Wl,-soname,$(@F) -o $@ $<
 
 -include $(OBJECTS:.o=.d)
