@@ -179,7 +179,7 @@ $(BUILD)/scalar_loops: bench/emulator/scalar_loops.c $(BUILD)/compile-command
 	$(CC) -std=c11 -D_GNU_SOURCE -O2 -fno-tree-vectorize -Isrc $(WARNINGS) -o $@ $<
 
 # It needs only a C compiler and cuda.h, so the tests can build it beside a program from elsewhere.
-$(BUILD)/fake_driver/libcuda.so.1: tests/fake_driver.c $(wildcard src/backend/*.h src/base/*.h)
+$(BUILD)/fake_driver/libcuda.so.1: tests/fake_driver/libcuda.c $(wildcard src/backend/*.h)
 	@mkdir -p $(@D)
 	$(CC) -std=c11 -D_GNU_SOURCE -O1 -g -Isrc $(CUDA_FLAGS) $(WARNINGS) -shared -fPIC -pthread \
 	    -Wl,-soname,$(@F) -o $@ $<

@@ -1,4 +1,4 @@
--- Running another gridsh on the stand-in for the NVIDIA driver; fake_driver.c lists its settings.
+-- Running another gridsh on the stand-in for the driver; fake_driver/libcuda.c has its settings.
 local t = require "harness"
 local typing = require "typing"
 

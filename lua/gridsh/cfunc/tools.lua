@@ -44,7 +44,7 @@ function tools.compiler_words()
         end
     end
     local missing = words[1] and ("CC is %s, which is not on PATH"):format(words[1])
-    errors.raise(
+    return errors.raise(
         "unsupported",
         "gpu.cfunc needs a C compiler: %s",
         missing or "install gcc, or set CC"

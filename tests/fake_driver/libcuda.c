@@ -1,4 +1,4 @@
-/* fake_driver.c: a stand-in for libcuda.so.1, so that the GPU back end and its failures can be
+/* libcuda.c: a stand-in for libcuda.so.1, so that the GPU back end and its failures can be
  * tested anywhere. Kernels run on gridsh's own emulator, in a thread, so launches return at once.
  * It is built against cuda.h, which holds it to the real signatures. Settings:
  *
@@ -515,7 +515,6 @@ CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent stop)
 
 /* The emulator has no nested launches, so there is nothing to link. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
-/* NOLINTBEGIN(misc-unused-parameters, readability-non-const-parameter) */
 CUresult cuLinkCreate(unsigned count, CUjit_option *options, void **values, CUlinkState *link)
 {
     return CUDA_ERROR_NOT_SUPPORTED;
@@ -542,4 +541,3 @@ CUresult cuLinkDestroy(CUlinkState link)
 {
     return CUDA_ERROR_INVALID_HANDLE;
 }
-/* NOLINTEND(misc-unused-parameters, readability-non-const-parameter) */
