@@ -99,10 +99,10 @@ ENTRY_POINT u32 gridsh_access(u32 number, i64 offset, u64 address, u32 access, u
     return is_sound(inside, number, offset, address, access, context);
 }
 
-/* Called on entering each basic block. */
+/* Called on entering each basic block. Lanes that call from different places can meet in here. */
 ENTRY_POINT void gridsh_visit(u32 basic_block)
 {
-    u32 lanes = __activemask();
+    u32 lanes = __match_any_sync(__activemask(), basic_block);
     if (!is_first_of(lanes))
         return;
     RuntimeVisits &visits =

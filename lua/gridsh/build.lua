@@ -32,6 +32,7 @@ local build = {}
 ---@field handle gridsh.KernelHandle
 ---@field reads table<string, boolean[]> which axes of threadIdx, blockIdx, blockDim and gridDim
 ---@field launches_kernels boolean
+---@field only_writes boolean
 ---@field writes_along_y boolean its neighbouring elements go with threadIdx.y, and not x
 ---@field reads_along_y boolean
 ---@field has_shared_tile boolean

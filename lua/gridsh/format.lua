@@ -59,6 +59,9 @@ end
 ---@param share number from 0 to 1
 ---@return string "13%", "3.1%"
 function format.percent(share)
+    if share > 0 and share < 0.0005 then
+        return "under 0.1%"
+    end
     return (share < 0.0995 and share > 0 and "%.1f%%" or "%.0f%%"):format(100 * share)
 end
 

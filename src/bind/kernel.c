@@ -77,6 +77,7 @@ void bind_push_kernel(lua_State *L, Kernel *kernel, int module_index)
     bind_set_boolean(L, "has_vector_accesses", kernel->usage.has_vector_accesses);
     bind_set_boolean(L, "launches_kernels", kernel->usage.launches_kernels);
     PtxDirections directions = ptx_directions(kernel->module->ptx, kernel->entry);
+    bind_set_boolean(L, "only_writes", !directions.loads_any);
     bind_set_boolean(L, "writes_along_y", directions.stores[1] > directions.stores[0]);
     bind_set_boolean(L, "reads_along_y", directions.loads[1] > directions.loads[0]);
     bind_set_boolean(L, "has_shared_tile", kernel->usage.has_shared_tile);

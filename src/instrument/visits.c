@@ -12,6 +12,9 @@ void visits_count(Rewriter *r)
     Instrumented *out = r->out;
     if (r->request->mode != MODE_PROFILE)
         return;
+    /* A GPU does not bring a warp together again only to end it, and the emulator does. */
+    if (starts_block(r) && r->instruction->op == OP_RET && !r->instruction->guard)
+        return;
     if (starts_block(r))
         call_runtime(&r->before, "", "gridsh_visit", "-w", NULL,
                      rewriter_format(r, "%zu", out->basic_blocks++));

@@ -78,6 +78,7 @@ PtxDirections ptx_directions(const PtxModule *module, const PtxFunction *entry)
     VEC_FOR_EACH (instruction, &entry->code) {
         if (instruction->operand_count < 2)
             continue;
+        directions.loads_any |= instruction->op == OP_LD && instruction->space != SPACE_PARAM;
         const PtxOperand *first = &instruction->operands[0];
         if (instruction->op == OP_LD && instruction->space == SPACE_GLOBAL)
             count_access(walks, &instruction->operands[1], directions.loads);

@@ -7,6 +7,7 @@
  * that jump along the other. */
 typedef struct {
     unsigned loads[2], stores[2];
+    bool loads_any;
 } PtxDirections;
 
 /* From the kernel's own body, in one pass, so it is a hint and no more. */

@@ -14,6 +14,8 @@ local divide_up = library.divide_up
 local WARP = 32
 -- In order of preference, where their occupancy is about the same.
 local BLOCK_SIZES = { 256, 128, 512, 1024, 64, 32 }
+-- A kernel that never waits for a load can finish blocks of 256 faster than a GPU starts them.
+local BLOCK_SIZES_WITHOUT_LOADS = { 512, 256, 128, 1024, 64, 32 }
 local WORTHWHILE_GAIN = 1.1
 local MAX_BLOCK_Z, MAX_GRID_YZ = 64, 65535
 
@@ -161,7 +163,7 @@ local function best_block(kernel, config, needed)
     end
 
     local best, best_resident = nil, 0
-    for _, threads in ipairs(BLOCK_SIZES) do
+    for _, threads in ipairs(kernel.only_writes and BLOCK_SIZES_WITHOUT_LOADS or BLOCK_SIZES) do
         local block = shape_block(threads, useful, block_width(kernel))
         local size = geometry.volume(block)
         local resident = size * kernel.handle:occupancy(size, shared_bytes(config, kernel, block))
