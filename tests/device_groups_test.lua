@@ -1,5 +1,6 @@
 -- Cooperative groups, and asynchronous copies.
 local every_way = require "every_way"
+local t = require "harness"
 
 local function sum(first, count, stride)
     return count * first + (stride or 1) * count * (count - 1) // 2
@@ -43,3 +44,11 @@ every_way.test(FILE, {
         return source * source
     end,
 })
+
+t.test("a race is found in a kernel that uses a block group", function()
+    local k = gpu.kernel [[
+        #include <cooperative_groups.h>
+        __global__ void k(int *out) { *out = cooperative_groups::this_thread_block().thread_rank(); }]]
+    local report = k:check({ grid = 1, block = 64 }, gpu.zeros(1, "i32"))
+    t.equal({ report.findings[1].kind, report.unjudged }, { "race", {} })
+end)

@@ -123,7 +123,7 @@ static void restore_grid_register(Rewriter *r, const PtxOperand *operand)
 static void note_reserved_shared(Rewriter *r, const PtxOperand *operand)
 {
     if (text_starts_with(operand->name, "%reserved_smem_offset"))
-        r->out->uses_reserved_shared = r->out->has_partial_barriers = true;
+        r->out->uses_reserved_shared = true;
 }
 
 static void note_blind_spot(Rewriter *r)

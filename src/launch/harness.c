@@ -56,6 +56,8 @@ static bool rewrite(Harness *harness, HarnessKind kind, Error *err)
                     kernel->signature.name);
     harness->ptx = request.module;
     instrument(&request, &harness->code);
+    /* Unoptimised code finds the reserved memory in every this_thread_block(), used or not. */
+    harness->code.has_partial_barriers |= kernel->usage.has_reserved_shared;
     return true;
 }
 
