@@ -360,7 +360,7 @@ function cuda.define(text, origin, first_line)
     if needs_compiler(grown, passages) then
         local selection = grown:select(function(definition, passage)
             local is_namesake = definition.kind == "kernel" and is_fresh[definition.names[1]]
-            return is_namesake or passage.serial > #current.passages
+            return is_namesake or passage.serial > current.entered
         end)
         results, warnings, variables = compile_selection(grown, selection, origin)
     end

@@ -19,6 +19,7 @@ local library = {}
 
 ---@class gridsh.Library
 ---@field passages gridsh.Passage[]
+---@field entered integer how many there have been, with those that were wholly replaced
 ---@field replaced table<gridsh.Definition, boolean>
 ---@field latest_kernel integer the serial of the latest passage with a kernel
 local Library = {}
@@ -31,7 +32,9 @@ local PROVIDES = set_of "function prototype type variable macro undef frame"
 
 ---@return gridsh.Library
 function library.empty()
-    return setmetatable({ passages = {}, replaced = {}, latest_kernel = 0 }, Library)
+    local replaced = setmetatable({}, { __mode = "k" })
+    local fields = { passages = {}, entered = 0, replaced = replaced, latest_kernel = 0 }
+    return setmetatable(fields, Library)
 end
 
 ---Visits each definition that is in force, with its passage.
@@ -126,6 +129,19 @@ local function replace_namesakes(self, grown, passage, ended)
     end
 end
 
+---Without this, a long session would hold every version of every kernel.
+local function drop_replaced_passages(self)
+    local kept = {}
+    for _, passage in ipairs(self.passages) do
+        local is_in_force = #passage.definitions == 0
+        for _, definition in ipairs(passage.definitions) do
+            is_in_force = is_in_force or not self.replaced[definition]
+        end
+        kept[#kept + 1] = is_in_force and passage or nil
+    end
+    self.passages = kept
+end
+
 ---@param passages gridsh.Passage[] from outline.read
 ---@param text string
 ---@param origin gridsh.Origin
@@ -137,14 +153,18 @@ function Library:with(passages, text, origin, first_line)
     for definition in pairs(self.replaced) do
         grown.replaced[definition] = true
     end
-    for _, passage in ipairs(passages) do
+    grown.entered = self.entered + #passages
+    local line, counted_to = first_line, 0
+    for i, passage in ipairs(passages) do
         table.insert(grown.passages, passage)
         passage.text, passage.origin = text, origin
-        passage.line = first_line + select(2, text:sub(1, passage.from):gsub("\n", ""))
-        passage.serial, passage.place = #grown.passages, #grown.passages
-        passage.entry = #self.passages + 1
+        line = line + select(2, text:sub(counted_to + 1, passage.from):gsub("\n", ""))
+        passage.line, counted_to = line, passage.from
+        passage.serial, passage.place = self.entered + i, self.entered + i
+        passage.entry = self.entered + 1
         replace_namesakes(self, grown, passage, ended)
     end
+    drop_replaced_passages(grown)
     for definition, passage in grown:definitions() do
         if definition.kind == "kernel" then
             grown.latest_kernel = passage.serial
