@@ -25,6 +25,18 @@ function expect.type(value, lua_type, what)
     return value
 end
 
+---Applies one of these checks, unless the value is left out.
+---@param check function
+---@param value any
+---@param ... any the check's further arguments
+---@return any
+function expect.optional(check, value, ...)
+    if value == nil then
+        return nil
+    end
+    return check(value, ...)
+end
+
 ---@param value any
 ---@param what string
 ---@return boolean false for nil

@@ -19,8 +19,8 @@ function Array:save(path, options)
     expect.self(self, "save")
     expect.path(path, "save: the path")
     options = expect.options(options, { "cmap", "range", "zoom" }, "save")
-    local cmap = options.cmap and expect.type(options.cmap, "string", "save: cmap")
-    local zoom = options.zoom and expect.integer(options.zoom, "save: zoom", 1, MAX_ZOOM)
+    local cmap = expect.optional(expect.type, options.cmap, "string", "save: cmap")
+    local zoom = expect.optional(expect.integer, options.zoom, "save: zoom", 1, MAX_ZOOM)
     local range, low, high = options.range, nil, nil
     if range ~= nil then
         if type(range) ~= "table" or #range ~= 2 then
@@ -45,10 +45,10 @@ function files.load(path, options)
     return native.load(
         path,
         options.dtype and dtype.check(options.dtype, "gpu.load"),
-        options.channels and expect.integer(options.channels, "gpu.load: channels", 1, 4),
+        expect.optional(expect.integer, options.channels, "gpu.load: channels", 1, 4),
         expect.flag(options.pitched, "gpu.load: pitched"),
         options.decimal,
-        options.skip and expect.integer(options.skip, "gpu.load: skip", 0, MAX_SKIP)
+        expect.optional(expect.integer, options.skip, "gpu.load: skip", 0, MAX_SKIP)
     )
 end
 

@@ -174,6 +174,9 @@ end
 ---@param options {x: any, style: any}
 ---@return gridsh.Series[] those in a list in its order, then those by name in theirs
 function series.read(data, options)
+    if options.x ~= nil then
+        read_values(options.x, "x") -- even if every series has its own
+    end
     if is_one_series(data) then
         return { read_one(data, nil, "the series", options) }
     end

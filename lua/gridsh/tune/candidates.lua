@@ -74,6 +74,9 @@ function candidates.blocks(plan)
     local config, blocks = plan.config, {}
     for i, block in ipairs(expect.type(config.blocks or {}, "table", "blocks")) do
         blocks[i] = geometry.dim3(block, "blocks")
+        if math.min(table.unpack(blocks[i])) == 0 then
+            errors.refuse("blocks: %s has no threads", blocks[i])
+        end
     end
     local sizes, has_choice = sizes_along(plan)
     local is_dictated = type(config.block) == "function" or (config.block and config.space)
