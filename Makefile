@@ -6,6 +6,7 @@
 # make install    builds, and installs under PREFIX (/usr/local), inside DESTDIR if that is set
 # make uninstall  removes what that installed
 # make dist       packs the sources as build/gridsh-VERSION.tar.gz
+# make fuzz       fuzzes each parser for FUZZ_SECONDS; ONLY=ptx picks one
 # make lint       runs the linters; FILES='a.c lua' picks files or folders
 # make format     formats C, CUDA and Lua in place; FILES picks here too
 # make deps       only gets what is missing
@@ -185,3 +186,5 @@ $(BUILD)/fake_driver/libcuda.so.1: tests/fake_driver/libcuda.c $(wildcard src/ba
 	    -Wl,-soname,$(@F) -o $@ $<
 
 -include $(OBJECTS:.o=.d)
+
+include fuzz/fuzz.mk

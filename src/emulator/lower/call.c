@@ -20,7 +20,7 @@ static Slot next_row(Lowering *l, Passage *passage, const PtxSymbol *param)
 static bool is_passable(Lowering *l, const PtxSymbol *param)
 {
     l->refused |= !param || param->space != SPACE_PARAM || l->symbols[param->id].is_kernel_param ||
-                  param->size > MAX_LOCAL_BYTES;
+                  !param->size || param->size > MAX_LOCAL_BYTES;
     return param && !l->refused;
 }
 

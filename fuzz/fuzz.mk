@@ -1,0 +1,34 @@
+# The rules behind `make fuzz`. What the targets explore is compiled by clang, with sanitizers and
+# coverage; the rest of gridsh is linked in as the ordinary build has it.
+FUZZ_CC ?= clang
+FUZZ = $(BUILD)/fuzz
+FUZZ_FLAGS = -O1 -gline-tables-only -fno-omit-frame-pointer -fsanitize=address,undefined \
+    -fno-sanitize-recover=all
+FUZZ_TARGETS := $(notdir $(wildcard fuzz/seeds/*))
+
+EXPLORED := $(wildcard $(addprefix src/,$(addsuffix .c,array/* base/* emulator/* \
+    emulator/lower/* instrument/* io/* ptx/* compile/ptx_file compile/signature compile/source \
+    launch/module launch/parameters)))
+FUZZ_OBJECTS = $(EXPLORED:%.c=$(FUZZ)/objects/%.o) $(FUZZ)/objects/fuzz/fuzz.o \
+    $(filter-out $(patsubst src/%.c,$(BUILD)/objects/%.o,src/main.c $(EXPLORED)),$(OBJECTS))
+
+.PHONY: fuzz fuzzers
+.SECONDARY: $(FUZZ_OBJECTS) $(FUZZ_TARGETS:%=$(FUZZ)/objects/fuzz/%.o)
+
+fuzz: for-run
+	@FUZZ_CC=$(call quote,$(FUZZ_CC)) scripts/fuzz-deps
+	@$(MAKE) $(QUIETLY) fuzzers
+	@FUZZ_SECONDS=$(FUZZ_SECONDS) FUZZ_SEED=$(FUZZ_SEED) scripts/fuzz $(FUZZ) \
+	    $(or $(ONLY),$(FUZZ_TARGETS))
+
+fuzzers: $(addprefix $(FUZZ)/,$(or $(ONLY),$(FUZZ_TARGETS)))
+
+$(FUZZ)/objects/src/%.o: COVERAGE = -fsanitize=fuzzer-no-link
+$(FUZZ)/objects/%.o: %.c $(BUILD)/compile-command
+	@mkdir -p $(@D)
+	$(FUZZ_CC) $(COMPILE_FLAGS) $(FUZZ_FLAGS) $(COVERAGE) -MMD -MP -c -o $@ $<
+
+$(FUZZ_TARGETS:%=$(FUZZ)/%): $(FUZZ)/%: $(FUZZ)/objects/fuzz/%.o $(FUZZ_OBJECTS)
+	$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS) -lz
+
+-include $(wildcard $(EXPLORED:%.c=$(FUZZ)/objects/%.d) $(FUZZ)/objects/fuzz/*.d)

@@ -1,0 +1,1 @@
+local x <const>, y = a[0:4, :], "it's"

@@ -1,0 +1,60 @@
+/* text.c: any bytes as a text file of numbers; the first byte picks the options. What loads must
+ * survive being saved and loaded again. */
+#include "base/memory.h"
+#include "fuzz.h"
+#include "io/formats.h"
+
+#include <stdlib.h>
+
+static const LoadOptions choices[] = {
+    {0},
+    {.decimal_mark = ','},
+    {.decimal_mark = '.'},
+    {.has_skip = true, .skip = 0},
+    {.has_skip = true, .skip = 2},
+    {.has_dtype = true, .dtype = DTYPE_U8},
+    {.has_dtype = true, .dtype = DTYPE_I64},
+    {.has_dtype = true, .dtype = DTYPE_U64},
+    {.has_dtype = true, .dtype = DTYPE_F16},
+    {.has_dtype = true, .dtype = DTYPE_BF16},
+    {.has_dtype = true, .dtype = DTYPE_F32},
+    {.has_dtype = true, .dtype = DTYPE_F64},
+};
+
+static void require_round_trip(const HostArray *array, char separator)
+{
+    Error err;
+    Bytes saved;
+    FILE *stream = open_memstream((char **)&saved.data, &saved.size);
+    fuzz_require(io_write_text(stream, array, separator, &err), "what was loaded can be saved");
+    fclose(stream);
+
+    HostArray again;
+    LoadOptions options = {.has_dtype = true, .dtype = array->dtype};
+    fuzz_require(io_read_text(saved, &options, &again, &err), "what was saved can be loaded");
+    fuzz_require(fuzz_arrays_equal(array, &again), "the array comes back as it was");
+    host_array_free(&again);
+    free(saved.data);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (size < 2)
+        return 0;
+    Bytes file = fuzz_bytes(data + 1, size - 1);
+    HostArray array = {0};
+    Error err = {0};
+    if (io_read_text(file, &choices[data[0] % COUNT_OF(choices)], &array, &err)) {
+        require_round_trip(&array, size % 2 ? ',' : ' ');
+        host_array_free(&array);
+    } else {
+        fuzz_require_message(&err);
+    }
+    free(file.data);
+    return 0;
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed)
+{
+    return fuzz_mutate_words(data, size, capacity, seed);
+}
