@@ -130,8 +130,9 @@ int main(int argc, char **argv)
         status = run(&invocation);
     }
     free(invocation.options.actions.items);
-    if (fflush(stdout) != 0 && status == RUN_OK) {
-        perror("gridsh: cannot write the output");
+    /* `print` flushes each line, and keeps quiet about a failure. */
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == RUN_OK) {
+        fputs("gridsh: cannot write the output; the disk may be full\n", stderr);
         status = RUN_FAILED;
     }
     return (int)status;

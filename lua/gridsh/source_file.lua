@@ -1,5 +1,6 @@
 -- Source files: reading them, and noticing that they or their own headers have changed.
 local errors = require "gridsh.errors"
+local format = require "gridsh.format"
 local system = require "gridsh.system"
 
 local source_file = {}
@@ -14,6 +15,9 @@ function source_file.expand(path)
     return home and path:find("^~/") and home .. path:sub(2) or path
 end
 
+-- No source comes near this, but a data file that is named by mistake may, and /dev/zero does.
+local MOST_BYTES, PIECE_BYTES = 256 << 20, 1 << 16
+
 ---@param path string
 ---@return string
 function source_file.read(path)
@@ -21,11 +25,18 @@ function source_file.read(path)
     if not file then
         errors.raise("file", "cannot open %s", open_problem)
     end
-    local text, read_problem = assert(file):read("a")
-    if not text then
-        errors.raise("file", "cannot read %s: %s", path, read_problem)
-    end
-    return text
+    local pieces = {}
+    repeat
+        local piece, problem = assert(file):read(PIECE_BYTES)
+        if piece and #pieces * PIECE_BYTES >= MOST_BYTES then
+            problem = ("source is limited to %s"):format(format.bytes(MOST_BYTES))
+        end
+        if problem then
+            errors.raise("file", "cannot read %s: %s", path, problem)
+        end
+        pieces[#pieces + 1] = piece
+    until not piece
+    return table.concat(pieces)
 end
 
 ---The "quoted" headers of a text that lie beside its file.

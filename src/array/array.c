@@ -32,6 +32,10 @@ bool array_allocate(Array *array, Error *err)
     }
     if (err->kind != ERROR_OUT_OF_MEMORY || !device->free_bytes(device, &available, err))
         return false;
+    if (bytes <= available)
+        return fail(err, ERROR_OUT_OF_MEMORY,
+                    "out of memory: %s needs %s, which the %s cannot give just now",
+                    array_describe(array).chars, text_bytes(bytes).chars, device->info.name);
     return fail(err, ERROR_OUT_OF_MEMORY,
                 "out of memory: %s needs %s, and %s of %s is free on the %s",
                 array_describe(array).chars, text_bytes(bytes).chars, text_bytes(available).chars,

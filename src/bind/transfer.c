@@ -1,4 +1,5 @@
 /* transfer.c: elements between arrays, Lua values and files. */
+#include "base/host_memory.h"
 #include "bind/bind.h"
 #include "io/io.h"
 
@@ -148,10 +149,25 @@ static void push_axis(lua_State *L, const HostArray *host, int axis, uint64_t *n
     }
 }
 
+static uint64_t bytes_as_tables(const Shape *shape)
+{
+    enum { BYTES_A_VALUE = 16, BYTES_A_TABLE = 96 };
+    uint64_t size = shape_size(shape);
+    return size * BYTES_A_VALUE + size / shape->extents[shape->rank - 1] * BYTES_A_TABLE;
+}
+
 /* to_table(array) -> nested tables */
 static int to_table(lua_State *L)
 {
-    push_axis(L, push_download(L, bind_check_array(L, 1)), 0, &(uint64_t){0});
+    const Array *array = bind_check_array(L, 1);
+    uint64_t bytes = bytes_as_tables(&array->shape);
+    if (!host_memory_has(bytes + array_allocated_bytes(array))) {
+        Error err;
+        error_fill(&err, ERROR_OUT_OF_MEMORY, 0, "out of host memory: %s needs %s as Lua tables",
+                   array_describe(array).chars, text_bytes(bytes).chars);
+        bind_raise(L, &err);
+    }
+    push_axis(L, push_download(L, array), 0, &(uint64_t){0});
     return 1;
 }
 

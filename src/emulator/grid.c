@@ -10,6 +10,8 @@
 /* Workers take runs of neighbouring blocks, long enough to make sharing the counter cheap and
  * short enough to keep the load even. */
 enum { RUNS_A_WORKER = 16, MAX_RUN = 64 };
+/* What a launch prints is held until it ends. A GPU drops far sooner. */
+enum { MAX_HELD_BYTES = 256 << 20 };
 
 typedef struct {
     uint64_t first_block;
@@ -27,6 +29,7 @@ typedef struct {
 
     pthread_mutex_t lock; /* for the rest */
     VEC(Printout) printouts;
+    uint64_t printed_bytes;
     bool failed;
     uint64_t failed_block;
     Error error;
@@ -65,7 +68,11 @@ static void keep_printout(Grid *grid, uint64_t first_block, Block *block)
     if (!block->printed.length)
         return;
     pthread_mutex_lock(&grid->lock);
-    VEC_PUSH(&grid->printouts, (Printout){first_block, block->printed});
+    grid->printed_bytes += block->printed.length;
+    if (grid->printed_bytes <= MAX_HELD_BYTES)
+        VEC_PUSH(&grid->printouts, (Printout){first_block, block->printed});
+    else
+        text_free(&block->printed);
     pthread_mutex_unlock(&grid->lock);
     block->printed = (Text){0};
 }
@@ -125,6 +132,9 @@ static void print_in_order(Grid *grid)
         text_free(&printout->text);
     }
     fflush(stdout);
+    if (grid->printed_bytes > MAX_HELD_BYTES)
+        fprintf(stderr, "warning: the kernel printed over %s, and the rest is left out\n",
+                text_bytes(MAX_HELD_BYTES).chars);
     free(grid->printouts.items);
 }
 

@@ -1,31 +1,16 @@
 #include "emulator/heap.h"
 
-#include <stdio.h>
+#include "base/host_memory.h"
+
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, MAX_REGIONS = 1 << (63 - OFFSET_BITS) };
 
-static uint64_t lower_to_limit(uint64_t bytes, const char *limit_file)
-{
-    FILE *file = fopen(limit_file, "re");
-    if (!file)
-        return bytes;
-    char text[32];
-    uint64_t limit = fgets(text, sizeof text, file) ? strtoull(text, NULL, 10) : 0;
-    fclose(file);
-    return limit && limit < bytes ? limit : bytes;
-}
-
-/* Linux grants more than it has and kills the process later, so the limit has to be kept here.
- * A quarter is left for everything else. */
+/* A quarter is left for everything else. */
 uint64_t heap_capacity(void)
 {
-    uint64_t bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    bytes = lower_to_limit(bytes, "/sys/fs/cgroup/memory.max");
-    bytes = lower_to_limit(bytes, "/sys/fs/cgroup/memory/memory.limit_in_bytes");
-    return bytes / 4 * 3;
+    return host_memory_limit() / 4 * 3;
 }
 
 void heap_init(Heap *heap)
@@ -59,7 +44,7 @@ bool heap_alloc(Heap *heap, uint64_t bytes, DevPtr *out, Error *err)
 {
     bool has_number = heap->vacant.count || heap->regions.count < MAX_REGIONS;
     bool fits = bytes <= heap->capacity - heap->used && bytes < OFFSET_MASK / 2;
-    char *base = has_number && fits ? host_memory(bytes) : NULL;
+    char *base = has_number && fits && host_memory_has(bytes) ? host_memory(bytes) : NULL;
     if (!base)
         return fail(err, ERROR_OUT_OF_MEMORY, "out of memory");
 

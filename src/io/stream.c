@@ -1,5 +1,6 @@
 #include "io/stream.h"
 
+#include "base/host_memory.h"
 #include "base/interrupt.h"
 #include "base/text.h"
 
@@ -25,7 +26,7 @@ static bool fail_for_memory(size_t size, Error *err)
 
 void *stream_allocate(size_t size, Error *err)
 {
-    void *memory = malloc(size ? size : 1);
+    void *memory = host_memory_has(size) ? malloc(size ? size : 1) : NULL;
     if (!memory)
         fail_for_memory(size, err);
     return memory;
@@ -38,6 +39,8 @@ static bool read_to_end(int descriptor, Bytes *bytes, Error *err)
         return fail(err, ERROR_FILE, "%s", strerror(errno));
     if (S_ISDIR(status.st_mode))
         return fail(err, ERROR_FILE, "it is a folder");
+    if (S_ISCHR(status.st_mode)) /* /dev/zero has no end */
+        return fail(err, ERROR_FILE, "it is a device");
 
     size_t capacity = 0;
     while (interrupt_poll(err)) {
@@ -45,7 +48,7 @@ static bool read_to_end(int descriptor, Bytes *bytes, Error *err)
             /* The spare byte finds the end without growing. A pipe claims no size, and does grow.
              */
             capacity = capacity ? 2 * capacity : (size_t)status.st_size + 1;
-            uint8_t *grown = realloc(bytes->data, capacity);
+            uint8_t *grown = host_memory_has(capacity) ? realloc(bytes->data, capacity) : NULL;
             if (!grown)
                 return fail_for_memory(capacity, err);
             bytes->data = grown;

@@ -3,8 +3,11 @@
 #include "base/interrupt.h"
 #include "bind/bind.h"
 
+#include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MAX_TRACEBACK = 12 };
 
@@ -42,8 +45,29 @@ static void on_interrupt(int signal_number)
     pass_on_interrupt();
 }
 
+/* With nobody left to read the output, the shell ends as any filter does. Any other pipe is only a
+ * write that fails. */
+static void on_broken_pipe(int signal_number)
+{
+    int interrupted_errno = errno;
+    struct pollfd output = {.fd = STDOUT_FILENO};
+    if (poll(&output, 1, 0) > 0 && output.revents & (POLLERR | POLLHUP)) {
+        signal(signal_number, SIG_DFL);
+        raise(signal_number);
+    }
+    errno = interrupted_errno;
+}
+
+/* The write then fails. SIG_IGN would be handed down to the programs that the shell starts. */
+static void on_file_too_large(int signal_number)
+{
+    (void)signal_number;
+}
+
 void protect_catch_signals(void)
 {
+    sigaction(SIGPIPE, &(struct sigaction){.sa_handler = on_broken_pipe}, NULL);
+    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = on_file_too_large}, NULL);
     sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt}, NULL);
 }
 

@@ -18,6 +18,9 @@ failure.replaying = nil
 failure.command_line_code = ""
 
 local function message_of(value)
+    if type(value) == "string" then -- the user's recursion may run out in any of gridsh's functions
+        value = value:gsub("^gridsh/[%w_/]+%.lua:%d+: ([C ]*stack overflow)", "%1")
+    end
     local metatable = debug.getmetatable(value)
     local has_text = type(value) == "string" or type(value) == "number"
     if has_text or (metatable and metatable.__tostring) then

@@ -6,6 +6,8 @@ local session = require "gridsh.shell.session"
 
 local replay = {}
 
+local MOST_OPEN_FILES = 64
+
 local function run(current)
     local outer = failure.replaying
     failure.replaying = current
@@ -53,6 +55,9 @@ end
 ---Raises the first error.
 ---@param path string
 function replay.file(path)
+    if session.open_files == MOST_OPEN_FILES then
+        errors.raise("file", "%s loads itself, or files are nested %d deep", path, MOST_OPEN_FILES)
+    end
     local file <close>, problem = io.open(path)
     if not file then
         errors.raise("file", "cannot open %s", problem)

@@ -217,12 +217,23 @@ local function rewrite(list)
 end
 
 ---Where an entry is, for messages.
+---Lua passes the error for too many nested brackets to the current handler, so pcall puts that aside.
+---@return function? chunk
+---@return string? problem
+local function load_text(text, chunk_name)
+    local is_called, chunk, problem = pcall(load, text, chunk_name, "t", globals.scope)
+    if not is_called then
+        error(chunk, 0)
+    end
+    return chunk, problem and (problem:gsub("^C stack overflow", "the code is nested too deeply"))
+end
+
 ---@class gridsh.Place
 ---@field chunk_name string
 ---@field line integer of its first line
 
 local function load_at(text, place)
-    return load(("\n"):rep(place.line - 1) .. text, place.chunk_name, "t", globals.scope)
+    return load_text(("\n"):rep(place.line - 1) .. text, place.chunk_name)
 end
 
 ---@return string? lua
@@ -256,7 +267,7 @@ end
 ---@param text string
 ---@return boolean
 function syntax.is_open_block(text)
-    local _, problem = load(text, "=", "t")
+    local _, problem = load_text(text, "=")
     return problem ~= nil and problem:find(" expected %(to close .*<eof>$") ~= nil
 end
 

@@ -46,9 +46,14 @@ local function apply(operator, left, right)
     return type(result) == "boolean" and truth(result) or result
 end
 
+-- Each macro in a chain can double the text.
+local MOST_STEPS = 20000
+
 ---Macros are replaced as text, so `1 + 2` times 2 is 5. The result is a list of spellings.
 local function expand(list, macros, expanding, out)
     for i, token in ipairs(list) do
+        out.steps = out.steps + 1
+        assert(out.steps <= MOST_STEPS)
         local macro, before = macros[token.text], list[i - 1] or {}
         local is_asked_about = before.text == "defined"
             or (before.text == "(" and (list[i - 2] or {}).text == "defined")
@@ -150,7 +155,10 @@ end
 ---@param unknown number? the value of a name that has none
 ---@return number?
 local function evaluate(list, macros, values, unknown)
-    local words = expand(list, macros, {}, {})
+    local is_expanded, words = pcall(expand, list, macros, {}, { steps = 0 })
+    if not is_expanded then
+        return nil
+    end
     local parser = { words = words, at = 1, macros = macros, values = values, unknown = unknown }
     local is_number, value = pcall(Parser.expression, setmetatable(parser, Parser))
     return is_number and parser.at > #words and value or nil
