@@ -1,25 +1,17 @@
 /* text.c: any bytes as a text file of numbers; the first byte picks the options. What loads must
  * survive being saved and loaded again. */
-#include "base/memory.h"
 #include "fuzz.h"
 #include "io/formats.h"
 
 #include <stdlib.h>
 
-static const LoadOptions choices[] = {
-    {0},
-    {.decimal_mark = ','},
-    {.decimal_mark = '.'},
-    {.has_skip = true, .skip = 0},
-    {.has_skip = true, .skip = 2},
-    {.has_dtype = true, .dtype = DTYPE_U8},
-    {.has_dtype = true, .dtype = DTYPE_I64},
-    {.has_dtype = true, .dtype = DTYPE_U64},
-    {.has_dtype = true, .dtype = DTYPE_F16},
-    {.has_dtype = true, .dtype = DTYPE_BF16},
-    {.has_dtype = true, .dtype = DTYPE_F32},
-    {.has_dtype = true, .dtype = DTYPE_F64},
-};
+static LoadOptions options_from(uint8_t byte)
+{
+    unsigned dtype = byte % 16, mark = byte / 16 % 4, skip = byte / 64;
+    return (LoadOptions){.has_dtype = dtype<DTYPE_COUNT, .dtype = dtype % DTYPE_COUNT,
+                                            .decimal_mark = ",.\0"[mark], .has_skip = skip> 0,
+                         .skip = skip ? (int)skip - 1 : 0};
+}
 
 static void require_round_trip(const HostArray *array, char separator)
 {
@@ -42,9 +34,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size < 2)
         return 0;
     Bytes file = fuzz_bytes(data + 1, size - 1);
+    LoadOptions options = options_from(data[0]);
     HostArray array = {0};
     Error err = {0};
-    if (io_read_text(file, &choices[data[0] % COUNT_OF(choices)], &array, &err)) {
+    if (io_read_text(file, &options, &array, &err)) {
         require_round_trip(&array, size % 2 ? ',' : ' ');
         host_array_free(&array);
     } else {

@@ -186,8 +186,10 @@ local in_c = gpu.cfunc(C_SOURCE)
 CALLS["gpu.cfunc"] = { { C_SOURCE, {}, options = 2 } }
 add_method("f", in_c, "launch", { timeout = 10 }, vector(), 8)
 add_method("f", in_c, "time", {}, vector(), 8)
-local contenders = { { in_c, name = "C", args = { vector(), 8 } }, rtol = 0, atol = 0 }
-CALLS["gpu.compare"] = { { contenders, vector(), 8 } }
+CALLS["gpu.compare"] = {
+    { { in_c, rtol = 0, atol = 0 }, vector(), 8 },
+    { { { in_c, name = "C", args = { vector(), 8 } } } },
+}
 
 local function documented_options(name)
     local keys = {}
