@@ -56,6 +56,13 @@ t.test("gpu.time says when the host's time is in it", function()
     t.equal({ queued.includes_host, waited.includes_host }, { nil, not t.on_emulator() or nil })
 end)
 
+t.test("a kernel that prints does not flood the screen", function()
+    local output =
+        t.gridsh("-e", [[gpu.kernel('__global__ void k() { printf("hello "); }'):time({})]])
+    t.contains(output, "calls printf")
+    t.equal(select(2, output:gsub("hello", "")), 4)
+end)
+
 t.test("options are checked", function()
     for problem, config in pairs {
         ["warm must be true or false"] = { warm = 1 },

@@ -1,4 +1,5 @@
 -- k:time and gpu.time, and how their result prints.
+local errors = require "gridsh.errors"
 local expect = require "gridsh.expect"
 local format = require "gridsh.format"
 local guard = require "gridsh.launch.guard"
@@ -11,7 +12,7 @@ local timing = {}
 ---@field median_ms number
 ---@field min_ms number
 ---@field max_ms number
----@field noise number the standard deviation as a share of the mean
+---@field noise number the spread as a share of the median
 ---@field samples integer
 ---@field device string
 ---@field emulated boolean
@@ -105,7 +106,14 @@ end
 
 local function sample_launch(plan, snapshot)
     local clock <close> = require("gridsh.timing.sampler").new(plan.config.warm)
-    return clock:collect(function()
+    if plan.kernel.prints then
+        errors.warn(
+            "%s calls printf, which is timed too; only a few samples are taken",
+            plan.kernel.name
+        )
+    end
+    local collect = plan.kernel.prints and clock.collect_few or clock.collect
+    return collect(clock, function()
         plan.call:launch_raw(plan.geometry)
     end, function()
         snapshot:restore()

@@ -181,6 +181,9 @@ function tune.run(kernel, config, arguments)
     if config.raw then
         errors.refuse("tune: every candidate has to run guarded first; leave out `raw`")
     end
+    if kernel.prints then
+        errors.warn("%s calls printf, which is timed too, and prints in every run", kernel.name)
+    end
     local sets = candidates.define_sets(config.space)
     local reference, reference_set = reference_plan(kernel, config, arguments, sets)
     guard.warn_of_unused_dimension(reference)

@@ -6,8 +6,8 @@ local sampler = {}
 
 -- Warming up goes by time, not by count, because that is what raises a GPU's clocks.
 local WARM_UP_SECONDS, SAMPLING_SECONDS = 0.025, 0.5
-local FEWEST_SAMPLES, FEWEST_TO_JUDGE, MOST_SAMPLES = 3, 20, 5000
-local LOW_NOISE, LOW_ERROR_OF_MEAN = 0.005, 0.002
+local FEWEST_SAMPLES, FEWEST_TO_JUDGE, MOST_SAMPLES = 3, 16, 4096
+local LOW_NOISE, LOW_ERROR = 0.005, 0.002
 -- Work that takes the host longer than this to issue is timed as it comes.
 local LONGEST_ISSUE_SECONDS, HOLD_MARGIN_SECONDS = 0.002, 30e-6
 local ONE_THREAD = { grid = { 1, 1, 1 }, block = { 1, 1, 1 } }
@@ -28,17 +28,13 @@ function sampler.median(times)
     return (times[(#times + 1) // 2] + times[#times // 2 + 1]) / 2
 end
 
----The standard deviation as a share of the mean.
----@param times number[]
+---The spread as a share of the median: half the range of the middle two thirds. That is the standard
+---deviation of well-behaved samples, and a stray one does not move it.
+---@param times number[] it is sorted
 ---@return number
 function sampler.noise(times)
-    local sum, squares = 0, 0
-    for _, time in ipairs(times) do
-        sum, squares = sum + time, squares + time * time
-    end
-    local mean = sum / #times
-    local variance = #times > 1 and math.max(squares - sum * mean, 0) / (#times - 1) or 0
-    return mean > 0 and math.sqrt(variance) / mean or 0
+    local median, outer = sampler.median(times), #times // 6
+    return median > 0 and (times[#times - outer] - times[1 + outer]) / 2 / median or 0
 end
 
 local function hold(seconds)
@@ -131,11 +127,23 @@ function Sampler:warm_up(work, prepare)
 end
 
 local function is_settled(times)
-    if #times % FEWEST_TO_JUDGE ~= 0 then
+    if #times < FEWEST_TO_JUDGE or #times & (#times - 1) ~= 0 then -- at powers of two
         return false
     end
     local noise = sampler.noise(times)
-    return noise < LOW_NOISE or noise / math.sqrt(#times) < LOW_ERROR_OF_MEAN
+    return noise < LOW_NOISE or noise / math.sqrt(#times) < LOW_ERROR
+end
+
+---For work that prints, and would flood the screen.
+---@param work function
+---@param prepare function?
+---@return number[] milliseconds
+function Sampler:collect_few(work, prepare)
+    local times = {}
+    for i = 1, FEWEST_SAMPLES do
+        times[i] = self:take(work, prepare)
+    end
+    return times
 end
 
 ---Warms up, and samples until the noise is small or the time is up.
