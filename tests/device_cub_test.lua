@@ -5,7 +5,6 @@ local FILE = {
     path = "tests/kernels/cub.cu",
     threads = 128,
     header = "cub/version.cuh",
-    false_alarms = { merge_sort = "checked" },
 }
 
 every_way.test(FILE, {

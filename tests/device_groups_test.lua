@@ -10,7 +10,6 @@ local FILE = {
     path = "tests/kernels/groups.cu",
     threads = 128,
     header = "cuda/barrier",
-    false_alarms = { tiles_of_two_warps = "guarded" },
 }
 
 every_way.test(FILE, {

@@ -20,7 +20,7 @@ t.test("blocks from malloc are aligned and apart, across blocks of threads and l
     }]]
     local blocks, faults = gpu.zeros(2048, "u64"), gpu.zeros(1, "i32")
     module.take:launch({ grid = 32, block = 64 }, blocks)
-    module.give_back:launch({ grid = 32, block = 64, raw = true }, blocks, faults)
+    module.give_back:launch({ grid = 32, block = 64 }, blocks, faults)
     t.equal(faults:get(0), 0)
 end)
 

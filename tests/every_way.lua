@@ -39,7 +39,6 @@ end
 ---@field path string
 ---@field threads integer
 ---@field header string? one that it needs
----@field false_alarms table<string, string>? by kernel, the first way that is known to raise one
 
 ---Adds a test for each kernel. It is launched as one block, in which thread t sets out[t].
 ---@param file KernelFile
@@ -59,9 +58,6 @@ function every_way.test(file, expectations)
             end
             module = module or gpu.module(file.path)
             for _, way in ipairs { "raw", "guarded", "checked" } do
-                if file.false_alarms and file.false_alarms[name] == way then
-                    t.skip(("it raises a false alarm when %s"):format(way))
-                end
                 run(way, module[name], t.sequence(file.threads, expectations[name]))
             end
         end)

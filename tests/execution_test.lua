@@ -321,6 +321,19 @@ t.test("calls: structs, recursion and function pointers", function()
     )
 end)
 
+t.test("endless raw recursion on the emulator is an error", function()
+    if not t.on_emulator() then
+        t.skip("it would end a GPU's context")
+    end
+    local k =
+        gpu.kernel [[__device__ int deeper(volatile int *n) { return *n ? 0 : deeper(n) * *n; }
+        __global__ void k(int *n) { *n = deeper(n); }]]
+    local err = t.raises(function()
+        k:launch({ grid = 1, block = 1, raw = true }, gpu.zeros(1, "i32"))
+    end, "overflows its stack")
+    t.equal(err.line, 1)
+end)
+
 t.test("printf", function()
     local output, status = t.gridsh(
         "-e",
