@@ -255,7 +255,8 @@ t.test("odd paths reach nvcc as they are", function()
     local source =
         '#include <limits>\n#include "near.h"\n#include <far.h>\n__global__ void k(int *p) { *p = NEAR * FAR; }'
     local path = t.write_file(folder .. "/$(touch was_run).cu", source)
-    local k = gpu.module(path, { include = folder .. "/far" }).k
+    local as_for_gpu = t.on_emulator() and "-arch=compute_90" or nil
+    local k = gpu.module(path, { include = folder .. "/far", options = as_for_gpu }).k
     t.equal({ result_of(k), k.line, k.params[1].name, k.file, k.warnings }, { 12, 4, "p" })
     t.equal(io.open("was_run"), nil)
     t.lacks(k.ptx, '\\"') -- a GPU's assembler refuses that

@@ -156,7 +156,10 @@ static bool run_job(Job *job, Compiled *out, Error *err)
     int status;
     if (!process_run(&job->words, &job->scratch, &job->source, &out->log, &status, err))
         return false;
-    if (status == 0 && files_read(scratch_file(job, "out.ptx"), &out->ptx) && out->ptx.length) {
+    /* For newer GPUs nvcc shows the finished PTX to ptxas. That is for the device to judge, once
+     * the quotes in its paths have been respelt. */
+    bool is_finished = status == 0 || strstr(text_string(&out->log), "ptxas fatal");
+    if (is_finished && files_read(scratch_file(job, "out.ptx"), &out->ptx) && out->ptx.length) {
         take_names(job, out);
         return true;
     }
