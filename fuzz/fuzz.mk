@@ -23,7 +23,9 @@ fuzz: for-run
 
 fuzzers: $(addprefix $(FUZZ)/,$(or $(ONLY),$(FUZZ_TARGETS)))
 
-$(FUZZ)/objects/src/%.o: COVERAGE = -fsanitize=fuzzer-no-link
+# Watching comparisons finds the magic numbers of a file format, and elsewhere only costs time.
+$(FUZZ)/objects/src/%.o: COVERAGE = -fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp
+$(FUZZ)/objects/src/io/%.o: COVERAGE = -fsanitize=fuzzer-no-link
 $(FUZZ)/objects/%.o: %.c $(BUILD)/compile-command
 	@mkdir -p $(@D)
 	$(FUZZ_CC) $(COMPILE_FLAGS) $(FUZZ_FLAGS) $(COVERAGE) -MMD -MP -c -o $@ $<

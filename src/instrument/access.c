@@ -260,7 +260,9 @@ bool access_is_plain_load(Rewriter *r, const PtxInstruction *instruction)
     if (instruction->op != OP_LD || !access_address(instruction))
         return false;
     Access access = describe(r, instruction);
-    return access.flags == ACCESS_READS && has_inline_test(r, &access);
+    int64_t offset = (int64_t)access.address->value;
+    bool is_near = offset >= INT32_MIN && offset <= INT32_MAX;
+    return access.flags == ACCESS_READS && is_near && has_inline_test(r, &access);
 }
 
 void access_test_reach(Rewriter *r, const PtxInstruction *load, int64_t start, int64_t end)

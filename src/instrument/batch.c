@@ -40,7 +40,7 @@ static bool only_computes(const PtxInstruction *instruction)
     for (size_t i = 0; i < instruction->operand_count; i++)
         is_listed &= instruction->operands[i].kind != OPERAND_SPECIAL;
     bool uses_carry = ptx_has_modifier(instruction, "cc");
-    return is_listed && !uses_carry;
+    return is_listed && !uses_carry && instruction->operand_count > 0;
 }
 
 /* A label, a brace or a declaration ends the batch. */

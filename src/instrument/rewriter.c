@@ -51,6 +51,8 @@ void rewriter_apply_edits(Rewriter *r)
     size_t copied = 0;
     qsort(r->edits.items, r->edits.count, sizeof(Edit), by_place);
     VEC_FOR_EACH (edit, &r->edits) {
+        if (edit->span.start < copied) /* as when two calls widen one result */
+            continue;
         text_append(&r->out->ptx, text + copied, edit->span.start - copied);
         text_add(&r->out->ptx, edit->text);
         copied = edit->span.end;

@@ -316,6 +316,9 @@ PtxModule *ptx_parse(const char *text, Error *err)
     free(p->scope.bindings.items);
     free(p->unresolved.items);
     free(p);
+    if (parsed && ptx_calls_too_deeply(module))
+        parsed = fail(err, ERROR_COMPILE, "functions call each other more than %s deep",
+                      text_count(PTX_MAX_CALL_DEPTH).chars);
     if (!parsed) {
         ptx_free(module);
         return NULL;

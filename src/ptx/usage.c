@@ -9,7 +9,14 @@ typedef struct {
     const PtxModule *module;
     bool *visited;
     PtxFunctions order;
+    size_t depth;
+    bool is_too_deep;
 } Walk;
+
+static Walk new_walk(const PtxModule *module)
+{
+    return (Walk){.module = module, .visited = memory_new(module->functions.count, sizeof(bool))};
+}
 
 static void visit(Walk *walk, const PtxFunction *function);
 
@@ -34,21 +41,35 @@ static void visit(Walk *walk, const PtxFunction *function)
     if (walk->visited[function->index])
         return;
     walk->visited[function->index] = true;
-    visit_callees(walk, function);
+    walk->is_too_deep |= ++walk->depth > PTX_MAX_CALL_DEPTH;
+    if (!walk->is_too_deep)
+        visit_callees(walk, function);
+    walk->depth--;
     VEC_PUSH(&walk->order, function);
 }
 
 PtxFunctions ptx_reachable(const PtxModule *module, const PtxFunction *root)
 {
-    Walk walk = {module, memory_new(module->functions.count, sizeof(bool)), {0}};
+    Walk walk = new_walk(module);
     visit(&walk, root);
     free(walk.visited);
     return walk.order;
 }
 
+bool ptx_calls_too_deeply(const PtxModule *module)
+{
+    Walk walk = new_walk(module);
+    VEC_FOR_EACH (function, &module->functions)
+        if ((*function)->is_entry)
+            visit(&walk, *function);
+    free(walk.visited);
+    free(walk.order.items);
+    return walk.is_too_deep;
+}
+
 bool ptx_is_recursive(const PtxModule *module, const PtxFunction *function)
 {
-    Walk walk = {module, memory_new(module->functions.count, sizeof(bool)), {0}};
+    Walk walk = new_walk(module);
     visit_callees(&walk, function);
     bool recursive = walk.visited[function->index];
     free(walk.visited);

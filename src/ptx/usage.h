@@ -27,3 +27,7 @@ typedef struct {
 
 PtxUsage ptx_usage(const PtxModule *module, const PtxFunction *entry);
 void ptx_usage_free(PtxUsage *usage);
+
+/* The walks above recurse, so the parser refuses a longer chain of different functions. */
+enum { PTX_MAX_CALL_DEPTH = 4096 };
+bool ptx_calls_too_deeply(const PtxModule *module);
