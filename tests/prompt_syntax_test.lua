@@ -207,3 +207,10 @@ t.test("scripts get suggestions too", function()
     local path = t.write_file(t.path("typo.lua"), "local a = gpu.ones(3)\na:totabel()\n")
     t.contains(t.gridsh(path), "typo.lua:2:", "did you mean totable?")
 end)
+
+t.test("a long entry ends where it should, whatever its strings and comments hold", function()
+    local filler = ("    n = n + 1 -- if {\n"):rep(60)
+    local awkward = '    s = [[\n do (\n]] .. "if \\\n do"; /* {\n { */ n = n + 1;\n // if\n'
+    local text = "n = 0\nrepeat\n" .. filler .. awkward .. filler .. "until true\nn\nn + 1\n"
+    t.equal(typing.run(text), "121\n122\n")
+end)

@@ -15,10 +15,14 @@ local syntax = require "gridsh.shell.syntax"
 ---@field is_cuda boolean
 ---@field open_braces integer how many, at least, its CUDA has yet to close
 ---@field is_in_code boolean? whether the next line is sure to start outside a comment or a macro
+---@field nesting integer? how many brackets and blocks a long piece of Lua has yet to close
 local Entry = {}
 Entry.__index = Entry
 
 local entry = {}
+
+-- Longer Lua is read again only once its brackets and blocks are closed, so a mistake shows then.
+local MOST_LINES_TO_REREAD = 50
 
 ---@param place gridsh.Place
 ---@param origin gridsh.Origin
@@ -51,20 +55,22 @@ function Entry:add(line)
         self.is_cuda = cuda.opens(line)
     end
     count_braces(self, line)
+    local change = self.nesting and syntax.nesting(line)
+    self.nesting = change and self.nesting + change
 end
 
 ---@return function? run
 ---@return string? problem
-local function load_lua(self)
+local function load_lua(self, place)
     local text = self:text()
-    local run, problem = commands.load(text, self.place)
+    local run, problem = commands.load(text, place)
     if run or problem then
         return run, problem
     end
     local chunk
-    chunk, problem = syntax.load(text, self.place)
+    chunk, problem = syntax.load(text, place)
     if not chunk then
-        return nil, commands.explain_syntax_error(text, self.place) or problem
+        return nil, commands.explain_syntax_error(text, place) or problem
     end
     return function()
         local value = results.show(chunk, syntax.ends_in_semicolon(text))
@@ -76,10 +82,13 @@ local function load_lua(self)
 end
 
 local function is_complete_lua(self)
-    if syntax.is_open_block(self:text()) then
+    if #self.lines > MOST_LINES_TO_REREAD then
+        self.nesting = self.nesting or syntax.nesting(self:text())
+    end
+    if (self.nesting or 0) > 0 or syntax.is_open_block(self:text()) then
         return false
     end
-    local run, problem = load_lua(self)
+    local run, problem = load_lua(self, { chunk_name = self.place.chunk_name, line = 1 })
     return run ~= nil or not syntax.is_unfinished(problem or "")
 end
 
@@ -102,7 +111,7 @@ function Entry:run()
         cuda.define(self:text(), self.origin, self.origin_line)
         return
     end
-    local run, problem = load_lua(self)
+    local run, problem = load_lua(self, self.place)
     if not run then
         local hint = require("gridsh.shell.hints").for_syntax(problem or "", self:text())
         error(hint and problem .. "; " .. hint or problem, 0)

@@ -14,11 +14,17 @@ session.open_files = 0
 ---@type string[]
 session.history = {}
 
+-- A pipe may go on for ever.
+local MOST_REMEMBERED = 2000
+
 ---Notes an entry from a pipe. The prompt keeps its own history, and a file's entries are not typed.
 ---@param text string
 function session.remember(text)
     if session.open_files == 0 then
         table.insert(session.history, text)
+        if #session.history > MOST_REMEMBERED then
+            table.remove(session.history, 1)
+        end
     end
 end
 

@@ -271,6 +271,21 @@ function syntax.is_open_block(text)
     return problem ~= nil and problem:find(" expected %(to close .*<eof>$") ~= nil
 end
 
+local BLOCK_NESTING =
+    { ["function"] = 1, ["do"] = 1, ["if"] = 1, ["repeat"] = 1, ["end"] = -1, ["until"] = -1 }
+
+---How many more brackets and blocks the text opens than it closes.
+---@param text string
+---@return integer? count nil if it may be part of a string or comment that goes on outside it
+function syntax.nesting(text)
+    local is_doubtful = text:find("\\z?%s*$") or text:find("^%s*//")
+    local list, count = not is_doubtful and tokens.split(text), 0
+    for _, token in ipairs(list or {}) do
+        count = count + (BLOCK_NESTING[token.text] or tokens.nesting(token))
+    end
+    return list and count or nil
+end
+
 ---@param text string
 ---@param place gridsh.Place
 ---@return function? chunk which returns the expression's values
@@ -307,19 +322,22 @@ function syntax.load(text, place)
     if not lua then
         return nil, problem
     end
-    local chunk, expression_problem = load_at("return " .. lua, place)
-    if chunk then
-        return chunk
+    if load_text("return " .. lua, "=") then -- quicker than counting down to its line
+        return load_at("return " .. lua, place)
     end
+    local chunk
     chunk, problem = load_at(lua, place)
     if chunk and lua:find("local") then
         local list = assert(tokens.split(lua))
         locals.rewrite(list)
         return load_at(tokens.join(list), place)
+    elseif chunk then
+        return chunk
     end
     -- "1 +" lacks its operand, though as a statement it is simply wrong.
-    local is_open = not chunk and syntax.is_unfinished(expression_problem or "")
-    return chunk,
+    local _, expression_problem = load_at("return " .. lua, place)
+    local is_open = syntax.is_unfinished(expression_problem or "")
+    return nil,
         is_open and not syntax.is_unfinished(problem or "") and expression_problem or problem
 end
 
