@@ -43,6 +43,22 @@ t.test("the C compiler gets files, folders and defines as they are", function()
     t.equal(run_script(script:format(OPTIONS), IN_AWKWARD_FOLDER), "20\n")
 end)
 
+t.test("a name that starts with a dash is no option", function()
+    t.shell("mkdir " .. t.quote(t.path("-")))
+    t.write_file(t.path("-/seven.h"), "#define SEVEN 7\n")
+    local kernel = "#include <seven.h>\n__global__ void k(int *out) { *out += SEVEN; }\n"
+    t.write_file(t.path("-k.cu"), kernel)
+    t.write_file(t.path("-whole.cu"), "#include <vector>\n" .. kernel .. "int main() {}\n")
+    t.write_file(t.path("-f.c"), "#include <seven.h>\nvoid f(int *out) { *out += SEVEN; }\n")
+    local script = [[
+        local a, options = gpu.zeros(1, "i32"), {include = "-"}
+        gpu.kernel_file("-k.cu", options)(a)
+        gpu.module("-whole.cu", options).k(a)
+        gpu.cfunc("-f.c", options)(a)
+        print(a:get(0))]]
+    t.equal(run_script(script), "21\n")
+end)
+
 t.test("the editor gets a file's name as it is", function()
     local editor = t.write_file(t.path("editor"), '#!/bin/sh\nfor word; do echo "[$word]"; done\n')
     t.shell("chmod +x " .. t.quote(editor))

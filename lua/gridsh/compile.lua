@@ -67,7 +67,7 @@ function compile.merged(base, changes)
     return merged
 end
 
-local function append_strings(list, value, what, prefix)
+local function append_strings(list, value, what, to_flag)
     if type(value) ~= "table" then
         value = { value }
     end
@@ -77,8 +77,12 @@ local function append_strings(list, value, what, prefix)
         end
     end
     for _, item in ipairs(value) do
-        table.insert(list, prefix .. item)
+        table.insert(list, to_flag and to_flag(item) or item)
     end
+end
+
+local function include_flag(folder)
+    return "-I" .. source_file.expand(folder)
 end
 
 ---@param owner string
@@ -100,8 +104,8 @@ function compile.recipe(owner, source, source_name, options)
     recipe.name = options.name ~= nil and expect.type(options.name, "string", owner .. ": name")
         or nil
     recipe.defines = compile.merged(expect.type(options.defines or {}, "table", "defines"), {})
-    append_strings(recipe.options, options.include, owner .. ": include", "-I")
-    append_strings(recipe.options, flags, owner .. ": options", "")
+    append_strings(recipe.options, options.include, owner .. ": include", include_flag)
+    append_strings(recipe.options, flags, owner .. ": options")
     return recipe
 end
 

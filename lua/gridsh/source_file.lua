@@ -8,9 +8,13 @@ local source_file = {}
 ---What each file was like when it was read.
 ---@alias gridsh.Stamps table<string, string>
 
+---A leading ~/ becomes the home folder. A leading - gets ./, or compilers would see an option.
 ---@param path string
----@return string the path, with a leading ~/ replaced by the home folder
+---@return string
 function source_file.expand(path)
+    if path:find("^%-") then
+        return "./" .. path
+    end
     local home = os.getenv("HOME")
     return home and path:find("^~/") and home .. path:sub(2) or path
 end
