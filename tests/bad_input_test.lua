@@ -71,10 +71,11 @@ t.test("files without an end", function()
 end)
 
 t.test("a PNG, npy or PTX file is refused wherever it is cut off", function()
-    local image, whole = gpu.arange({ 3, 5 }, "u8"), t.read_file("fuzz/seeds/ptx/warp.ptx")
+    local image = gpu.arange({ 3, 5 }, "u8")
+    local ptx = gpu.kernel("__global__ void k(int *out) { *out = 1; }").ptx
     image:save(t.path("whole.png"))
     image:save(t.path("whole.npy"))
-    t.write_file(t.path("whole.ptx"), whole:match("^.*}"))
+    t.write_file(t.path("whole.ptx"), ptx:match("^.*ret;%s*}"))
     for extension, read in pairs { png = gpu.load, npy = gpu.load, ptx = gpu.kernel_file } do
         local bytes = t.read_file(t.path("whole." .. extension))
         read(t.path("whole." .. extension))
@@ -161,7 +162,8 @@ t.test("a full disk keeps the old files, and kernels still compile", function()
     if select(2, in_scratch(mount .. " true")) ~= 0 then
         t.skip("a small disk cannot be mounted here")
     end
-    local output = survives(SAVE_OVER_OLD_FILES, mount .. " env XDG_CACHE_HOME=$PWD/disk/cache")
+    local settings = "GRIDSH_DEVICE=cpu XDG_CACHE_HOME=$PWD/disk/cache"
+    local output = survives(SAVE_OVER_OLD_FILES, mount .. " env " .. settings)
     t.equal(select(2, output:gsub("No space left on device", "")), 3)
     t.contains(output, "left: old.csv old.npy old.png\n", "result\t7")
 end)

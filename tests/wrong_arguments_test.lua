@@ -285,6 +285,8 @@ local function try_wrong_values(body, call, place, complaints)
     place.holder[place.key] = right
 end
 
+local TIMES_EACH_CALL = "gpu.time gpu.compare f:time k:time k:tune k:profile"
+
 local names = {}
 for name in pairs(FUNCTIONS) do
     table.insert(names, name)
@@ -293,6 +295,9 @@ table.sort(names)
 
 for _, name in ipairs(names) do
     t.test(name .. " refuses wrong arguments in its own words", function()
+        if not t.on_emulator() and TIMES_EACH_CALL:find(name, 1, true) then
+            t.skip("a GPU would time every call that makes sense, and the checks are the same")
+        end
         local _ <close> = discard_output()
         local complaints = {}
         for _, call in ipairs(assert(CALLS[name], "add a right call of it to CALLS")) do
@@ -305,3 +310,12 @@ for _, name in ipairs(names) do
         assert(#complaints == 0, "\n" .. table.concat(complaints, "\n"))
     end)
 end
+
+t.test("pairs and .. say what to write for an array", function()
+    t.raises(function()
+        return pairs(vector())
+    end, "a:totable()")
+    t.raises(function()
+        return "a is " .. vector()
+    end, "tostring(a)")
+end)

@@ -30,3 +30,11 @@ end
 function native.array_metatable.__len()
     errors.refuse("an array has no #; use a.size, a.height or a.width")
 end
+
+function native.array_metatable.__pairs()
+    errors.refuse("pairs cannot go through an array; a:totable() gives its elements")
+end
+
+function native.array_metatable.__concat()
+    errors.refuse("arrays have no ..; write tostring(a)")
+end
