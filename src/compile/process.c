@@ -95,11 +95,23 @@ static void read_to_end(int input, pid_t child, Text *log)
     }
 }
 
+/* A child may run on after closing its outputs. */
+static int wait_for(pid_t child)
+{
+    int status = 0;
+    while (waitpid(child, &status, WNOHANG) == 0) {
+        if (interrupt_requested())
+            kill(-child, SIGKILL);
+        poll(NULL, 0, 1);
+    }
+    return status;
+}
+
 static bool run_with_input(const Strings *words, const Scratch *scratch, int input, Text *log,
                            int *exit_status, Error *err)
 {
     const char *program = words->items[0];
-    int ends[2], status = 0;
+    int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return fail(err, ERROR_FILE, "cannot run %s: %s", program, strerror(errno));
     pid_t child;
@@ -111,8 +123,7 @@ static bool run_with_input(const Strings *words, const Scratch *scratch, int inp
     if (problem)
         return fail(err, ERROR_FILE, "cannot run %s: %s", program, strerror(problem));
 
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
-        continue;
+    int status = wait_for(child);
     *exit_status = WEXITSTATUS(status);
     return interrupt_poll(err) && (WIFEXITED(status) || fail(err, ERROR_FILE, "%s was killed: %s",
                                                              program, strsignal(WTERMSIG(status))));
