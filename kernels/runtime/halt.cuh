@@ -17,6 +17,13 @@ ENTRY_POINT void gridsh_halt(u32 kind, u32 context)
     halt((RuntimeFindingKind)kind, context);
 }
 
+/* Stands in for __syncthreads. It is one routine because CUDA 13.0 assembles CUB's radix sort into
+ * code that gives wrong results when each of its barriers is an unaligned one in place. */
+ENTRY_POINT void gridsh_barrier()
+{
+    asm volatile("barrier.sync 0;" ::: "memory");
+}
+
 /* Stands in for __assertfail. */
 ENTRY_POINT void gridsh_assert_failed(const char *condition, const char *, u32, const char *, u64,
                                       u32 context)

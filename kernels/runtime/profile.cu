@@ -14,10 +14,23 @@ HELPER bool is_first_of(u32 lanes)
     return !(lanes & lanes_below());
 }
 
+/* Those of `lanes` whose value is this lane's. */
+HELPER u32 lanes_alike(u32 lanes, u64 value)
+{
+#if __CUDA_ARCH__ >= 700
+    return __match_any_sync(lanes, value);
+#else
+    u32 alike = 0;
+    for (u32 rest = lanes; rest; rest &= rest - 1)
+        alike |= __shfl_sync(lanes, value, __ffs(rest) - 1) == value ? rest & -rest : 0;
+    return alike;
+#endif
+}
+
 /* The first lane with each value. */
 HELPER u32 distinct_lanes(u32 lanes, u64 value)
 {
-    return __ballot_sync(lanes, is_first_of(__match_any_sync(lanes, value)));
+    return __ballot_sync(lanes, is_first_of(lanes_alike(lanes, value)));
 }
 
 /* Blocks count in different copies, since atomics on one address wait for each other. */
@@ -32,7 +45,7 @@ HELPER u32 lanes_served_together(u32 lanes, u64 address, u32 width)
 {
     if (width <= BANK_BYTES)
         return WARP;
-    u32 lane = thread_in_block() % WARP, others = lanes & ~__match_any_sync(lanes, address);
+    u32 lane = thread_in_block() % WARP, others = lanes & ~lanes_alike(lanes, address);
     bool pairs_with_next = __all_sync(lanes, !(others >> (lane ^ 1) & 1));
     bool pairs_across = __all_sync(lanes, !(others >> (lane ^ 2) & 1));
     return BANKS * BANK_BYTES / width * (pairs_with_next || pairs_across ? 2 : 1);
@@ -51,7 +64,7 @@ HELPER Cost shared_turns(u32 lanes, u64 address, u32 width)
     u32 askers = distinct_lanes(lanes, in_group | word);
     Cost cost = {0, (u32)__popc(distinct_lanes(lanes, group))};
     if (askers >> thread_in_block() % WARP & 1) {
-        u32 same_bank = __match_any_sync(askers, in_group | word % (BANKS * BANK_BYTES / unit));
+        u32 same_bank = lanes_alike(askers, in_group | word % (BANKS * BANK_BYTES / unit));
         cost.taken = __popc(distinct_lanes(askers, in_group | __popc(same_bank & lanes_below())));
     }
     return cost;
@@ -59,7 +72,7 @@ HELPER Cost shared_turns(u32 lanes, u64 address, u32 width)
 
 HELPER void count_traffic(u32 number, u64 address, u32 access, u32 context)
 {
-    u32 lanes = __match_any_sync(__activemask(), (u64)access << 32 | number);
+    u32 lanes = lanes_alike(__activemask(), (u64)access << 32 | number);
     u32 width = 1u << (access >> ACCESS_ALIGN_SHIFT & ACCESS_ALIGN_MASK);
     u32 needed = __popc(distinct_lanes(lanes, address)) * width;
     Cost cost = {0, 0};
@@ -102,7 +115,7 @@ ENTRY_POINT u32 gridsh_access(u32 number, i64 offset, u64 address, u32 access, u
 /* Called on entering each basic block. Lanes that call from different places can meet in here. */
 ENTRY_POINT void gridsh_visit(u32 basic_block)
 {
-    u32 lanes = __match_any_sync(__activemask(), basic_block);
+    u32 lanes = lanes_alike(__activemask(), basic_block);
     if (!is_first_of(lanes))
         return;
     RuntimeVisits &visits =

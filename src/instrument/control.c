@@ -32,9 +32,18 @@ static PtxSpan opcode_span(const Rewriter *r)
 }
 
 /* An aligned barrier is undefined unless the whole warp reaches it together. The other kind waits
- * for the threads one by one, wherever they are, so a faulty kernel cannot hang the device. */
+ * for the threads one by one, wherever they are, so a faulty kernel cannot hang the device.
+ * A plain __syncthreads goes through the runtime, and the rest stay where they are. */
 static void loosen_barrier(Rewriter *r)
 {
+    const PtxInstruction *instruction = r->instruction;
+    const PtxOperand *number = &instruction->operands[0];
+    if (instruction->operand_count == 1 && number->kind == OPERAND_INTEGER && number->value == 0) {
+        const char *call =
+            rewriter_format(r, "%scall gridsh_barrier, ();", rewriter_guard(r, false));
+        rewriter_replace(r, instruction->span, call);
+        return;
+    }
     Text spelling = {0};
     text_add(&spelling, "barrier");
     for (size_t i = 0; i < r->instruction->modifier_count; i++)
@@ -69,7 +78,6 @@ static void rewrite_barrier(Rewriter *r)
         r->out->has_partial_barriers = true;
         return;
     }
-    loosen_barrier(r);
     VEC_PUSH(&r->out->barrier_lines, instruction->line);
     if (checks) {
         r->out->synchronises = true;
@@ -77,6 +85,7 @@ static void rewrite_barrier(Rewriter *r)
         call_runtime(&r->before, guard, "gridsh_before_barrier", "-w", NULL, context);
         call_runtime(&r->after, guard, "gridsh_after_barrier", "-w", NULL, context);
     }
+    loosen_barrier(r);
 }
 
 /* A release is a fence and then the access. */

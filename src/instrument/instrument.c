@@ -48,6 +48,8 @@ static bool reads_call_result(const Rewriter *r, const PtxInstruction *instructi
 static void rewrite_instruction(Rewriter *r, const PtxInstruction *instruction)
 {
     r->instruction = instruction;
+    if (instruction->has_unused_bytes) /* it would apply to the first load that is added */
+        rewriter_replace(r, instruction->mask_pragma, "");
     visits_count(r);
     batch_begin(r);
     control_rewrite(r);

@@ -183,6 +183,7 @@ bool parse_instruction(Parser *p)
     instruction.span.end = parser_end(p);
     if (p->used_bytes) {
         instruction.has_unused_bytes = true;
+        instruction.mask_pragma = p->mask_pragma;
         instruction.used_bytes = (uint32_t)strtoul(p->used_bytes, NULL, 0);
         p->used_bytes = NULL;
     }

@@ -64,9 +64,14 @@ static bool parse_label(Parser *p)
 static bool parse_pragma(Parser *p)
 {
     static const char mask_prefix[] = "\"used_bytes_mask ";
-    if (text_starts_with(p->token.start, mask_prefix))
-        p->used_bytes = p->token.start + strlen(mask_prefix);
-    return skip_past(p, ";");
+    size_t start = parser_start(p);
+    parser_accept(p, ".pragma");
+    if (!text_starts_with(p->token.start, mask_prefix))
+        return skip_past(p, ";");
+    p->used_bytes = p->token.start + strlen(mask_prefix);
+    bool is_whole = skip_past(p, ";");
+    p->mask_pragma = (PtxSpan){start, parser_end(p)};
+    return is_whole;
 }
 
 /* statement = block | location | label | declaration | instruction | other directive */
@@ -76,7 +81,7 @@ static bool parse_statement(Parser *p)
         p->function->code_start = parser_start(p);
     if (parser_at(p, "{"))
         return parse_block(p);
-    if (parser_accept(p, ".pragma"))
+    if (parser_at(p, ".pragma"))
         return parse_pragma(p);
     if (parser_accept(p, ";"))
         return true;

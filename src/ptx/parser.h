@@ -18,6 +18,7 @@ typedef struct {
     VEC(PtxOperand *) unresolved; /* names of labels that may come later */
     int line;
     const char *used_bytes; /* the mask in a pragma for the next instruction, or NULL */
+    PtxSpan mask_pragma;
 } Parser;
 
 enum { PARSER_MAX_DEPTH = 200 };

@@ -84,6 +84,7 @@ typedef struct {
 
     uint32_t used_bytes; /* if the compiler says that a load needs only some: a bit for each */
     bool has_unused_bytes;
+    PtxSpan mask_pragma; /* that says so */
 
     int line; /* the innermost line in the file of its kernel, or 0 */
     PtxSpan span;
