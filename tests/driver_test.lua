@@ -56,6 +56,16 @@ test("with no usable GPU, auto takes the emulator and says why, and GPU 0 is an 
     t.contains(fake_gpu.try("GRIDSH_DEVICE=1", "gpu.device()"), "the last GPU here is number 0")
 end)
 
+test("a guarded fault and a timeout come back through mapped memory, and lose nothing", function()
+    local output = fake_gpu.run("", COUNT .. [[
+__global__ void spin(volatile int *a) { while (a[1]) {} }
+try(count.launch, count, {grid = 1, block = 5}, a)
+try(spin.launch, spin, {grid = 1, block = 1, timeout = 0.05}, a)
+print("first", a:get(0))
+]])
+    t.contains(output, "\nout-of-bounds: ", "\ntimeout: ", "first\t0")
+end)
+
 test("a driver that cannot be loaded is not taken for a missing one", function()
     t.write_file(t.path("libcuda.so.1"), "damaged")
     local output = fake_gpu.try("LD_LIBRARY_PATH=" .. t.quote(t.path("")), "gpu.device()")

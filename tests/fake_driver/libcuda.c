@@ -47,6 +47,7 @@ static struct {
     size_t bytes;
 } allocations[MOST_ALLOCATIONS];
 static size_t used_bytes;
+static DevPtr mapped_address;
 
 static struct {
     pthread_t thread;
@@ -289,14 +290,15 @@ CUresult cuMemHostAlloc(void **host, size_t bytes, unsigned flags)
 {
     ENTER_AND_WAIT();
     (void)flags;
-    return EMULATE(map, bytes, host, &(DevPtr){0});
+    return EMULATE(map, bytes, host, &mapped_address);
 }
 
-/* The emulator's device addresses are host pointers. */
+/* Only for the latest of those. */
 CUresult cuMemHostGetDevicePointer(CUdeviceptr *address, void *host, unsigned flags)
 {
     ENTER();
-    *address = (uintptr_t)host;
+    (void)host;
+    *address = mapped_address;
     return flags ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 }
 
@@ -462,6 +464,8 @@ static void *run_job(void *unused)
     Error err;
     job.has_faulted =
         !emulator->launch(emulator, &job.launch, &err) && err.kind != ERROR_INTERRUPTED;
+    if (job.has_faulted)
+        fprintf(stderr, "fake driver: %s\n", err.text);
     atomic_store(&job.is_done, true);
     return unused;
 }
