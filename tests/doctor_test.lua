@@ -84,6 +84,27 @@ t.test("a toolkit that is there but broken is told from one that works", functio
     t.contains(entries.nvcc, "failed", "gcc: No such file", "g++")
 end)
 
+t.test("conda's layout is a toolkit, and its link to nvcc is followed", function()
+    local toolkit, root = native.toolkit(), t.path("conda")
+    if not native.try_nvcc() then
+        t.skip("there is no working nvcc")
+    end
+    local target = root .. "/targets/any-linux"
+    local libraries = t.shell("realpath " .. t.quote(toolkit.library)):match("(.*)/")
+    t.shell(("mkdir -p %s %s"):format(t.quote(root .. "/bin"), t.quote(target)))
+    for link, place in pairs {
+        [target .. "/lib"] = libraries,
+        [target .. "/include"] = toolkit.headers,
+        [root .. "/bin/nvcc"] = toolkit.nvcc,
+    } do
+        t.shell(("ln -s %s %s"):format(t.quote(place), t.quote(link)))
+    end
+    local entries = doctor("CUDA_HOME=" .. t.quote(root))
+    t.contains(entries.NVRTC, target .. "/lib/libnvrtc.so")
+    t.equal(entries.headers, "ok " .. target .. "/include")
+    t.equal(entries.nvcc:match("%a+"), "ok", entries.nvcc)
+end)
+
 t.test("it goes with no script", function()
     local output, status = t.gridsh("--doctor", "-e", "print(1)")
     t.contains(output, "--doctor goes with no script")

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #ifndef GRIDSH_CUDA_ROOT
@@ -71,6 +72,17 @@ bool toolkit_find_program(const char *name, char path[PATH_MAX])
     return false;
 }
 
+/* nvcc looks for its tools beside the name that it is called by, so a link to it does not work. A
+ * link to something else, such as ccache, needs that name. */
+static void follow_link_to_nvcc(char nvcc[PATH_MAX])
+{
+    char target[PATH_MAX];
+    struct stat facts;
+    bool is_link = lstat(nvcc, &facts) == 0 && S_ISLNK(facts.st_mode);
+    if (is_link && realpath(nvcc, target) && text_equal(strrchr(target, '/'), "/nvcc"))
+        snprintf(nvcc, PATH_MAX, "%s", target);
+}
+
 static void settle_on(Toolkit *toolkit, const char *root)
 {
     snprintf(toolkit->root, sizeof toolkit->root, "%s", root);
@@ -79,6 +91,7 @@ static void settle_on(Toolkit *toolkit, const char *root)
     snprintf(toolkit->nvcc, sizeof toolkit->nvcc, "%s/bin/nvcc", root);
     if (access(toolkit->nvcc, X_OK) != 0)
         toolkit_find_program("nvcc", toolkit->nvcc);
+    follow_link_to_nvcc(toolkit->nvcc);
 }
 
 /* Like scripts/cuda, this passes over toolkits older than CUDA 12. */

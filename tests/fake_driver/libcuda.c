@@ -168,8 +168,9 @@ static int attribute_value(CUdevice_attribute attribute)
         return setting("FAKE_CAPABILITY", 80) % 10;
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
         return 2;
-    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR:
+        return 2048;
+    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
     case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X:
     case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y:
         return 1024;
@@ -181,6 +182,7 @@ static int attribute_value(CUdevice_attribute attribute)
     case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z:
         return 65535;
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
+        return 163 * 1024;
     case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE:
         return 64 * 1024;
     case CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT:
