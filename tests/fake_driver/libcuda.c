@@ -27,7 +27,12 @@
 /* gridsh asks for the version that every CUDA 12 driver has. */
 #undef cuEventElapsedTime
 
-enum { MOST_PARAM_BYTES = 32 * 1024, MOST_ALLOCATIONS = 4096, MOST_KERNELS = 64 };
+enum {
+    MOST_PARAM_BYTES = 32 * 1024,
+    MOST_ALLOCATIONS = 4096,
+    MOST_MODULES = 1024,
+    MOST_KERNELS = 64
+};
 
 struct CUmod_st {
     void *loaded;
@@ -41,6 +46,8 @@ struct CUevent_st {
 
 static Backend *emulator;
 static CUresult lost_to;
+/* The context owns them, so those that gridsh cannot unload are no leak. */
+static struct CUmod_st modules[MOST_MODULES];
 
 static struct {
     DevPtr address;
@@ -396,18 +403,17 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *ptx, unsigned count,
     if (number_after(ptx, "\n.target sm_") > 10 * setting("FAKE_CAPABILITY", 80))
         return CUDA_ERROR_NO_BINARY_FOR_GPU;
     keep(ptx);
-    void *loaded;
-    RETURN_IF_FAILED(EMULATE(load, ptx, &loaded));
-    *module = calloc(1, sizeof **module);
-    (*module)->loaded = loaded;
-    return CUDA_SUCCESS;
+    for (*module = modules; *module < modules + MOST_MODULES; ++*module)
+        if (!(*module)->loaded)
+            return EMULATE(load, ptx, &(*module)->loaded);
+    return CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 CUresult cuModuleUnload(CUmodule module)
 {
     ENTER_AND_WAIT();
     emulator->unload(emulator, module->loaded);
-    free(module);
+    *module = (struct CUmod_st){0};
     return CUDA_SUCCESS;
 }
 
