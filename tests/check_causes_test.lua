@@ -201,11 +201,68 @@ local FAULTS = {
         "if (x < n) out[int(9 * in[x])]++;",
         "atomicAdd",
     },
+    {
+        "lost-update",
+        with(PLANE, { shape = { H }, init = "zeros" }),
+        IN_PLANE .. "out[y] += 1;",
+        "atomicAdd",
+    },
+    {
+        "lost-update",
+        with(LINE, { init = "zeros" }),
+        "if (x < n && in[x] > *out)\n *out = in[x];",
+        "atomicMax",
+    },
+    {
+        "missing-index",
+        with(LINE, { shape = { 4 } }),
+        "out[blockIdx.x] = x;",
+        "element. Let only one",
+    },
+    {
+        "edge",
+        LINE,
+        "if (x < n) for (int d = -2; d <= 2; d++) out[x] = in[x + d];",
+        "2 elements before",
+    },
+    {
+        "edge",
+        PLANE,
+        IN_PLANE
+            .. "for (int d = 0; d < 9; d++) out[y * w + x] = in[(y + d / 3 - 1) * w + x + d % 3 - 1];",
+        "71 after",
+    },
+    {
+        "flat-launch",
+        with(PLANE, { shape = { 5, H, W } }),
+        IN_PLANE .. "out[(z * h + y) * w + x] = 0;",
+        "dim3(5, 3, 5)",
+    },
+    {
+        "across-blocks",
+        with(LINE, { init = "rand" }),
+        "for (int d = 512; d; d /= 2) { if (x < d && x + d < n) out[x] += out[x + d]; __syncthreads(); }",
+        "each round",
+    },
+    {
+        "offset-pointer",
+        with(LINE, { start = 10 }),
+        "if (x < n) out[x] = 0;",
+        "leaves 990 elements",
+    },
+    {
+        "shared-size",
+        with(LINE, { shared = 1024 }),
+        "extern __shared__ float s[]; s[threadIdx.x + 1] = 0; if (x < n) out[x] = 0;",
+        "k<<<4, 256, 1028>>>",
+    },
 }
 
 local MYSTERIES = {
     { LINE, "if (x < n) out[int(2000 * in[x])] = 0;" },
     { LINE, "if (x < n) out[x * x] = 0;" },
+    { LINE, "if (x < n) out[x] = *(const float *)((const char *)in + (1ull << 63) * (x >= 0));" },
+    { with(PLANE, { grid = { 3, 3 } }), IN_PLANE .. "out[x * h + y] = 0;" },
     { LINE, "if (x < n && in[x] > 0.5f) out[x] = 0;" },
     { LINE, "if (x < n && x % 3) out[x] = 0;" },
     { LINE, "if (x < 500) out[2 * x] = 0;" },
@@ -218,8 +275,15 @@ local function run(setup, body, launch)
     local k = gpu.kernel(SOURCE:format(setup.type or "float", body))
     local make = gpu[setup.init or "empty"]
     local out = make(setup.shape, setup.dtype, setup.pitched and { pitched = true })
-    local config = launch or { grid = setup.grid, block = setup.block }
-    local report = k:check(config, out, gpu.rand(setup.shape), W, H, setup.n or N)
+    local config = launch or { grid = setup.grid, block = setup.block, shared = setup.shared }
+    local report = k:check(
+        config,
+        setup.start and out:ptr(setup.start) or out,
+        gpu.rand(setup.shape),
+        W,
+        H,
+        setup.n or N
+    )
     local causes = {}
     for _, found in ipairs(report.findings) do
         for _, id in ipairs(found.kind ~= "unused-dimension" and found.causes or {}) do
@@ -248,3 +312,30 @@ for _, mystery in ipairs(MYSTERIES) do
         assert(not report.ok and next(causes) == nil, report)
     end)
 end
+
+t.test("no launch is suggested that runs off another array", function()
+    local report = run(with(LINE, { grid = 2 }), "if (!threadIdx.x) out[blockIdx.x] = in[x];")
+    t.equal({ #report.findings, report.findings[1].kind }, { 1, "unwritten" })
+    t.equal(report.findings[1].launch, nil)
+end)
+
+t.test("a 2D launch of a 1D kernel keeps its threads if the job needs them", function()
+    local k = gpu.kernel [[
+__global__ void k(float *out) { out[blockIdx.x * blockDim.x + threadIdx.x] = 1; }]]
+    for size, launch in pairs { [16] = "k<<<2, 8>>>", [256] = "k<<<4, 64>>>" } do
+        t.contains(k:check({ grid = { 2, 2 }, block = { 8, 8 } }, gpu.empty(size)), launch)
+    end
+end)
+
+t.test("__syncwarp is offered only where one warp both writes and reads", function()
+    local body = "if (!x) tile[0] = 1;\n if (x < %d) out[x] = tile[0];"
+    local setup = with(LINE, { init = "zeros", grid = 1 })
+    t.contains(run(setup, body:format(32)), "__syncwarp")
+    t.lacks(tostring(run(setup, body:format(64))), "__syncwarp")
+end)
+
+t.test("a race between rows is put down to the columns", function()
+    local report = run(with(PLANE, { init = "zeros" }), "out[y * w + x] = 0;")
+    t.contains(report.findings[1].message, "y >= h")
+    t.contains(report.findings[2].message, "x >= w")
+end)

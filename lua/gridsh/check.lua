@@ -11,6 +11,7 @@ local launch = require "gridsh.launch"
 local native = require "gridsh.native"
 local report = require "gridsh.check.report"
 local target = require "gridsh.check.target"
+local trial = require "gridsh.check.trial"
 local unjudged = require "gridsh.check.unjudged"
 local words = require "gridsh.look.words"
 local written = require "gridsh.array.written"
@@ -75,8 +76,8 @@ local function draft_unwritten(subject, totals)
     )
     draft.remarks = { { "where", span } }
     if totals.untouched == a.size then
-        local note =
-            "no thread writes to it. If it is an input, fill it and make its pointer const."
+        local note = "no thread writes to it. If it is an input, fill it and make its pointer "
+            .. "const; if not, look at the guards and the sizes that they test."
         draft.remarks = { { "note", note } }
     end
     return draft
@@ -160,6 +161,15 @@ local function examine(plan, expectations)
     return append(drafts, mismatches), covers, notes, milliseconds
 end
 
+local function has_gaps(drafts)
+    for _, draft in ipairs(drafts) do
+        if draft.kind == "unwritten" then
+            return true
+        end
+    end
+    return false
+end
+
 ---@param plan gridsh.Plan
 ---@return gridsh.Report
 function check.run(plan)
@@ -179,7 +189,10 @@ function check.run(plan)
         error(refusal, 0)
     end
 
-    drafts[#drafts + 1] = dimensions.unused(plan)
+    drafts[#drafts + 1] = dimensions.unused(plan, has_gaps(drafts))
+    if is_allowed then
+        trial.vet(plan, drafts, records_of(plan), fields.kernel_ms)
+    end
     for i, draft in ipairs(drafts) do
         fields.findings[i] = finding.finish(plan.kernel, draft)
     end

@@ -13,7 +13,7 @@ static void set_signed(lua_State *L, const char *key, int64_t value)
 
 void bind_set_range(lua_State *L, const char *key, RuntimeRange range)
 {
-    if (!range.highest)
+    if (!range.highest && !range.lowest)
         return;
     bind_push_integers(L, (uint64_t[]){~range.lowest ^ RUNTIME_BIAS, range.highest ^ RUNTIME_BIAS},
                        2);

@@ -5,6 +5,7 @@ local sharing = require "gridsh.check.causes.sharing"
 local site = require "gridsh.check.site"
 local storage = require "gridsh.check.causes.storage"
 local stride = require "gridsh.check.causes.stride"
+local window = require "gridsh.check.causes.window"
 
 local causes = {}
 
@@ -58,6 +59,25 @@ local function raws_like(evidence, kind, region)
     return raws
 end
 
+local function leaves_memory(trace, subject)
+    local is_padded = subject.array and subject.array.bytes < subject.bytes
+    return is_padded or trace.offsets[1] < 0 or trace.offsets[2] + trace.size > subject.bytes
+end
+
+---The sites of a line that can have gone outside, with the one that the message quotes first.
+local function stray_sites(evidence, raw, subject)
+    local quoted, others = {}, {}
+    local sites = sites_where(evidence, function(trace)
+        local is_here = trace.region.number == raw.region.number and trace.line == raw.line
+        return is_here and leaves_memory(trace, subject)
+    end)
+    for _, at in ipairs(sites) do
+        local lowest, highest = table.unpack(at.trace.offsets)
+        table.insert(lowest <= raw.offset and raw.offset <= highest and quoted or others, at)
+    end
+    return table.move(others, 1, #others, #quoted + 1, quoted)
+end
+
 local EXPLAIN = {}
 
 EXPLAIN["out-of-bounds"] = function(evidence, draft)
@@ -67,15 +87,18 @@ EXPLAIN["out-of-bounds"] = function(evidence, draft)
     if too_small then
         return { too_small }
     end
-    local sites = sites_where(evidence, function(trace)
-        local reaches = trace.offsets[1] <= raw.offsets[1] or trace.offsets[2] >= raw.offsets[2]
-        return trace.region.number == raw.region.number and trace.line == raw.line and reaches
+    local found = one_of_each(stray_sites(evidence, raw, subject), function(at)
+        return storage.offset_pointer(at)
+            or storage.small_tile(at)
+            or in_steps(at)
+            or extent.overrun(at)
+            or window.over_edge(at)
     end)
-    local found = one_of_each(sites, function(at)
-        return storage.small_tile(at) or in_steps(at) or extent.overrun(at)
-    end)
-    return found[1] and found
-        or { storage.wrapped_index(subject, raw) or storage.one_beyond(subject, raw) }
+    if found[1] then
+        return found
+    end
+    local by_index = storage.wrapped_index(subject, raw) or storage.one_beyond(subject, raw)
+    return { by_index }
 end
 
 function EXPLAIN.misaligned(_, draft)
@@ -83,8 +106,12 @@ function EXPLAIN.misaligned(_, draft)
 end
 
 function EXPLAIN.uninitialized(evidence, draft)
-    local is_raced = raws_like(evidence, "race", draft.raw.region)[1] ~= nil
-    return { storage.starts_unwritten(draft.target, is_raced and draft.target.space == "shared") }
+    local is_raced = false
+    for _, race in ipairs(raws_like(evidence, "race", draft.raw.region)) do
+        local is_written_above = race.line and draft.line and race.line < draft.line
+        is_raced = is_raced or draft.target.space == "shared" or is_written_above or false
+    end
+    return { storage.starts_unwritten(draft.target, draft.raw, is_raced) }
 end
 
 function EXPLAIN.race(evidence, draft)
@@ -98,14 +125,14 @@ function EXPLAIN.race(evidence, draft)
     end)
     local is_used = race.rival and (race.rival.is_atomic or not race.rival.writes)
     return one_of_each(writes, function(at)
-        local in_index = sharing.missing_index(at) or sharing.short_loop(at)
+        local in_index = sharing.missing_index(at, reads) or sharing.short_loop(at)
         local is_one_writer = not sharing.overlaps(at)
         if in_index or (is_one_writer and is_used) then
             return in_index or sharing.used_by_another(at, race, reads, evidence.barrier_lines)
         end
         return storage.small_tile(at)
             or in_steps(at)
-            or extent.overrun(at)
+            or extent.into_next_row(at)
             or not is_one_writer and sharing.common_element(at, reads)
     end)
 end
@@ -115,14 +142,15 @@ function EXPLAIN.unwritten(evidence, draft)
     local writes = sites_where(evidence, function(trace)
         return trace.region.param == draft.target.param and trace.writes
     end)
-    local by_channel = writes[1] and storage.channels(writes, draft.count)
-    if by_channel then
-        return { by_channel }
+    local of_all_sites = storage.before_pointer(draft.target, writes)
+        or writes[1] and storage.channels(writes, draft.count)
+    if of_all_sites then
+        return { of_all_sites }
     end
     local agreed
     for _, at in ipairs(writes) do
         at.is_only_write = #writes == 1
-        local cause = in_steps(at) or sharing.missing_index(at) or extent.shortfall(at)
+        local cause = in_steps(at) or sharing.missing_index(at, {}) or extent.shortfall(at)
         if not cause or (agreed and cause.id ~= agreed.id) then
             return {}
         end

@@ -28,9 +28,22 @@ local function advice_for(reads, axes)
     return "extra-dimension", advice:format(format.list(names), names[2] and "them" or "it")
 end
 
+---All of a launch's threads along x, if the kernel indexes by that alone.
+local function in_one_line(plan)
+    local reads, launch = plan.kernel.reads, plan.geometry
+    for axis = 1, 3 do
+        if (axis == 1) ~= (reads.threadIdx[axis] and reads.blockIdx[axis] or false) then
+            return nil
+        end
+    end
+    local blocks, threads = geometry.volume(launch.grid), geometry.volume(launch.block)
+    return geometry.new({ blocks, 1, 1 }, { threads, 1, 1 }, launch.shared)
+end
+
 ---@param plan gridsh.Plan
+---@param needs_every_thread boolean? the threads that differ are too few for the job
 ---@return gridsh.Draft?
-function dimensions.unused(plan)
+function dimensions.unused(plan, needs_every_thread)
     local reads, launch = plan.kernel.reads, plan.geometry
     local names, extents, axes, repeats = {}, {}, {}, 1
     local trimmed = { threadIdx = {}, blockIdx = {} }
@@ -59,7 +72,8 @@ function dimensions.unused(plan)
         advice
     )
     if id == "extra-dimension" then
-        cause.launch = geometry.new(trimmed.blockIdx, trimmed.threadIdx, launch.shared)
+        cause.launch = needs_every_thread and in_one_line(plan)
+            or geometry.new(trimmed.blockIdx, trimmed.threadIdx, launch.shared)
     end
     return {
         kind = "unused-dimension",

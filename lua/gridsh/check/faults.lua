@@ -66,7 +66,8 @@ end
 
 local function access_of(plan, subject, raw)
     local place = target.locate(subject, raw.offset)
-    if raw.size > subject.element_bytes and subject.bytes > 0 then
+    local is_whole_access = raw.kind == "out-of-bounds" or raw.kind == "misaligned"
+    if is_whole_access and raw.size > subject.element_bytes and subject.bytes > 0 then
         place = ("%d bytes from %s"):format(raw.size, place)
     end
     return ("%s %s %s"):format(who(plan, raw), faults.verb(raw), place)
@@ -177,6 +178,7 @@ local function draft_of(plan, parts)
     local raw, count = parts[1], 0
     for _, part in ipairs(parts) do
         count = count + part.count
+        raw.has_writes = raw.has_writes or part.writes
         if raw.offsets then
             raw.offsets[1] = math.min(raw.offsets[1], part.offsets[1])
             raw.offsets[2] = math.max(raw.offsets[2], part.offsets[2])

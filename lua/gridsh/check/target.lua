@@ -12,6 +12,7 @@ local target = {}
 ---@field arg string? the name of the parameter or the variable
 ---@field array gridsh.Array?
 ---@field param integer?
+---@field start integer? bytes into the array at which the argument points
 ---@field bytes integer 0 for a null pointer, or where there is no memory
 ---@field element_bytes integer
 ---@field space string "global", "shared", "local", "const", "stack" or "none"
@@ -56,9 +57,10 @@ end
 ---@param number integer
 ---@return gridsh.Target
 function target.of_param(plan, number)
-    local subject =
-        of_array(plan.kernel.params[number].name, native.pointee(plan.arguments[number]))
+    local argument = plan.arguments[number]
+    local subject = of_array(plan.kernel.params[number].name, native.pointee(argument))
     subject.param = number
+    subject.start = subject.array and native.address(argument) - native.address(subject.array)
     return subject
 end
 

@@ -122,6 +122,9 @@ local function guard_advice(site, driver, axis)
         return "Put this access under a test of its index."
     end
     local bound = site:argument_equal_to(axis.extent)
+    if not bound and driver.role == "block" then
+        return "Make the array long enough for every block, or launch fewer."
+    end
     if bound then
         return ("Add a guard such as `if (%s >= %s) return;`."):format(
             driver.name,
@@ -199,6 +202,9 @@ local function past_edge(site, walk)
     local edge = shift < 0 and driver.low or driver.high
     local text = "%s. At the edge, where %s is %s, that is %s %s, and %s. "
         .. "Skip the edge, or clamp the index."
+    if site.target.space == "shared" and shift > 0 then
+        text = text .. " If it is a halo, make the tile longer."
+    end
     return {
         id = math.abs(shift) == 1 and "off-by-one" or "edge",
         text = text:format(
@@ -293,7 +299,9 @@ end
 ---One thread for each few elements, as through a cast to float4, and a last block that is not full.
 local function overrun_in_packs(site)
     local driver, second = table.unpack(site.model and site.model.drivers or {})
-    if not driver or second or driver.role ~= "grid" or not model.is_unguarded(driver) then
+    if not site.target.array or not driver or second then
+        return nil
+    elseif driver.role ~= "grid" or not model.is_unguarded(driver) then
         return nil
     end
     local each, packs = driver.step // site.target.element_bytes, site.target.bytes // driver.step
@@ -315,6 +323,18 @@ function extent.overrun(site)
         cause = cause or overrun_of(site, walks[i], walks)
     end
     return cause or not walks[1] and overrun_in_packs(site) or nil
+end
+
+---The same for a race, which only an inner axis can cause: past the outermost lies nothing.
+---@param site gridsh.Site
+---@return gridsh.Cause?
+function extent.into_next_row(site)
+    local walks = match(site)
+    local cause = swapped(site, walks)
+    for i = #walks - 1, 1, -1 do
+        cause = cause or overrun_of(site, walks[i], walks)
+    end
+    return cause
 end
 
 local function short_launch(site, walk, walks)
@@ -375,12 +395,28 @@ local function flat_launch(site)
     }
 end
 
+---The same for a kernel that indexes planes by z.
+local function shallow_launch(site)
+    local launch, reads, planes = site.plan.geometry, site.plan.kernel.reads, site.axes[3]
+    local is_shallow = launch.grid[3] * launch.block[3] == 1 and reads.blockIdx[3]
+    if not is_shallow or not planes or site.trace.offsets[2] >= planes.step then
+        return nil
+    end
+    local text = "the kernel indexes by z too, but the launch has none, so z is always 0, while %s."
+    local grid = { launch.grid[1], launch.grid[2], planes.extent }
+    return {
+        id = "flat-launch",
+        text = text:format(has(site, planes)),
+        launch = geometry.new(grid, { table.unpack(launch.block) }, launch.shared),
+    }
+end
+
 ---An index that stops short of the end of an axis.
 ---@param site gridsh.Site
 ---@return gridsh.Cause?
 function extent.shortfall(site)
     local walks = site.model and site.model.is_solid and match(site) or {}
-    local cause = flat_launch(site) or swapped(site, walks)
+    local cause = flat_launch(site) or shallow_launch(site) or swapped(site, walks)
     for _, walk in ipairs(walks) do
         cause = cause or shortfall_of(site, walk, walks)
     end

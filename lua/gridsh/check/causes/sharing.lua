@@ -2,6 +2,7 @@
 local format = require "gridsh.format"
 local geometry = require "gridsh.launch.geometry"
 local model = require "gridsh.check.model"
+local target = require "gridsh.check.target"
 
 local sharing = {}
 
@@ -35,10 +36,43 @@ local function ignored_variables(site)
     return names, repeats
 end
 
+local function has_same_slopes(a, b)
+    for variable = 1, #model.VARIABLES do
+        if a.slopes[variable] ~= b.slopes[variable] then
+            return false
+        end
+    end
+    return true
+end
+
+---Whether a thread reads the element before it writes it: on the same line, or above.
+local function is_update(site, reads)
+    for _, read in ipairs(reads) do
+        local write_line, read_line = site.trace.line or 0, read.trace.line or 0
+        local is_same_element = site.model and read.model and read.model.base == site.model.base
+        if read_line == write_line or (read_line < write_line and is_same_element) then
+            return true
+        end
+    end
+    return false
+end
+
+local function reads_every_index(site)
+    local launch, reads = site.plan.geometry, site.plan.kernel.reads
+    for axis = 1, 3 do
+        local ignores_threads = launch.block[axis] > 1 and not reads.threadIdx[axis]
+        if ignores_threads or (launch.grid[axis] > 1 and not reads.blockIdx[axis]) then
+            return false
+        end
+    end
+    return true
+end
+
 ---An index that leaves out a block or thread index, but not all of them.
 ---@param site gridsh.Site
+---@param reads gridsh.Site[] of the same memory
 ---@return gridsh.Cause?
-function sharing.missing_index(site)
+function sharing.missing_index(site, reads)
     if not site.model or not site.model.drivers[1] then
         return nil
     end
@@ -46,17 +80,25 @@ function sharing.missing_index(site)
     if not names[1] then
         return nil
     end
-    local text = "%s, whatever its %s, so up to %s share each element. Put %s into the index, "
-        .. "or let only one of those threads write."
-    return {
-        id = "missing-index",
-        text = text:format(
-            site:formula(),
-            format.list(names),
-            format.counted(repeats, "thread"),
-            names[2] and "them" or "that"
-        ),
-    }
+    local fact = ("%s, whatever its %s, so up to %s share each element. "):format(
+        site:formula(),
+        format.list(names),
+        format.counted(repeats, "thread")
+    )
+    local lowest, highest = table.unpack(site.trace.offsets)
+    local has_room = lowest > 0 or highest < target.last_offset(site.target)
+    if has_room then
+        local advice = "Put %s into the index, or let only one of those threads write."
+        return {
+            id = "missing-index",
+            text = fact .. advice:format(names[2] and "them" or "that"),
+        }
+    elseif is_update(site, reads) and reads_every_index(site) then
+        local advice = "Each reads it and writes it back, so updates get lost: use an atomic such "
+            .. "as atomicAdd, or let one thread loop over its parts."
+        return { id = "lost-update", text = fact .. advice }
+    end
+    return { id = "missing-index", text = fact .. "Let only one of those threads write." }
 end
 
 ---A loop over the grid's threads that moves on by one block only.
@@ -81,14 +123,10 @@ end
 ---@param reads gridsh.Site[] of the same memory
 ---@return gridsh.Cause?
 function sharing.common_element(site, reads)
-    local is_update = false
-    for _, read in ipairs(reads) do
-        is_update = is_update or read.trace.line == site.trace.line
-    end
     local is_one_element = site.model and not site.model.drivers[1]
-    if is_update and (is_one_element or not site.model) then
+    if is_update(site, reads) and (is_one_element or not site.model) then
         local text = "several threads read an element and write it back, so updates get lost. "
-            .. "If they are meant to share it, use an atomic such as atomicAdd."
+            .. "If they are meant to share it, use an atomic such as atomicAdd or atomicMax."
         return { id = "lost-update", text = text }
     elseif is_one_element and site.target.is_scalar and site.target.space == "shared" then
         local text = "a __shared__ variable is one for the whole block. Make it an ordinary local "
@@ -99,15 +137,6 @@ function sharing.common_element(site, reads)
             "every thread that gets here writes the same element. Let only one of them write."
         return { id = "same-element", text = text }
     end
-end
-
-local function has_same_slopes(a, b)
-    for variable = 1, #model.VARIABLES do
-        if a.slopes[variable] ~= b.slopes[variable] then
-            return false
-        end
-    end
-    return true
 end
 
 local function neighbour_offsets(site, reads)
@@ -166,7 +195,17 @@ local function stays_in_first_warp(site)
     return true
 end
 
-local function missing_barrier(site, race, barrier_lines)
+local function is_within_one_warp(site, race, reads)
+    for _, read in ipairs(reads) do
+        if read.trace.line == race.rival.line and not stays_in_first_warp(read) then
+            return false
+        end
+    end
+    local is_seen = not race.rival.is_atomic -- atomics are not among the reads
+    return is_seen and race.rank // WARP == race.rival.rank // WARP and stays_in_first_warp(site)
+end
+
+local function missing_barrier(site, race, reads, barrier_lines)
     local write, read = race.line, race.rival.line
     local text
     if not write or not read or write == read then
@@ -185,17 +224,26 @@ local function missing_barrier(site, race, barrier_lines)
     else
         return nil
     end
-    if race.rank // WARP == race.rival.rank // WARP and stays_in_first_warp(site) then
+    if is_within_one_warp(site, race, reads) then
         text = text
             .. " The threads of a warp do not keep in step either: there, __syncwarp() will do."
     end
     return { id = "missing-barrier", text = text }
 end
 
-local function across_blocks(site)
+local function across_blocks(site, part)
     local text = "one block counts on what another writes to %s, but blocks run in any order, and "
-        .. "__syncthreads() holds only one block together. Do the first part in a launch of its own."
-    return { id = "across-blocks", text = text:format(site.target.name) }
+        .. "__syncthreads() holds only one block together. Do %s in a launch of its own."
+    return { id = "across-blocks", text = text:format(site.target.name, part) }
+end
+
+local function goes_round(site, reads)
+    for _, each in ipairs { site, table.unpack(reads) } do
+        if each.samples[1] and each.samples[1].count > 1 then
+            return true
+        end
+    end
+    return false
 end
 
 ---Each thread writes elements of its own, and another thread uses them.
@@ -210,9 +258,11 @@ function sharing.used_by_another(site, race, reads, barrier_lines)
     if not site.samples[1] then
         return nil
     elseif site.target.space == "shared" or (follows_write and is_same_block(race)) then
-        return missing_barrier(site, race, barrier_lines)
+        return missing_barrier(site, race, reads, barrier_lines)
     elseif follows_write or rival.is_atomic then
-        return across_blocks(site)
+        return across_blocks(site, "the first part")
+    elseif barrier_lines[1] and not is_same_block(race) and goes_round(site, reads) then
+        return across_blocks(site, "each round")
     end
     return in_place(site, race, reads)
 end

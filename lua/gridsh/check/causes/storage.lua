@@ -13,9 +13,11 @@ local count = format.count
 ---@param raws gridsh.RawFinding[] every access outside it
 ---@return gridsh.Cause?
 function storage.dynamic_shared(plan, subject, raws)
-    local needed, size, given = 0, 1, subject.bytes
+    local MOST_PARTS = 3 -- arrays cut from it, of which the launch counts one
+    local needed, size, given, is_written = 0, 1, subject.bytes, false
     for _, raw in ipairs(raws) do
         needed, size = math.max(needed, raw.offsets[2] + raw.size), raw.size
+        is_written = is_written or raw.has_writes
         if raw.offsets[1] < 0 then
             return nil
         end
@@ -31,6 +33,11 @@ function storage.dynamic_shared(plan, subject, raws)
         needed = given * size
         text = text:format(count(given), subject.name, count(given), count(needed))
         cause = { id = "bytes-for-elements", text = text }
+    elseif is_written and needed <= MOST_PARTS * given then
+        local text = "the launch gives %s %s bytes, and the kernel uses %s. "
+            .. "Unless its index is wrong, give it that many."
+        cause =
+            { id = "shared-size", text = text:format(subject.name, count(given), count(needed)) }
     else
         return nil
     end
@@ -67,6 +74,43 @@ function storage.small_tile(site)
             site.target.name,
             format.counted(elements, "element")
         ),
+    }
+end
+
+local function start_of(subject)
+    local text = "%s was passed as a pointer to %s of its array"
+    return text:format(subject.name, target.locate(subject, subject.start))
+end
+
+---An index that would stay inside, if the argument pointed at the start of its array.
+---@param site gridsh.Site
+---@return gridsh.Cause?
+function storage.offset_pointer(site)
+    local subject, lowest, highest = site.target, table.unpack(site.trace.offsets)
+    local start, reach = subject.start or 0, highest + site.trace.size
+    if start <= 0 or lowest < start or reach - start > subject.bytes or reach <= subject.bytes then
+        return nil
+    end
+    local text = "%s, which leaves %s, but the kernel uses %s."
+    local left = format.counted((subject.bytes - start) // subject.element_bytes, "element")
+    local used = count((reach - start) // subject.element_bytes)
+    return { id = "offset-pointer", text = text:format(start_of(subject), left, used) }
+end
+
+---@param subject gridsh.Target
+---@param writes gridsh.Site[]
+---@return gridsh.Cause?
+function storage.before_pointer(subject, writes)
+    local lowest = math.maxinteger
+    for _, site in ipairs(writes) do
+        lowest = math.min(lowest, site.trace.offsets[1])
+    end
+    if lowest == 0 or lowest ~= subject.start then
+        return nil
+    end
+    return {
+        id = "offset-pointer",
+        text = start_of(subject) .. ", and nothing before it is written.",
     }
 end
 
@@ -118,9 +162,10 @@ function storage.ragged_rows(subject, raw)
 end
 
 ---@param subject gridsh.Target
+---@param raw gridsh.RawFinding
 ---@param is_raced boolean
 ---@return gridsh.Cause
-function storage.starts_unwritten(subject, is_raced)
+function storage.starts_unwritten(subject, raw, is_raced)
     local text = "%s was made by gpu.empty, and holds whatever was in that memory, NaN included. "
         .. "Write it before reading it, or make it with gpu.zeros."
     if is_raced then
@@ -128,6 +173,10 @@ function storage.starts_unwritten(subject, is_raced)
     elseif subject.space == "shared" then
         text = "shared memory starts with whatever was there. Write every element of %s that is "
             .. "read, and then call __syncthreads()."
+    end
+    if not is_raced and raw.size > subject.element_bytes then
+        text = text
+            .. " A copy of a whole struct or vector reads its padding and unused members too."
     end
     return { id = is_raced and "race" or "never-set", text = text:format(subject.name) }
 end

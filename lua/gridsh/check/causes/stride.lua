@@ -99,6 +99,16 @@ local function numbers_the_launch(site, inner, outer)
         and (site.plan.kernel.reads.gridDim[1] or not site:argument_equal_to(inner.launched))
 end
 
+---Columns laid one after another, as in Fortran, fill the array just as rows do.
+local function is_column_major(site, inner, outer)
+    local rows = site.axes[2]
+    if not (rows and outer) or site.axes[3] or inner.axis ~= 2 or outer.axis ~= 1 then
+        return false
+    end
+    local is_one_column = inner.high + 1 == rows.extent and not model.is_unguarded(inner)
+    return is_one_column and outer.step == inner.step * rows.extent
+end
+
 local ORDERS = {
     { { 1 } },
     { { 1, 2 } },
@@ -142,7 +152,12 @@ end
 function stride.of_array(site)
     local drivers = site.model and not site.model.is_ragged and site:drivers_of_pixels() or {}
     local axes = site.target.array and axes_for(site, drivers)
-    if not axes or numbers_the_launch(site, table.unpack(drivers)) then
+    local inner, outer = table.unpack(drivers)
+    if
+        not axes
+        or numbers_the_launch(site, inner, outer)
+        or is_column_major(site, inner, outer)
+    then
         return nil
     end
     for i, driver in ipairs(lined_up(site, drivers, axes)) do
