@@ -92,9 +92,13 @@ t.test("the advice names what costs most", function()
         },
         { "32 threads in 1 block", "for (int k = t; k < 1 << 17; k += 32) out[k] = in[k];", WARP },
         { "atomics queue", "atomicAdd(out, in[i]);", MANY },
+        { "own copy in shared", "atomicAdd(out + i * t % 1021, 1);", MANY, 1024 },
+        { "members of a struct", "out[i] = in[7 * t] + in[7 * t + 1] + in[7 * t + 2];", MANY },
+        { "huge argument", "out[i] = sinf(1e6f * (i + 1));", MANY },
+        { "make block.x 32", "out[threadIdx.y * 64 + i] = 1;", { grid = 64, block = { 1, 64 } } },
         { "constant memory", "out[i] = table[t % 32];", MANY },
     } do
-        t.contains(profile(case[2], case[3], SIZE).advice[1], case[1])
+        t.contains(profile(case[2], case[3], case[4] or SIZE).advice[1], case[1])
     end
     local clean = profile("out[i] = in[i];", MANY, SIZE)
     assert(#clean.advice == 1 and clean.advice[1]:find("^nothing"), clean)

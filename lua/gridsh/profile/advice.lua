@@ -10,6 +10,7 @@ local advice = {}
 local count, percent = format.count, format.percent
 
 local WARP, WORTHWHILE, MOST_ADVICE = 32, 1.2, 2
+local SECTOR_BYTES, USUAL_SHARED_BYTES = 32, 48 << 10
 local AT_THE_LIMIT, TINY_MS, LOW_OCCUPANCY = 0.85, 0.01, 0.4
 -- What keeps a large GPU busy, for when there is none to ask.
 local USUAL_THREADS, LONG_THREAD = 32768, 400
@@ -75,20 +76,41 @@ local function few_threads(plan, profile)
     }
 end
 
+local function cure_of_scatter(access)
+    local fits_in_shared = access.array and access.array.bytes <= USUAL_SHARED_BYTES
+    if access.kind == "atomics" and fits_in_shared then
+        return "Give each block its own copy in shared memory, and add that in once at the end."
+    end
+    return "Where the order is yours to choose, give neighbouring threads neighbouring elements; "
+        .. "where the data choose, sorting them helps."
+end
+
+local function cure_of_stride(plan, access)
+    if plan.geometry.block[1] == 1 and plan.kernel.reads.threadIdx[1] then
+        return "A block is 1 thread wide, so a warp runs down a column: make block.x 32."
+    elseif math.abs(access.stride) < SECTOR_BYTES then
+        return "If those are the members of a struct or a pixel, give each an array of its own, or "
+            .. "move them together as one vector."
+    end
+    return "Let consecutive threadIdx.x touch consecutive elements, through a shared tile if the "
+        .. "reads and the writes need different orders."
+end
+
 local function uncoalesced(plan, access)
-    local fact = "neighbouring threads are scattered over " .. access.name
-    local cure = "Let consecutive threadIdx.x touch consecutive elements, through a shared tile if "
-        .. "the reads and the writes need different orders."
-    if access.stride and math.abs(access.stride) > access.width then
+    local fact, cure
+    if not access.stride then
+        fact = "neighbouring threads are scattered over " .. access.name
+        cure = cure_of_scatter(access)
+    elseif math.abs(access.stride) > access.width then
         local distance = format.counted(math.abs(access.stride), "byte")
         fact = ("neighbouring threads are %s apart in %s"):format(distance, access.name)
-    elseif access.stride then
-        fact = ("the runs of %s that a warp touches are short, or start within a sector"):format(
-            access.name
-        )
+        cure = cure_of_stride(plan, access)
+    else
+        local text = "the runs of %s that a warp touches are short, or start within a sector"
+        fact = text:format(access.name)
         cure = plan.geometry.block[1] < WARP and "Make block.x 32." or "Pad the rows."
     end
-    local used = percent(access.needed_bytes / (access.sectors * 32))
+    local used = percent(access.needed_bytes / (access.sectors * SECTOR_BYTES))
     return ("%s, so its %s use %s of the bytes that they move. %s"):format(
         fact,
         access.kind,
@@ -108,6 +130,27 @@ local function conflicted(access)
     return text:format(access.kind, access.name, access.taken / access.fewest, cure)
 end
 
+---The toolkit's sine and cosine reduce a huge argument with this table, in a local array.
+local function reduces_angle(profile, line)
+    for _, access in ipairs(profile.accesses) do
+        if access.line == line and access.arg and access.arg:find("^__cudart_i2opi") then
+            return true
+        end
+    end
+    return false
+end
+
+local function in_local_memory(plan, profile, access)
+    if reduces_angle(profile, access.line) then
+        return "a sine or cosine of a huge argument takes a slow path. Keep the angle small, or use "
+            .. "sinpif and cospif."
+    elseif plan.kernel.prints and access.kind == "writes" then -- the arguments of printf
+        return nil
+    end
+    return "a local array is indexed by a variable, so it lives in memory and not in registers. "
+        .. "Unroll the loop, or use shared memory."
+end
+
 local function wasteful_access(plan, profile, access)
     local wasted = (access.taken - access.fewest) * counts.CYCLES[access.space]
     local text
@@ -122,10 +165,10 @@ local function wasteful_access(plan, profile, access)
             access.name
         ) .. "at a time. Put it in shared or global memory."
     else
-        text = "a local array is indexed by a variable, so it lives in memory and not in registers. "
-            .. "Unroll the loop, or use shared memory."
+        text = in_local_memory(plan, profile, access)
     end
-    return { gain = gain_of(profile, wasted), text = at(access.line) .. text, cure = access.space }
+    local gain = gain_of(profile, wasted)
+    return text and { gain = gain, text = at(access.line) .. text, cure = access.space }
 end
 
 local function contended_atomics(profile, access)
