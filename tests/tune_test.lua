@@ -1,11 +1,12 @@
 -- k:tune: what it tries, what it rejects, and what it gives back.
 local t = require "harness"
 
-local scale = gpu.kernel [[
+local SCALE = [[
 __global__ void scale(float *out, const float *in, int n) {
     int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
     if (x < n && y < n) out[y * n + x] = 2 * in[y * n + x];
 }]]
+local scale = gpu.kernel(SCALE)
 
 local function reasons(result, key)
     local found = {}
@@ -46,6 +47,40 @@ __global__ void k(float *out, int n) {
     t.contains(found[128], "writes 500 elements of `out`", "1,000")
     t.contains(found[192], "differs in 1 element", "[7] is 1.1")
     t.contains(found[2048], "the limit is 1,024")
+end)
+
+t.test("it compares arrays inside structs, and __device__ variables", function()
+    local source = [[
+struct Span { float *p; int n; };
+__device__ float total;
+__global__ void k(Span v) {
+    int t = threadIdx.x;
+    if (t < v.n && t < blockDim.x) %s;
+}]]
+    local config = { grid = 1, block = 200, blocks = { 128, 256 } }
+    for name, body in pairs { ["`v.p`"] = "v.p[t] += 1", ["`total`"] = "atomicAdd(&total, v.p[t])" } do
+        local k = gpu.kernel(source:format(body))
+        local found = reasons(k:tune(config, { p = gpu.rand(200), n = 200 }))
+        t.contains(found[128], name .. " differs")
+        t.equal(found[256], false)
+    end
+end)
+
+t.test("a marker such as FLT_MAX in the output does not widen the tolerance", function()
+    local k = gpu.kernel [[
+#define STEPS 4
+__global__ void k(float *out) { out[threadIdx.x] = threadIdx.x ? STEPS : 3e38f; }]]
+    local result = k:tune({ grid = 1, block = 32, space = { STEPS = { 4, 1 } } }, gpu.zeros(32))
+    t.contains(reasons(result, "STEPS")[1], "differs in 31 elements")
+end)
+
+t.test("it warns of an output of zeros, and of a name that the source lacks", function()
+    local output = t.gridsh(
+        "-e",
+        [[local k = gpu.kernel "__global__ void k(float *a) { a[threadIdx.x] *= 2; }"
+        k:tune({grid = 1, block = 32, space = {TIEL = {1, 2}}}, gpu.zeros(32))]]
+    )
+    t.contains(output, "the space has TIEL", "nothing but zeros")
 end)
 
 t.test("the block and the shared size can follow a define", function()
@@ -122,7 +157,8 @@ end)
 
 t.test("results save as CSV and JSON", function()
     local config = { block = { 8, 8 }, blocks = { { 64, 64 } }, space = { NAME = { '"a,b"' } } }
-    local result = scale:tune(config, gpu.zeros { 8, 8 }, gpu.ones { 8, 8 }, 8)
+    local scale_with_name = gpu.kernel(SCALE .. " // NAME")
+    local result = scale_with_name:tune(config, gpu.zeros { 8, 8 }, gpu.ones { 8, 8 }, 8)
     result:save(t.path("tuned.csv"))
     result:save(t.path("tuned.json"))
     t.contains(

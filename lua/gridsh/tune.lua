@@ -173,6 +173,20 @@ local function reference_plan(kernel, config, arguments, sets)
     error(first_error, 0)
 end
 
+---A misspelt name would give equal candidates, and one of them would win by chance.
+local function warn_of_idle_names(kernel, config)
+    local source = kernel.recipe.source
+    local may_be_used_elsewhere = source:find('#%s*include%s*"')
+    for _, key in ipairs { "grid", "block", "shared" } do
+        may_be_used_elsewhere = may_be_used_elsewhere or type(config[key]) == "function"
+    end
+    for name in pairs(not may_be_used_elsewhere and config.space or {}) do
+        if not source:find(name, 1, true) then
+            errors.warn("the space has %s, which the source of %s never names", name, kernel.name)
+        end
+    end
+end
+
 ---@param kernel gridsh.Kernel
 ---@param config gridsh.Config
 ---@param arguments table packed
@@ -185,6 +199,7 @@ function tune.run(kernel, config, arguments)
         errors.warn("%s calls printf, which is timed too, and prints in every run", kernel.name)
     end
     local sets = candidates.define_sets(config.space)
+    warn_of_idle_names(kernel, config)
     local reference, reference_set = reference_plan(kernel, config, arguments, sets)
     guard.warn_of_unused_dimension(reference)
     local snapshot <close> = launch.snapshot(reference)

@@ -8,12 +8,13 @@ local shape = require "gridsh.shape"
 local expected = {}
 
 ---@class gridsh.Expectation
----@field param integer
+---@field param integer?
 ---@field name string
 ---@field array gridsh.Array the argument
 ---@field reference gridsh.Array
+---@field is_skipped boolean?
 ---@field own_nans integer? elements in which the reference does not match itself
----@field scale number? its largest finite magnitude, once that is known
+---@field scale number? the magnitude that `atol` is a share of, once that is known
 
 local function number_of(plan, name)
     local names = {}
@@ -63,6 +64,25 @@ end
 
 -- Sums in another order differ by about this much of the largest value.
 local TOLERANCES = { f16 = 1e-2, bf16 = 5e-2, f32 = 1e-4, f64 = 1e-10 }
+-- A largest value above this, and far from the rest, stands for "none" as FLT_MAX or 1e9 often do.
+local LEAST_MARKER, MARKER_GAP = 1e9, 1e3
+
+local function largest_magnitude(a)
+    local stats = a:stats()
+    local largest = math.max(math.abs(stats.min or 0), math.abs(stats.max or 0))
+    return largest < math.huge and largest or 0
+end
+
+local function scale_of(reference)
+    local largest = largest_magnitude(reference)
+    if largest < LEAST_MARKER then
+        return largest
+    end
+    local inputs = { a = reference, top = largest }
+    local rest <close> = require("gridsh.builtins.map").map("fabs(a) < top ? a : 0", inputs)
+    local next_largest = largest_magnitude(rest)
+    return next_largest * MARKER_GAP < largest and next_largest or largest
+end
 
 ---How an output differs from its reference, within the configuration's `rtol` and `atol`.
 ---@param expectation gridsh.Expectation
@@ -72,9 +92,7 @@ function expected.compare(expectation, config)
     local a, reference = expectation.array, expectation.reference
     local usual = math.max(TOLERANCES[a.dtype] or 0, TOLERANCES[reference.dtype] or 0)
     if usual > 0 and config.atol == nil and not expectation.scale then
-        local stats = reference:stats()
-        local largest = math.max(math.abs(stats.min or 0), math.abs(stats.max or 0))
-        expectation.scale = largest < math.huge and largest or 0
+        expectation.scale = scale_of(reference)
     end
     local atol = config.atol or usual / 10 * (expectation.scale or 0)
     return require("gridsh.look.diff").of(

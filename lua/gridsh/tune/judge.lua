@@ -5,6 +5,7 @@ local format = require "gridsh.format"
 local guard = require "gridsh.launch.guard"
 local launch = require "gridsh.launch"
 local native = require "gridsh.native"
+local variable = require "gridsh.variable"
 local written = require "gridsh.array.written"
 
 local judge = {}
@@ -18,6 +19,7 @@ local PATIENCE = 200
 ---@field maps table<integer, gridsh.Array> by parameter
 ---@field expectations gridsh.Expectation[]
 ---@field elements table<integer, integer> by parameter: how many the reference wrote
+---@field variables table<gridsh.Variable, gridsh.Expectation>
 ---@field timeout number?
 ---@field owned gridsh.Array[]
 local Judge = {}
@@ -36,30 +38,72 @@ local function first_difference(self)
     for _, expectation in ipairs(self.expectations) do
         local diff = expected.compare(expectation, self.config)
         local differing = diff.count - (expectation.own_nans or 0)
-        if differing > 0 then
+        if differing > 0 and not expectation.is_skipped then
             local elements = format.counted(differing, "element")
             return ("`%s` differs in %s; %s"):format(expectation.name, elements, diff.first)
         end
     end
 end
 
+local function remember(self, name, a)
+    local expectation = { name = name, array = a, reference = a:copy() }
+    table.insert(self.owned, expectation.reference)
+    expectation.own_nans = expected.compare(expectation, self.config).count
+    table.insert(self.expectations, expectation)
+    return expectation
+end
+
 ---An output that the configuration gives no reference for has to match the first run's.
 local function remember_outputs(self, plan)
-    local is_given = {}
+    local is_known = {}
     for _, expectation in ipairs(self.expectations) do
-        is_given[expectation.array] = true
+        is_known[expectation.array] = true
+    end
+    local function remember_once(name, a)
+        if not is_known[a] then
+            is_known[a] = true
+            remember(self, name, a)
+        end
     end
     for _, output in ipairs(launch.outputs(plan)) do
         self.elements[output.param] = self.maps[output.param]:sum()
-        if not is_given[output.array] then
-            local expectation =
-                { param = output.param, array = output.array, reference = output.array:copy() }
-            expectation.name = plan.kernel.params[output.param].name
-            expectation.own_nans = expected.compare(expectation, self.config).count
-            table.insert(self.expectations, expectation)
-            table.insert(self.owned, expectation.reference)
+        remember_once(plan.kernel.params[output.param].name, output.array)
+    end
+    for _, reached in ipairs(plan.reached) do
+        if reached.writable then
+            remember_once(reached.name, reached.array)
         end
     end
+end
+
+local function remember_variables(self, plan)
+    for _, each in ipairs(variable.all(plan.kernel.recipe.state, plan.kernel.unit)) do
+        if not each.holdings[each.symbol].declared.is_constant then
+            local value = each:copy()
+            table.insert(self.owned, value)
+            self.variables[each] = remember(self, each.name, value)
+        end
+    end
+end
+
+---A variable whose size follows a define cannot be compared, and is passed over.
+local function fetch_variables(self)
+    for each, expectation in pairs(self.variables) do
+        expectation.is_skipped = each.bytes ~= expectation.array.bytes
+        if not expectation.is_skipped then
+            each.holdings[each.symbol].unit.handle:copy(each.symbol, 0, expectation.array, true)
+        end
+    end
+end
+
+local function is_all_zero(self)
+    for _, expectation in ipairs(self.expectations) do
+        local stats = expectation.reference:stats()
+        if stats.min ~= 0 or stats.max ~= 0 then
+            return false
+        end
+    end
+    return true
 end
 
 ---Runs the reference, and raises its fault if it has one.
@@ -68,7 +112,7 @@ end
 ---@return gridsh.Judge to be closed
 function judge.new(plan, snapshot)
     local self = { config = plan.config, snapshot = snapshot, maps = {}, elements = {}, owned = {} }
-    self.expectations = expected.list(plan)
+    self.expectations, self.variables = expected.list(plan), {}
     for _, output in ipairs(launch.outputs(plan)) do
         self.maps[output.param] = written.new_map(output.array)
         table.insert(self.owned, self.maps[output.param])
@@ -79,6 +123,12 @@ function judge.new(plan, snapshot)
         errors.raise("mismatch", "tune: the launch as given is not what was expected: %s", problem)
     end
     remember_outputs(self, plan)
+    remember_variables(self, plan)
+    if is_all_zero(self) then
+        local text = "%s gives nothing but zeros here, so a candidate that computes wrongly may "
+            .. "pass. Tune with real data, or gpu.rand."
+        errors.warn(text, plan.kernel.name)
+    end
     return setmetatable(self, Judge)
 end
 
@@ -107,6 +157,7 @@ function Judge:try(plan)
             )
         end
     end
+    fetch_variables(self)
     local problem = first_difference(self)
     if problem then
         errors.raise("mismatch", "%s", problem)
