@@ -185,6 +185,19 @@ local FAULTS = {
         "a second __syncthreads()",
     },
     { "edge", LINE, "if (x < n) out[x] = in[x - 3];", "element -3" },
+    { "global-index", LINE, "tile[x] = 0; if (x < n) out[x] = 0;", "Leave blockIdx.x out" },
+    {
+        "across-blocks",
+        with(LINE, { init = "zeros" }),
+        "if (x < n) out[x] = 1;\n if (x < n - 1) assert(out[x + 1] < 2);",
+        "first part",
+    },
+    {
+        "missing-index",
+        PLANE,
+        "y = blockIdx.x * 16 + threadIdx.y; " .. IN_PLANE .. "out[y * w + x] = 0;",
+        "blockIdx.y",
+    },
     { "border", PLANE, "if (x && y && x < w - 1 && y < h - 1) out[y * w + x] = 0;", "gpu.zeros" },
     {
         "loop-stride",
@@ -338,4 +351,10 @@ t.test("a race between rows is put down to the columns", function()
     local report = run(with(PLANE, { init = "zeros" }), "out[y * w + x] = 0;")
     t.contains(report.findings[1].message, "y >= h")
     t.contains(report.findings[2].message, "x >= w")
+end)
+
+t.test("no smaller block is suggested for a kernel with a fixed tile", function()
+    local body = "tile[threadIdx.x] = 0; __syncthreads(); out[x] = tile[63 - threadIdx.x];"
+    local found = run(with(LINE, { block = 2048 }), body).findings[1]
+    t.equal({ found.causes, found.launch }, { { "block-too-large" } })
 end)

@@ -25,6 +25,7 @@
 ---@field alignment integer
 ---@field reads boolean
 ---@field writes boolean
+---@field has_writes boolean? in the group that this one stands for
 ---@field is_atomic boolean
 ---@field offset integer
 ---@field offsets integer[] the lowest and the highest

@@ -89,6 +89,7 @@ EXPLAIN["out-of-bounds"] = function(evidence, draft)
     end
     local found = one_of_each(stray_sites(evidence, raw, subject), function(at)
         return storage.offset_pointer(at)
+            or storage.indexed_by_block(at)
             or storage.small_tile(at)
             or in_steps(at)
             or extent.overrun(at)

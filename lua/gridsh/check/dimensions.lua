@@ -104,6 +104,11 @@ local function in_smaller_blocks(plan)
         end
         grid[axis] = library.divide_up(launch.grid[axis] * launch.block[axis], block[axis])
     end
+    if plan.kernel.has_shared_tile then
+        local text = "a block is only a tile of the work. Use several smaller ones, and make the "
+            .. "kernel's shared tile the same size."
+        return { id = "block-too-large", text = text }
+    end
     return {
         id = "block-too-large",
         text = "a block is only a tile of the work. Use several, and let the kernel return early "

@@ -37,8 +37,10 @@ local function attempt(...)
     local succeeded, result = pcall(run, ...)
     if succeeded then
         return result
-    elseif not errors.is_error(result) or result.kind == "interrupted" then
-        error(result, 0)
+    end
+    local failure = result --[[@as gridsh.Error]]
+    if not errors.is_error(failure) or failure.kind == "interrupted" then
+        error(failure, 0)
     end
 end
 

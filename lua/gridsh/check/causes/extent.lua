@@ -202,8 +202,8 @@ local function past_edge(site, walk)
     local edge = shift < 0 and driver.low or driver.high
     local text = "%s. At the edge, where %s is %s, that is %s %s, and %s. "
         .. "Skip the edge, or clamp the index."
-    if site.target.space == "shared" and shift > 0 then
-        text = text .. " If it is a halo, make the tile longer."
+    if site.target.space == "shared" then
+        text = text .. " If it is a halo, make room for it in the tile."
     end
     return {
         id = math.abs(shift) == 1 and "off-by-one" or "edge",

@@ -8,13 +8,17 @@ local sharing = {}
 
 local WARP = 32
 
+local function block_of(sample)
+    return table.concat(sample, " ", model.BLOCK + 1)
+end
+
 ---Whether two threads are known to make this access at the same address.
 ---@param site gridsh.Site
 ---@return boolean
 function sharing.overlaps(site)
     local seen, is_shared = {}, site.target.space == "shared"
     for _, sample in ipairs(site.samples) do
-        local block = is_shared and table.concat(sample, " ", model.BLOCK + 1) or ""
+        local block = is_shared and block_of(sample) or ""
         seen[block] = seen[block] or {}
         if seen[block][sample.first] then
             return true
@@ -237,6 +241,22 @@ local function across_blocks(site, part)
     return { id = "across-blocks", text = text:format(site.target.name, part) }
 end
 
+---The quoted threads may share a block while others, at its edge, do not.
+local function is_read_by_another_block(site, reads)
+    local writers = {}
+    for _, sample in ipairs(site.samples) do
+        writers[sample.first] = block_of(sample)
+    end
+    for _, read in ipairs(reads) do
+        for _, sample in ipairs(read.samples) do
+            if writers[sample.first] and writers[sample.first] ~= block_of(sample) then
+                return true
+            end
+        end
+    end
+    return false
+end
+
 local function goes_round(site, reads)
     for _, each in ipairs { site, table.unpack(reads) } do
         if each.samples[1] and each.samples[1].count > 1 then
@@ -257,7 +277,11 @@ function sharing.used_by_another(site, race, reads, barrier_lines)
     local follows_write = rival.line and race.line and rival.line > race.line
     if not site.samples[1] then
         return nil
-    elseif site.target.space == "shared" or (follows_write and is_same_block(race)) then
+    end
+    local function stays_in_block()
+        return is_same_block(race) and not is_read_by_another_block(site, reads)
+    end
+    if site.target.space == "shared" or (follows_write and stays_in_block()) then
         return missing_barrier(site, race, reads, barrier_lines)
     elseif follows_write or rival.is_atomic then
         return across_blocks(site, "the first part")

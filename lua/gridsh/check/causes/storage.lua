@@ -17,7 +17,7 @@ function storage.dynamic_shared(plan, subject, raws)
     local needed, size, given, is_written = 0, 1, subject.bytes, false
     for _, raw in ipairs(raws) do
         needed, size = math.max(needed, raw.offsets[2] + raw.size), raw.size
-        is_written = is_written or raw.has_writes
+        is_written = is_written or raw.has_writes == true
         if raw.offsets[1] < 0 then
             return nil
         end
@@ -50,6 +50,21 @@ function storage.dynamic_shared(plan, subject, raws)
     return cause
 end
 
+---Shared memory indexed as global memory is, so that each block starts further on.
+---@param site gridsh.Site
+---@return gridsh.Cause?
+function storage.indexed_by_block(site)
+    local fitted = site.target.space == "shared" and site.model
+    for axis = 1, fitted and 3 or 0 do
+        if (site.model.slopes[model.BLOCK + axis] or 0) ~= 0 then
+            local text = "%s, but each block has its own %s, which starts at 0. Leave blockIdx.%s "
+                .. "out of this index."
+            text = text:format(site:formula(), site.target.name, geometry.AXES[axis])
+            return { id = "global-index", text = text }
+        end
+    end
+end
+
 ---A shared tile with an element for each thread of a smaller block.
 ---@param site gridsh.Site
 ---@return gridsh.Cause?
@@ -62,7 +77,8 @@ function storage.small_tile(site)
         end
         threads = threads * model.count(driver)
     end
-    if threads <= elements or not fitted or fitted.base ~= 0 then
+    local is_one_block = threads <= geometry.volume(site.plan.geometry.block)
+    if threads <= elements or not is_one_block or not fitted or fitted.base ~= 0 then
         return nil
     end
     local text = "%s. The block has %s, and %s only %s: make their sizes agree."

@@ -255,7 +255,11 @@ local function along_axis(site, axis)
     local slopes, threads = site.model.slopes, site.plan.geometry.block[axis]
     local by_thread, by_block = slopes[axis] or 0, slopes[model.BLOCK + axis] or 0
     local each = by_thread > 0 and by_block % by_thread == 0 and by_block // by_thread or 0
-    if each <= 0 or each == threads or (each > 1 and is_step_of_array(site, by_block)) then
+    -- The right step, and on top of it the one that belongs to y: blockIdx.x stands for blockIdx.y.
+    local by_row = axis == 1 and slopes[2] or 0
+    if by_row > 0 and by_block == by_thread * threads + by_row * site.plan.geometry.block[2] then
+        return nil
+    elseif each <= 0 or each == threads or (each > 1 and is_step_of_array(site, by_block)) then
         return nil
     elseif is_covering_grid(site, axis, by_thread, threads) then
         return block_step(site, axis, each)
