@@ -358,3 +358,8 @@ t.test("no smaller block is suggested for a kernel with a fixed tile", function(
     local found = run(with(LINE, { block = 2048 }), body).findings[1]
     t.equal({ found.causes, found.launch }, { { "block-too-large" } })
 end)
+
+t.test("a grid that is to be rounded up is said to need a guard, if it has none", function()
+    local found = run(with(LINE, { grid = 3 }), "out[x] = in[x];").findings[1]
+    t.contains((found.message:gsub("%s+", " ")), "left over need a guard", "k<<<4, 256>>>")
+end)

@@ -9,7 +9,10 @@ local trial = {}
 -- A trial is given a second, and this many times what the check took.
 local PATIENCE = 4
 
----@alias gridsh.Outcome {strays: table<string, boolean>, unwritten: table<integer, integer>}
+---@class gridsh.Outcome
+---@field strays table<string, boolean> by line and region: the accesses out of bounds
+---@field overrun table<integer, boolean> the same by parameter
+---@field unwritten table<integer, integer> elements by parameter
 
 local function place_of(raw)
     return ("%s %s"):format(raw.line, raw.region.number)
@@ -18,10 +21,11 @@ end
 ---@return gridsh.Outcome
 local function run(plan, suggested, maps, timeout)
     local session <close> = plan.call:begin_check(suggested, timeout, maps, false)
-    local outcome = { strays = {}, unwritten = {} }
+    local outcome = { strays = {}, overrun = {}, unwritten = {} }
     for _, raw in ipairs((session:run())) do
         if raw.kind == "out-of-bounds" then
             outcome.strays[place_of(raw)] = true
+            outcome.overrun[raw.region.param or 0] = true
         end
     end
     for _, output in ipairs(launch.outputs(plan)) do
@@ -99,10 +103,15 @@ function trial.vet(plan, drafts, maps, kernel_ms)
         local outcome = cause.launch and outcome_of(cause.launch)
         if not outcome then
             return true
-        elseif strays_anew(outcome, drafts) or leaves_more_unwritten(outcome, drafts) then
+        end
+        local filled = draft.kind == "unwritten" and draft.target.param
+        local strays = strays_anew(outcome, drafts)
+        if strays and filled and outcome.overrun[filled] then
+            cause.text = cause.text .. " The threads that are then left over need a guard."
+        elseif strays or leaves_more_unwritten(outcome, drafts) then
             cause.launch = nil
         end
-        return draft.kind ~= "unwritten" or outcome.unwritten[draft.target.param] < draft.count
+        return not filled or outcome.unwritten[filled] < draft.count
     end
 
     for _, draft in ipairs(drafts) do
