@@ -17,7 +17,7 @@ local LESSONS = {
     julia = { "49,?7%d%d pixels are inside" },
     julia_tuned = { "31 of 32 lanes idle", "best: julia<<<" },
     relu_break_even = { "kernel and copies: " },
-    add_rows = { "by_row<<<.*12%% used.*by_element<<<.*nothing" },
+    add_rows = { "by_row<<<.*12%% used.*by_element<<<.*writes `out`[^%%]*100%% used" },
     poisson_stride = {
         "no faults in sweep<<<dim3%(9, 9%).*96 is gridDim.x %* blockDim.x.*no faults",
     },
