@@ -1,5 +1,5 @@
 -- The functions and types of preprocessed C. It has compiled, so it is well formed.
-local tokens = require "gridsh.shell.cuda.tokens"
+local tokens = require "gridsh.cxx.tokens"
 
 local outline = {}
 

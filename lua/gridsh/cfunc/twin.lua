@@ -5,7 +5,7 @@ local errors = require "gridsh.errors"
 local log = require "gridsh.compile.log"
 local native = require "gridsh.native"
 local outline = require "gridsh.cfunc.outline"
-local set_of = require "gridsh.shell.set_of"
+local set_of = require "gridsh.set_of"
 
 local twin = {}
 

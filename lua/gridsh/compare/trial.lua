@@ -3,7 +3,7 @@ local errors = require "gridsh.errors"
 local launch = require "gridsh.launch"
 local native = require "gridsh.native"
 local output = require "gridsh.compare.output"
-local set_of = require "gridsh.shell.set_of"
+local set_of = require "gridsh.set_of"
 local state = require "gridsh.compile.state"
 local words = require "gridsh.look.words"
 

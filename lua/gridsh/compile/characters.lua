@@ -65,7 +65,7 @@ local function tidy(text)
 end
 
 local function tokens_of(text)
-    return (require("gridsh.shell.cuda.tokens").of_source(text))
+    return (require("gridsh.cxx.tokens").of_source(text))
 end
 
 ---Makes line ends plain, drops what is invisible, and turns Latin-1 into UTF-8.

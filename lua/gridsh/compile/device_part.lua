@@ -1,6 +1,6 @@
 -- Compiling a program's device code alone. Host functions and variables go first; after that, the
 -- compiler's errors tell what else has to, until it succeeds or finds fault with device code.
-local c_types = require "gridsh.shell.c_types"
+local c_types = require "gridsh.cxx.types"
 local draft = require "gridsh.compile.draft"
 local format = require "gridsh.format"
 local log = require "gridsh.compile.log"

@@ -1,7 +1,7 @@
 -- A program and the headers beside it, as one text from which parts can be struck out.
 -- What is struck out turns to blanks, so every line keeps its file and its number.
 local characters = require "gridsh.compile.characters"
-local declaration = require "gridsh.shell.cuda.declaration"
+local declaration = require "gridsh.cxx.declaration"
 local source_file = require "gridsh.source_file"
 local survey = require "gridsh.compile.survey"
 local system = require "gridsh.system"

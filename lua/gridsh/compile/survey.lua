@@ -1,7 +1,7 @@
 -- What a program's text shows without a compiler: its declarations, and the launches in it.
-local outline = require "gridsh.shell.cuda.outline"
+local outline = require "gridsh.cxx.outline"
 local source_file = require "gridsh.source_file"
-local tokens = require "gridsh.shell.cuda.tokens"
+local tokens = require "gridsh.cxx.tokens"
 
 local survey = {}
 

@@ -1,7 +1,7 @@
 -- Telling a command from Lua that starts with the same word.
 local arguments = require "gridsh.shell.commands.arguments"
 local bare = require "gridsh.shell.commands.bare"
-local c_types = require "gridsh.shell.c_types"
+local c_types = require "gridsh.cxx.types"
 local globals = require "gridsh.shell.globals"
 local suggest = require "gridsh.suggest"
 local syntax = require "gridsh.shell.syntax"

@@ -1,6 +1,6 @@
 -- The variables of the prompt. They are ordinary globals, with one exception: `type = "f32"` or
 -- `error = 0.1` only hides Lua's own from the prompt, since the shell itself still needs it.
-local set_of = require "gridsh.shell.set_of"
+local set_of = require "gridsh.set_of"
 
 local globals = {}
 

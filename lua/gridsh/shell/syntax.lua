@@ -1,12 +1,12 @@
 -- The prompt's Lua, which also has <<< >>>, dim3, and C's literals and number declarations.
 -- These are rewritten to plain Lua, line for line.
 local arithmetic = require "gridsh.shell.syntax.arithmetic"
-local c_types = require "gridsh.shell.c_types"
+local c_types = require "gridsh.cxx.types"
 local dtype = require "gridsh.dtype"
 local globals = require "gridsh.shell.globals"
 local locals = require "gridsh.shell.syntax.locals"
 local runtime = require "gridsh.shell.syntax.runtime"
-local set_of = require "gridsh.shell.set_of"
+local set_of = require "gridsh.set_of"
 local template = require "gridsh.shell.cuda.template"
 local tokens = require "gridsh.shell.syntax.tokens"
 

@@ -3,7 +3,7 @@ local errors = require "gridsh.errors"
 local expect = require "gridsh.expect"
 local globals = require "gridsh.shell.globals"
 local native = require "gridsh.native"
-local set_of = require "gridsh.shell.set_of"
+local set_of = require "gridsh.set_of"
 local syntax = require "gridsh.shell.syntax"
 local written = require "gridsh.array.written"
 

@@ -1,7 +1,7 @@
 -- `load` of a .cu or .ptx file: its kernels, variables and numbers become globals.
 local build = require "gridsh.build"
 local colour = require "gridsh.colour"
-local constants = require "gridsh.shell.cuda.constants"
+local constants = require "gridsh.cxx.constants"
 local cuda = require "gridsh.shell.cuda"
 local globals = require "gridsh.shell.globals"
 local module = require "gridsh.module"

@@ -1,6 +1,6 @@
 -- All the CUDA typed so far, and the source that a kernel needs of it. A library never changes:
 -- adding to one makes another, so an entry that does not compile is simply not adopted.
-local set_of = require "gridsh.shell.set_of"
+local set_of = require "gridsh.set_of"
 
 local library = {}
 

@@ -1,7 +1,7 @@
 -- A name at the prompt that stands for several kernels: a template, which is compiled for each set
 -- of arguments it is used with, or overloads.
 local binding = require "gridsh.launch.arguments"
-local c_types = require "gridsh.shell.c_types"
+local c_types = require "gridsh.cxx.types"
 local errors = require "gridsh.errors"
 local kernel = require "gridsh.kernel"
 local native = require "gridsh.native"

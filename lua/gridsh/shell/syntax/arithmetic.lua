@@ -1,6 +1,6 @@
 -- Rewrites an expression so that it means what it does in C. Nothing is parsed: each stand-in is
 -- an operator of the same precedence, with an operand from gridsh.shell.syntax.runtime.
-local c_types = require "gridsh.shell.c_types"
+local c_types = require "gridsh.cxx.types"
 local dtype = require "gridsh.dtype"
 local tokens = require "gridsh.shell.syntax.tokens"
 

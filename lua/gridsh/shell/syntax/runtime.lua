@@ -1,5 +1,5 @@
 -- What rewritten entries call.
-local c_types = require "gridsh.shell.c_types"
+local c_types = require "gridsh.cxx.types"
 local errors = require "gridsh.errors"
 local expect = require "gridsh.expect"
 local geometry = require "gridsh.launch.geometry"

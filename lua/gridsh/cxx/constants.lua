@@ -1,7 +1,7 @@
 -- The values of numeric macros and constants, worked out as the compiler would.
-local c_types = require "gridsh.shell.c_types"
+local c_types = require "gridsh.cxx.types"
 local dtype = require "gridsh.dtype"
-local tokens = require "gridsh.shell.cuda.tokens"
+local tokens = require "gridsh.cxx.tokens"
 
 local constants = {}
 

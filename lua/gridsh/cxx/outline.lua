@@ -1,7 +1,7 @@
 -- CUDA source divided into passages, which can be put together again in another order.
-local declaration = require "gridsh.shell.cuda.declaration"
-local set_of = require "gridsh.shell.set_of"
-local tokens = require "gridsh.shell.cuda.tokens"
+local declaration = require "gridsh.cxx.declaration"
+local set_of = require "gridsh.set_of"
+local tokens = require "gridsh.cxx.tokens"
 
 local outline = {}
 

@@ -1,6 +1,6 @@
 -- One declaration at the top level of CUDA source: where it ends, and what it declares.
 -- This reads no more of C++ than that takes. Mistakes are left for the compiler to find.
-local set_of = require "gridsh.shell.set_of"
+local set_of = require "gridsh.set_of"
 
 local declaration = {}
 

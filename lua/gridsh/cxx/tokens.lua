@@ -1,5 +1,5 @@
 -- CUDA source as tokens. A whole preprocessor line is one token; comments are none.
-local set_of = require "gridsh.shell.set_of"
+local set_of = require "gridsh.set_of"
 
 local tokens = {}
 
