@@ -121,7 +121,7 @@ local function examine_c_compiler()
     if not works then
         return diagnosis("failed", problem, advice .. " Install gcc and libc6-dev, or set CC.")
     end
-    return diagnosis("ok", table.concat(words, " "))
+    return diagnosis("ok", table.concat(assert(words), " "))
 end
 
 local function examine_cache()

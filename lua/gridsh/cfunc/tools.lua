@@ -30,7 +30,7 @@ function Bench:write(name, contents)
 end
 
 ---$CC may be several words.
----@return string[]
+---@return string[]? words it raises an error rather than give none
 function tools.compiler_words()
     local words = {}
     for word in (os.getenv("CC") or ""):gmatch("%S+") do
@@ -44,7 +44,7 @@ function tools.compiler_words()
         end
     end
     local missing = words[1] and ("CC is %s, which is not on PATH"):format(words[1])
-    return errors.raise(
+    errors.raise(
         "unsupported",
         "gpu.cfunc needs a C compiler: %s",
         missing or "install gcc, or set CC"
@@ -55,7 +55,7 @@ end
 ---@return string? product nil if it failed
 ---@return string log
 function Bench:compile(...)
-    local words, product = tools.compiler_words(), self.folder .. "product"
+    local words, product = assert(tools.compiler_words()), self.folder .. "product"
     for _, list in ipairs { { "-o", product }, ... } do
         table.move(list, 1, #list, #words + 1, words)
     end
