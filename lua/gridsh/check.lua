@@ -8,6 +8,7 @@ local finding = require "gridsh.check.finding"
 local format = require "gridsh.format"
 local geometry = require "gridsh.launch.geometry"
 local launch = require "gridsh.launch"
+local lists = require "gridsh.lists"
 local native = require "gridsh.native"
 local report = require "gridsh.check.report"
 local target = require "gridsh.check.target"
@@ -123,10 +124,6 @@ local function draft_mismatch(plan, expectation)
     }
 end
 
-local function append(list, more)
-    return table.move(more, 1, #more, #list + 1, list)
-end
-
 local function needs_explaining(raws)
     for _, raw in ipairs(raws) do
         if raw.kind == "out-of-bounds" or raw.kind == "race" then
@@ -156,9 +153,9 @@ local function examine(plan, expectations)
     if gaps[1] or needs_explaining(raws) then
         races, traces = session:investigate(wanted)
     end
-    local drafts = append(faults.draft(plan, merge(raws, wider, races, withheld)), gaps)
+    local drafts = lists.append(faults.draft(plan, merge(raws, wider, races, withheld)), gaps)
     causes.explain(plan, drafts, traces, limits.barrier_lines)
-    return append(drafts, mismatches), covers, notes, milliseconds
+    return lists.append(drafts, mismatches), covers, notes, milliseconds
 end
 
 local function has_gaps(drafts)

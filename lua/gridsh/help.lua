@@ -5,6 +5,7 @@ local expect = require "gridsh.expect"
 local format = require "gridsh.format"
 local gpu = require "gpu"
 local kernel = require "gridsh.kernel"
+local lists = require "gridsh.lists"
 local native = require "gridsh.native"
 local session = require "gridsh.shell.session"
 local shape = require "gridsh.shape"
@@ -120,7 +121,7 @@ end
 local function all_topics()
     local topics = {}
     for _, section in ipairs(help.sections) do
-        table.move(section.topics, 1, #section.topics, #topics + 1, topics)
+        lists.append(topics, section.topics)
     end
     return topics
 end

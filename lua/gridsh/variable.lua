@@ -2,6 +2,7 @@
 local errors = require "gridsh.errors"
 local expect = require "gridsh.expect"
 local library = require "gridsh.library"
+local lists = require "gridsh.lists"
 local native = require "gridsh.native"
 local packing = require "gridsh.packing"
 local suggest = require "gridsh.suggest"
@@ -98,7 +99,7 @@ function methods:set(...)
     local bytes = packing.pack(ctype, value, self.name, reached)
     holding.unit.handle:write(self.symbol, offset, bytes)
     if #bytes < holding.type.bytes then
-        table.move(holding.reached, 1, #holding.reached, #reached + 1, reached)
+        lists.append(reached, holding.reached)
     end
     holding.reached = reached
 end

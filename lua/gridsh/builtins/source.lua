@@ -2,6 +2,7 @@
 local errors = require "gridsh.errors"
 local expect = require "gridsh.expect"
 local format = require "gridsh.format"
+local lists = require "gridsh.lists"
 local native = require "gridsh.native"
 local suggest = require "gridsh.suggest"
 
@@ -25,11 +26,7 @@ local FILES = {
 }
 
 local function refuse_name(name)
-    local names = {}
-    for known in pairs(FILES) do
-        table.insert(names, known)
-    end
-    table.sort(names)
+    local names = lists.sorted_keys(FILES)
     errors.refuse(
         "gpu.source: there is no built-in '%s'%s; there are %s, and the headers that they include",
         name,

@@ -1,4 +1,5 @@
 -- The functions and types of preprocessed C. It has compiled, so it is well formed.
+local lists = require "gridsh.lists"
 local tokens = require "gridsh.cxx.tokens"
 
 local outline = {}
@@ -43,10 +44,6 @@ function outline.closing(words, from)
     return #words
 end
 
-local function slice(words, from, to)
-    return table.move(words, from, to, 1, {})
-end
-
 local function without_attributes(words)
     local kept, at = {}, 1
     while words[at] do
@@ -64,7 +61,7 @@ local function split_params(words)
     local params, from, at = {}, 1, 1
     while words[from] do
         if words[at] == "," or not words[at] then
-            table.insert(params, slice(words, from, at - 1))
+            table.insert(params, lists.slice(words, from, at - 1))
             from = at + 1
         elseif CLOSERS[words[at]] then
             at = outline.closing(words, at)
@@ -82,7 +79,8 @@ local function read_function(head, body)
         local last = CLOSERS[head[at]] and outline.closing(head, at) or at
         found.is_static = found.is_static or head[at] == "static"
         if head[at] == "(" and last == #head then
-            found.name, found.params = head[at - 1], split_params(slice(head, at + 1, last - 1))
+            found.name, found.params =
+                head[at - 1], split_params(lists.slice(head, at + 1, last - 1))
         end
         at = last + 1
     end
@@ -109,11 +107,11 @@ function outline.read(preprocessed)
     while words[at] do
         local last = CLOSERS[words[at]] and outline.closing(words, at) or at
         local found = words[at] == "{"
-            and read_function(slice(words, from, at - 1), slice(words, at, last))
+            and read_function(lists.slice(words, from, at - 1), lists.slice(words, at, last))
         if found then
             table.insert(functions, found)
-        elseif words[at] == ";" and declares_type(slice(words, from, at)) then
-            table.insert(types, slice(words, from, at))
+        elseif words[at] == ";" and declares_type(lists.slice(words, from, at)) then
+            table.insert(types, lists.slice(words, from, at))
         end
         from = (found or words[at] == ";") and last + 1 or from
         at = last + 1

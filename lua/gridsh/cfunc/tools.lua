@@ -1,5 +1,6 @@
 -- The system's C compiler and its companions, at work in a scratch folder.
 local errors = require "gridsh.errors"
+local lists = require "gridsh.lists"
 local native = require "gridsh.native"
 local source_file = require "gridsh.source_file"
 
@@ -57,7 +58,7 @@ end
 function Bench:compile(...)
     local words, product = assert(tools.compiler_words()), self.folder .. "product"
     for _, list in ipairs { { "-o", product }, ... } do
-        table.move(list, 1, #list, #words + 1, words)
+        lists.append(words, list)
     end
     self:write("product", "")
     local succeeded, log = self.workshop:run(words)

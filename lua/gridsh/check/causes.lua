@@ -1,6 +1,7 @@
 -- Which causes are tried for each kind of finding, and on which sites. A wrong explanation is worse
 -- than none, so the most specific comes first, and a finding may well end up without one.
 local extent = require "gridsh.check.causes.extent"
+local lists = require "gridsh.lists"
 local sharing = require "gridsh.check.causes.sharing"
 local site = require "gridsh.check.site"
 local storage = require "gridsh.check.causes.storage"
@@ -75,7 +76,7 @@ local function stray_sites(evidence, raw, subject)
         local lowest, highest = table.unpack(at.trace.offsets)
         table.insert(lowest <= raw.offset and raw.offset <= highest and quoted or others, at)
     end
-    return table.move(others, 1, #others, #quoted + 1, quoted)
+    return lists.append(quoted, others)
 end
 
 local EXPLAIN = {}

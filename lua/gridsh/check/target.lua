@@ -1,6 +1,7 @@
 -- What a finding is about: an argument's array, a variable, or no memory at all.
 local dtype = require "gridsh.dtype"
 local format = require "gridsh.format"
+local lists = require "gridsh.lists"
 local native = require "gridsh.native"
 local shape = require "gridsh.shape"
 local words = require "gridsh.look.words"
@@ -116,7 +117,7 @@ local function indices_at(subject, offset)
         indices[axis], row = row % a.shape[axis], row // a.shape[axis]
     end
     indices[1] = row
-    return table.move(inner, 1, #inner, #indices + 1, indices)
+    return lists.append(indices, inner)
 end
 
 ---@param subject gridsh.Target

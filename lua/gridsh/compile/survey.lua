@@ -1,4 +1,5 @@
 -- What a program's text shows without a compiler: its declarations, and the launches in it.
+local lists = require "gridsh.lists"
 local outline = require "gridsh.cxx.outline"
 local source_file = require "gridsh.source_file"
 local tokens = require "gridsh.cxx.tokens"
@@ -106,7 +107,7 @@ function survey.all_declarations(recipe)
     table.sort(paths)
     for _, path in ipairs(paths) do
         local list = survey.declarations(table.concat(source_file.lines_of(path), "\n")) or {}
-        table.move(list, 1, #list, #all + 1, all)
+        lists.append(all, list)
     end
     return all
 end

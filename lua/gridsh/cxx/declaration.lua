@@ -1,5 +1,6 @@
 -- One declaration at the top level of CUDA source: where it ends, and what it declares.
 -- This reads no more of C++ than that takes. Mistakes are left for the compiler to find.
+local lists = require "gridsh.lists"
 local set_of = require "gridsh.set_of"
 
 local declaration = {}
@@ -63,10 +64,6 @@ local function closing(list, from)
     return nil, opener == "{" and depth or 0
 end
 
-local function slice(list, from, to)
-    return table.move(list, from, to, 1, {})
-end
-
 ---@param list {text: string}[]
 ---@return string
 local function spelling(list)
@@ -94,7 +91,7 @@ local function read_parts(list, from, macros)
             if not to then
                 return nil, open_braces --[[@as integer]]
             end
-            part.inner, at = slice(list, at + 1, to - 1), to
+            part.inner, at = lists.slice(list, at + 1, to - 1), to
         end
 
         if token.text == "(" and ATTRIBUTES[previous.text] then
@@ -203,7 +200,7 @@ local function describe_function(parts, words)
     if parts.is_operator or (at > 2 and parts[at - 1].text == "::") then
         local class = class_of(parts)
         found.names, found.serves = {}, class and { class } or names_among(types_among(params))
-        found.key = spelling(slice(parts, 1, parts.call)) .. found.params
+        found.key = spelling(lists.slice(parts, 1, parts.call)) .. found.params
     elseif arguments then
         found.key = ("%s<%s>"):format(name, spelling(arguments))
     elseif found.kind == "prototype" then
@@ -244,7 +241,7 @@ end
 local function value_of(list)
     for at, token in ipairs(list) do
         if token.text == "=" then
-            return slice(list, at + 1, #list - 1)
+            return lists.slice(list, at + 1, #list - 1)
         end
     end
 end
@@ -307,7 +304,7 @@ function declaration.read(list, from, macros)
     if not parts then
         return nil, last
     end
-    local own = slice(list, from, last)
+    local own = lists.slice(list, from, last)
     local definition = describe(parts, own, macros)
     definition.tokens = own
     return definition, last

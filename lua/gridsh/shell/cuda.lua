@@ -9,6 +9,7 @@ local failure = require "gridsh.shell.failure"
 local format = require "gridsh.format"
 local globals = require "gridsh.shell.globals"
 local library = require "gridsh.shell.cuda.library"
+local lists = require "gridsh.lists"
 local outline = require "gridsh.cxx.outline"
 local set_of = require "gridsh.set_of"
 local template = require "gridsh.shell.cuda.template"
@@ -301,7 +302,7 @@ local function mention_host_code(passages)
     for _, passage in ipairs(passages) do
         for _, definition in ipairs(passage.definitions) do
             if definition.kind == "host" then
-                table.move(definition.names, 1, #definition.names, #names + 1, names)
+                lists.append(names, definition.names)
             end
         end
     end
@@ -399,7 +400,7 @@ end
 function cuda.names()
     local names = {}
     for definition in current:definitions() do
-        table.move(definition.names, 1, #definition.names, #names + 1, names)
+        lists.append(names, definition.names)
     end
     return names
 end

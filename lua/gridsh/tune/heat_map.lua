@@ -1,19 +1,11 @@
 -- How each block's x and y compare with the best, as a table of shaded ratios.
 local colour = require "gridsh.colour"
+local lists = require "gridsh.lists"
 local native = require "gridsh.native"
 
 local heat_map = {}
 
 local CELL, WORST_SHADE, DARK_TEXT_BELOW = "%6s", 2, 1.35
-
-local function sorted_keys(set)
-    local keys = {}
-    for key in pairs(set) do
-        table.insert(keys, key)
-    end
-    table.sort(keys)
-    return keys
-end
 
 local function cell(ratio)
     if not ratio then
@@ -47,14 +39,14 @@ function heat_map.draw(results)
     end
 
     local header = { " y \\ x" }
-    for _, x in ipairs(sorted_keys(columns)) do
+    for _, x in ipairs(lists.sorted_keys(columns)) do
         table.insert(header, CELL:format(x) .. " ")
     end
     local title = "against the best, by block" .. (has_rejects and "; x is rejected:" or ":")
     local lines = { title, (table.concat(header):gsub(" +$", "")) }
-    for _, y in ipairs(sorted_keys(ratios)) do
+    for _, y in ipairs(lists.sorted_keys(ratios)) do
         local row = { ("%5d "):format(y) }
-        for _, x in ipairs(sorted_keys(columns)) do
+        for _, x in ipairs(lists.sorted_keys(columns)) do
             table.insert(row, cell(ratios[y][x]))
         end
         table.insert(lines, (table.concat(row):gsub(" +$", "")))

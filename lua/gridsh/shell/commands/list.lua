@@ -1,6 +1,7 @@
 -- The commands. An entry here is all that a command needs, its help and its completion included.
 local actions = require "gridsh.shell.commands.actions"
 local cuda = require "gridsh.shell.cuda"
+local lists = require "gridsh.lists"
 local variables = require "gridsh.shell.commands.variables"
 
 ---@class gridsh.Command: gridsh.Topic
@@ -175,7 +176,7 @@ is `$VISUAL` or `$EDITOR`. If the result does not compile, the old definition st
         run = require "gridsh.shell.commands.edit",
         complete = function()
             local names, typed = variables.kernel_names(), cuda.names()
-            return table.move(typed, 1, #typed, #names + 1, names)
+            return lists.append(names, typed)
         end,
     },
     {
