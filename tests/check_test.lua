@@ -175,6 +175,21 @@ t.test("an array inside a struct goes by its field's name", function()
     t.equal(summary(report), { "out-of-bounds v.p 1 2" })
 end)
 
+t.test("copying a struct does not count as reading its padding", function()
+    local source = [[struct P { %s };
+    __global__ void k(P *out) {
+        __shared__ P s[32];
+        if (threadIdx.x < %d) s[threadIdx.x].c = 1, s[threadIdx.x].d = 2;
+        __syncthreads();
+        out[threadIdx.x] = s[31 - threadIdx.x];
+    }]]
+    for _, members in ipairs { "char c; double d;", "float d; char c;", "double d; int c;" } do
+        local config, out = { grid = 1, block = 32 }, gpu.zeros(64, "f64")
+        t.equal(summary(check(source:format(members, 32), config, out)), {}, members)
+        t.contains(summary(check(source:format(members, 31), config, out))[1], "uninitialized s 6")
+    end
+end)
+
 t.test("a float4 past the end counts as one access", function()
     local source = "__global__ void k(float4 *out) { out[threadIdx.x] = make_float4(1, 2, 3, 4); }"
     t.equal(

@@ -21,16 +21,15 @@ HELPER void visit_granules(const RuntimeRegion &region, i64 offset, u32 access, 
     auto *elements = (RuntimeElement *)region.elements +
                      block * (((region.size - 1) >> region.element_shift) + 1);
 
+    bool has_record = region.written && access & ACCESS_READS;
+    /* Libraries such as CUB load spare elements of their shared storage, to no effect. */
+    bool is_from_library = (access & (ACCESS_IN_HEADER | ACCESS_ATOMIC)) == ACCESS_IN_HEADER;
     i64 end = offset + size_of(access);
 #pragma unroll 1
     for (; offset < end; offset += 1 << region.granule_shift) {
         u64 element = offset >> region.element_shift;
-        bool has_record = region.written && access & ACCESS_READS;
-        /* Libraries such as CUB load spare elements of their shared storage, and do not use them.
-         */
-        bool is_librarys = (access & (ACCESS_IN_HEADER | ACCESS_ATOMIC)) == ACCESS_IN_HEADER;
         bool starts_unwritten =
-            (is_shared && !is_librarys) || (has_record && !((const u8 *)region.written)[element]);
+            is_shared ? !is_from_library : has_record && !((const u8 *)region.written)[element];
         Visit visit = {&granules[offset >> region.granule_shift],
                        &elements[element],
                        offset,

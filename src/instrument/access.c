@@ -192,6 +192,7 @@ static void emit_question(Rewriter *r, const Access *access)
                     (unsigned)__builtin_ctz(access->alignment) << ACCESS_ALIGN_SHIFT |
                     access->flags | ++r->sites << ACCESS_SITE_SHIFT;
     word |= r->instruction->line ? 0 : ACCESS_IN_HEADER;
+    word |= padding_may_be_read(r, r->instruction) ? ACCESS_PADDING : 0;
     const char *description = rewriter_format(r, "%u", word),
                *context = rewriter_context(r, code, false);
     if (is_static(r, access)) {

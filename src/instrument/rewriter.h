@@ -109,6 +109,9 @@ bool access_is_plain_load(Rewriter *r, const PtxInstruction *instruction);
  */
 void access_test_reach(Rewriter *r, const PtxInstruction *load, int64_t start, int64_t end);
 
+/* padding.c */
+bool padding_may_be_read(const Rewriter *r, const PtxInstruction *instruction);
+
 /* visits.c */
 void visits_count(Rewriter *r);
 
