@@ -106,8 +106,11 @@ end
 local function each_index(extents)
     local indices = {}
     for i = 0, extents.x * extents.y * extents.z - 1 do
-        indices[i + 1] =
-            { x = i % extents.x, y = i // extents.x % extents.y, z = i // extents.x // extents.y }
+        indices[i + 1] = {
+            x = i % extents.x,
+            y = i // extents.x % extents.y,
+            z = i // extents.x // extents.y,
+        }
     end
     return ipairs(indices)
 end

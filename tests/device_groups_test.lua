@@ -13,33 +13,34 @@ local FILE = {
 }
 
 every_way.test(FILE, {
-    block_and_tiles = function(t)
-        return (t == 0 and sum(0, 128) or 0) + (t % 16 == 0 and 10000 * sum(t, 16) or 0)
+    block_and_tiles = function(thread)
+        return (thread == 0 and sum(0, 128) or 0)
+            + (thread % 16 == 0 and 10000 * sum(thread, 16) or 0)
     end,
-    tile_collectives = function(t)
-        local first = t // 8 * 8
-        local scanned, ballot, largest = t % 8 + 1, 3, first + 7
+    tile_collectives = function(thread)
+        local first = thread // 8 * 8
+        local scanned, ballot, largest = thread % 8 + 1, 3, first + 7
         return first + 3 + 1000 * sum(first, 8) + 1000000 * (scanned + 10 * ballot + 100 * largest)
     end,
-    partitions = function(t)
-        local lane = t % 32
-        return sum(t - lane + t % 4, 8, 4) + 2000 * (lane < 5 and lane or lane - 5)
+    partitions = function(thread)
+        local lane = thread % 32
+        return sum(thread - lane + thread % 4, 8, 4) + 2000 * (lane < 5 and lane or lane - 5)
     end,
     coalesced = function()
         return 43
     end,
-    tiles_of_two_warps = function(t)
-        local first = t // 64 * 64
+    tiles_of_two_warps = function(thread)
+        local first = thread // 64 * 64
         return sum(first, 64) + 10000 * (first + 40)
     end,
-    group_copy = function(t)
-        return (127 - t) * (127 - t)
+    group_copy = function(thread)
+        return (127 - thread) * (127 - thread)
     end,
-    pipeline_copy = function(t)
-        return t % 2 == 0 and t * t or 0
+    pipeline_copy = function(thread)
+        return thread % 2 == 0 and thread * thread or 0
     end,
-    arrive_and_wait = function(t)
-        local source = (t + 120) % 128
+    arrive_and_wait = function(thread)
+        local source = (thread + 120) % 128
         return source * source
     end,
 })

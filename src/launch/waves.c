@@ -61,7 +61,7 @@ static void choose_box(const uint64_t grid[3], uint64_t most_blocks, uint64_t bo
 {
     for (int axis = 0; axis < 3; axis++) {
         box[axis] = grid[axis] < most_blocks ? grid[axis] : most_blocks;
-        most_blocks = box[axis] == grid[axis] ? most_blocks / grid[axis] : 1;
+        most_blocks = grid[axis] && box[axis] == grid[axis] ? most_blocks / grid[axis] : 1;
     }
 }
 
