@@ -221,6 +221,15 @@ t.test("what it cannot judge, it says", function()
     t.contains(report, "not judged: races")
 end)
 
+t.test("a check that does not fit in memory is refused", function()
+    local k = gpu.kernel "__global__ void k(char *a) { a[threadIdx.x] = 1; }"
+    local a <close> = require("gridsh.native").allocate({ gpu.memory().total // 20 }, "i8")
+    local err = t.raises(function()
+        k:check({ grid = 1, block = 32 }, a)
+    end, "of working memory", "is free")
+    t.equal(err.kind, "device")
+end)
+
 t.test("a launch that is too large to follow is refused", function()
     local k = gpu.kernel "__global__ void k(int *a) { if (blockIdx.x + threadIdx.x == 0) *a = 1; }"
     local err = t.raises(function()
