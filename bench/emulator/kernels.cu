@@ -27,23 +27,3 @@ __global__ void relu(float *out, const float *in, int n)
     if (i < n)
         out[i] = in[i] > 0 ? in[i] : 0;
 }
-
-constexpr int TILE = 16;
-
-/* n is a multiple of TILE. */
-__global__ void matmul(float *out, const float *a, const float *b, int n)
-{
-    __shared__ float a_tile[TILE][TILE], b_tile[TILE][TILE];
-    int x = threadIdx.x, y = threadIdx.y;
-    int row = blockIdx.y * TILE + y, column = blockIdx.x * TILE + x;
-    float sum = 0;
-    for (int start = 0; start < n; start += TILE) {
-        a_tile[y][x] = a[row * n + start + x];
-        b_tile[y][x] = b[(start + y) * n + column];
-        __syncthreads();
-        for (int k = 0; k < TILE; k++)
-            sum += a_tile[y][k] * b_tile[k][x];
-        __syncthreads();
-    }
-    out[row * n + column] = sum;
-}
