@@ -134,8 +134,7 @@ local function needs_explaining(raws)
 end
 
 ---@return gridsh.Draft[] drafts, gridsh.Cover[] covers, string[] unjudged, number milliseconds
-local function examine(plan, expectations)
-    local maps = records_of(plan)
+local function examine(plan, expectations, maps)
     local wider = plan.kernel.has_vector_accesses and vector_faults(plan, maps) or {}
     local session <close> = plan.call:begin_check(plan.geometry, plan.config.timeout, maps, false)
     local raws, limits, milliseconds = session:run()
@@ -177,8 +176,9 @@ function check.run(plan)
     local drafts, covers, fields = {}, {}, { findings = {} }
     local is_allowed, refusal = pcall(plan.call.check_limits, plan.call, plan.geometry)
     ---@cast refusal gridsh.Error
+    local maps = is_allowed and records_of(plan) or {}
     if is_allowed then
-        drafts, covers, fields.unjudged, fields.kernel_ms = examine(plan, expectations)
+        drafts, covers, fields.unjudged, fields.kernel_ms = examine(plan, expectations, maps)
     elseif errors.is_error(refusal) and refusal.kind == "bad-launch" then
         drafts[1] = dimensions.refused(plan, refusal)
         fields.unjudged = { "what the kernel does, since it cannot be launched" }
@@ -188,7 +188,7 @@ function check.run(plan)
 
     drafts[#drafts + 1] = dimensions.unused(plan, has_gaps(drafts))
     if is_allowed then
-        trial.vet(plan, drafts, records_of(plan), fields.kernel_ms)
+        trial.vet(plan, drafts, maps, fields.kernel_ms)
     end
     for i, draft in ipairs(drafts) do
         fields.findings[i] = finding.finish(plan.kernel, draft)

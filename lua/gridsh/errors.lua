@@ -48,6 +48,24 @@ function errors.refuse(template, ...)
     errors.raise("argument", template, ...)
 end
 
+---Calls `work`, and catches gridsh's own errors but for those of the `fatal` kinds.
+---@param fatal table<string, boolean>
+---@param work function
+---@param ... any its arguments
+---@return gridsh.Error? failure
+---@return any result
+function errors.attempt(fatal, work, ...)
+    local succeeded, result = pcall(work, ...)
+    if succeeded then
+        return nil, result
+    end
+    local failure = result --[[@as gridsh.Error]]
+    if not errors.is_error(failure) or fatal[failure.kind] then
+        error(failure, 0)
+    end
+    return failure
+end
+
 ---Writes to the standard error, after what has been printed so far.
 ---@param template string as for string.format
 ---@param ... any

@@ -105,16 +105,31 @@ function launch.outputs(plan)
     return outputs
 end
 
+---The outputs, and then the writable arrays inside structs, lists and variables; each once.
+---@param plan gridsh.Plan
+---@return {array: gridsh.Array, name: string}[]
+function launch.writable_arrays(plan)
+    local found, seen = {}, {}
+    for i, output in ipairs(launch.outputs(plan)) do
+        found[i] = { array = output.array, name = plan.kernel.params[output.param].name }
+        seen[output.array] = true
+    end
+    for _, each in ipairs(plan.reached) do
+        if each.writable and not seen[each.array] then
+            seen[each.array] = true
+            table.insert(found, each)
+        end
+    end
+    return found
+end
+
 ---Copies of the outputs and the variables, which are put back when the result is closed.
 ---@param plan gridsh.Plan
 ---@return gridsh.Snapshot
 function launch.snapshot(plan)
     local arrays = {}
-    for i, output in ipairs(launch.outputs(plan)) do
-        arrays[i] = output.array
-    end
-    for _, each in ipairs(plan.reached) do
-        arrays[#arrays + 1] = each.writable and each.array or nil
+    for i, each in ipairs(launch.writable_arrays(plan)) do
+        arrays[i] = each.array
     end
     return state.add_to_snapshot(native.snapshot(table.unpack(arrays)), plan.kernel)
 end

@@ -24,7 +24,7 @@ local profile = {}
 ---@field occupancy_limit ("blocks"|"shared"|"registers")?
 ---@field timing gridsh.Timing?
 
-local WARP, SECTOR_BYTES, REGISTERS = 32, 32, 65536
+local SECTOR_BYTES, REGISTERS = 32, 65536
 local NOTABLE_SHARE, LONGEST_SOURCE = 0.05, 76
 
 local function describe_access(access)
@@ -112,7 +112,7 @@ end
 
 local function add_occupancy(result, plan, resources)
     local device, threads = native.device(), geometry.volume(plan.geometry.block)
-    local lanes, dynamic = (threads + WARP - 1) // WARP * WARP, plan.geometry.shared or 0
+    local lanes, dynamic = geometry.lanes(plan.geometry.block), plan.geometry.shared or 0
     local blocks = plan.kernel.handle:occupancy(threads, dynamic)
     result.registers, result.spill_bytes = resources.registers, resources.spill_bytes
     result.shared_bytes = resources.static_shared + dynamic

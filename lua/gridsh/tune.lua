@@ -33,16 +33,14 @@ local FATAL = { interrupted = true, device = true }
 ---@return any result
 ---@return string? reason why the candidate is no good
 local function attempt(work, ...)
-    local succeeded, result = pcall(work, ...)
-    if succeeded then
+    local failure, result = errors.attempt(FATAL, work, ...)
+    if not failure then
         return result
-    elseif not errors.is_error(result) or FATAL[result.kind] then
-        error(result, 0)
     end
-    local message = result.message:match("error: ([^\n]*)")
-        or result.message:gsub("\n%s*%d+ |.*", "")
+    local message = failure.message:match("error: ([^\n]*)")
+        or failure.message:gsub("\n%s*%d+ |.*", "")
     message = message:gsub("\n  %l+: .*", ""):gsub("%s+", " ")
-    return nil, result.kind == "compile" and "it does not compile: " .. message or message
+    return nil, failure.kind == "compile" and "it does not compile: " .. message or message
 end
 
 local function plan_for(kernel, config, arguments)
@@ -160,15 +158,13 @@ end
 local function reference_plan(kernel, config, arguments, sets)
     local first_error
     for _, defines in ipairs(sets) do
-        local succeeded, result = pcall(function()
+        local failure, plan = errors.attempt(FATAL, function()
             return plan_for(build.with_defines(kernel, defines), config, arguments)
         end)
-        if succeeded then
-            return result, defines
-        elseif not errors.is_error(result) or FATAL[result.kind] then
-            error(result, 0)
+        if not failure then
+            return plan, defines
         end
-        first_error = first_error or result
+        first_error = first_error or failure
     end
     error(first_error, 0)
 end

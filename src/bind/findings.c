@@ -33,7 +33,6 @@ static void describe_variable(lua_State *L, const VariableRegion *variable)
     const PtxSymbol *symbol = variable->symbol;
     bind_set_string(L, "space", ptx_space_name(symbol->space));
     bind_set_boolean(L, "is_dynamic", symbol->is_extern);
-    bind_set_boolean(L, "is_array", symbol->is_array);
     if (symbol->space == SPACE_LOCAL || symbol->name[0] == '$')
         return;
     Arena arena = {0};

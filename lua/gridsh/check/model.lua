@@ -32,7 +32,7 @@ model.VARIABLES = {
 }
 model.BLOCK = 3 -- added to an axis, gives its block variable
 
-local SAMPLED_BLOCKS, WARP, SAMPLE, SAMPLE_BYTES = 4, 32, "i8i8i8", 24
+local SAMPLED_BLOCKS, SAMPLE, SAMPLE_BYTES = 4, "i8i8i8", 24
 
 local function sampled_indices(extent)
     local indices = {}
@@ -61,7 +61,7 @@ end
 ---@return table[]
 function model.samples(trace, launch)
     local samples, start = {}, 1
-    local block_bytes = (geometry.volume(launch.block) + WARP - 1) // WARP * WARP * SAMPLE_BYTES
+    local block_bytes = geometry.lanes(launch.block) * SAMPLE_BYTES
     for _, z in ipairs(sampled_indices(launch.grid[3])) do
         for _, y in ipairs(sampled_indices(launch.grid[2])) do
             for _, x in ipairs(sampled_indices(launch.grid[1])) do

@@ -8,6 +8,8 @@ local trial = {}
 
 -- A trial is given a second, and this many times what the check took.
 local PATIENCE = 4
+-- A trial that takes too long or too much memory has no outcome, and is no error.
+local FATAL = { interrupted = true }
 
 ---@class gridsh.Outcome
 ---@field strays table<string, boolean> by line and region: the accesses out of bounds
@@ -34,18 +36,6 @@ local function run(plan, suggested, maps, timeout)
         outcome.unwritten[output.param] = totals.unwritten
     end
     return outcome
-end
-
----@return gridsh.Outcome? nil if it takes too long or too much memory to find out
-local function attempt(...)
-    local succeeded, result = pcall(run, ...)
-    if succeeded then
-        return result
-    end
-    local failure = result --[[@as gridsh.Error]]
-    if not errors.is_error(failure) or failure.kind == "interrupted" then
-        error(failure, 0)
-    end
 end
 
 local function strays_anew(outcome, drafts)
@@ -91,7 +81,8 @@ function trial.vet(plan, drafts, maps, kernel_ms)
     local function outcome_of(suggested)
         local key = geometry.as_cuda(plan.kernel.name, suggested)
         if outcomes[key] == nil then
-            outcomes[key] = attempt(plan, suggested, maps, timeout) or false
+            local _, outcome = errors.attempt(FATAL, run, plan, suggested, maps, timeout)
+            outcomes[key] = outcome or false
         end
         return outcomes[key]
     end

@@ -37,13 +37,8 @@ function trial.new(list, config)
     end
     for i, contender in ipairs(list) do
         plans[i] = contender:plan()
-        for _, each in ipairs(launch.outputs(plans[i])) do
+        for _, each in ipairs(launch.writable_arrays(plans[i])) do
             add(each.array)
-        end
-        for _, each in ipairs(plans[i].reached) do
-            if each.writable then
-                add(each.array)
-            end
         end
     end
     local snapshot = native.snapshot(table.unpack(arrays))
@@ -76,15 +71,7 @@ end
 ---@return gridsh.Error? fault
 ---@return any result
 function trial.attempt(work, ...)
-    local succeeded, result = pcall(work, ...)
-    if succeeded then
-        return nil, result
-    end
-    local failure = result --[[@as gridsh.Error]]
-    if not errors.is_error(failure) or ENDS_THE_TRIAL[failure.kind] then
-        error(failure, 0)
-    end
-    return failure
+    return errors.attempt(ENDS_THE_TRIAL, work, ...)
 end
 
 local function try(contender, timeout)

@@ -11,6 +11,7 @@ local geometry = {}
 ---@field shared integer? bytes, if any
 
 geometry.AXES = { "x", "y", "z" }
+local WARP = 32
 local AXIS_NUMBERS = { x = 1, y = 2, z = 3 }
 
 ---@param sizes integer[]
@@ -70,6 +71,13 @@ end
 ---@return integer
 function geometry.volume(sizes)
     return sizes[1] * sizes[2] * sizes[3]
+end
+
+---The threads of a block, rounded up to whole warps.
+---@param block integer[]
+---@return integer
+function geometry.lanes(block)
+    return (geometry.volume(block) + WARP - 1) // WARP * WARP
 end
 
 local function as_dim3(sizes)

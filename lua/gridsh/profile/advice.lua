@@ -27,7 +27,7 @@ end
 
 local function partial_warp(plan)
     local threads = geometry.volume(plan.geometry.block)
-    local lanes = (threads + WARP - 1) // WARP * WARP
+    local lanes = geometry.lanes(plan.geometry.block)
     local text = "%s a block leaves %d of %d lanes idle. Threads run in warps of 32, so give a block "
         .. "a multiple of that, such as 256."
     local block = format.counted(threads, "thread")
@@ -56,7 +56,7 @@ local function few_threads(plan, profile)
     local device, launch = native.device(), plan.geometry
     local blocks = geometry.volume(launch.grid)
     local threads = blocks * geometry.volume(launch.block)
-    local warps = blocks * ((geometry.volume(launch.block) + WARP - 1) // WARP)
+    local warps = blocks * (geometry.lanes(launch.block) // WARP)
     local is_gpu = device.backend == "cuda"
     local room = is_gpu and device.multiprocessors * device.max_resident_threads
     if profile.instructions / warps < LONG_THREAD then

@@ -1,4 +1,5 @@
 -- What k:tune tries: each set of defines in the space, with each block that suits the kernel.
+local compile = require "gridsh.compile"
 local errors = require "gridsh.errors"
 local expect = require "gridsh.expect"
 local format = require "gridsh.format"
@@ -32,11 +33,7 @@ function candidates.define_sets(space)
         local extended = {}
         for _, set in ipairs(sets) do
             for _, value in ipairs(space[name]) do
-                local copy = { [name] = value }
-                for key, earlier in pairs(set) do
-                    copy[key] = earlier
-                end
-                table.insert(extended, copy)
+                table.insert(extended, compile.merged(set, { [name] = value }))
             end
         end
         sets = extended

@@ -59,20 +59,13 @@ local function remember_outputs(self, plan)
     for _, expectation in ipairs(self.expectations) do
         is_known[expectation.array] = true
     end
-    local function remember_once(name, a)
-        if not is_known[a] then
-            is_known[a] = true
-            remember(self, name, a)
+    for _, each in ipairs(launch.writable_arrays(plan)) do
+        if not is_known[each.array] then
+            remember(self, each.name, each.array)
         end
     end
-    for _, output in ipairs(launch.outputs(plan)) do
-        self.elements[output.param] = self.maps[output.param]:sum()
-        remember_once(plan.kernel.params[output.param].name, output.array)
-    end
-    for _, reached in ipairs(plan.reached) do
-        if reached.writable then
-            remember_once(reached.name, reached.array)
-        end
+    for number, map in pairs(self.maps) do
+        self.elements[number] = map:sum()
     end
 end
 

@@ -6,6 +6,7 @@ local expect = require "gridsh.expect"
 local format = require "gridsh.format"
 local geometry = require "gridsh.launch.geometry"
 local heat_map = require "gridsh.tune.heat_map"
+local lists = require "gridsh.lists"
 local native = require "gridsh.native"
 local records = require "gridsh.records"
 
@@ -93,11 +94,8 @@ function Tuning:__tostring()
 end
 
 local function as_records(self)
-    local columns, rows, names = { "kernel", "device" }, {}, {}
-    for name in pairs(self.results[1].defines) do
-        table.insert(names, name)
-    end
-    table.sort(names)
+    local columns, rows = { "kernel", "device" }, {}
+    local names = lists.sorted_keys(self.results[1].defines)
     local measure = self.emulated and "cost" or "median_ms samples"
     local rest = "block_x block_y block_z grid_x grid_y grid_z shared "
         .. measure
