@@ -1,10 +1,10 @@
-/* embedded.h: the files of lua/ and kernels/, which the build puts into the program. */
+/* embedded.h: the Lua, CUDA and C files that the build puts into the program. */
 #pragma once
 
 #include <stddef.h>
 
 typedef struct {
-    const char *path; /* "kernels/relu.cu"; NULL ends the table */
+    const char *path; /* "kernels/builtins/relu.cu"; NULL ends the table */
     const char *text; /* NUL-terminated */
     size_t length;
 } EmbeddedFile;

@@ -52,7 +52,7 @@ uint64_t host_memory_limit(void)
     return least(resident_limit(), least(addresses.rlim_cur, data.rlim_cur));
 }
 
-uint64_t host_memory_free(void)
+static uint64_t available_bytes(void)
 {
     uint64_t limit = host_memory_limit(), used = read_figure("/proc/self/status", "RssAnon:", KIB);
     uint64_t available = read_limit("/proc/meminfo", "MemAvailable:", KIB);
@@ -63,5 +63,14 @@ uint64_t host_memory_free(void)
 
 bool host_memory_has(uint64_t bytes)
 {
-    return bytes < SMALL_BYTES || bytes <= host_memory_free();
+    return bytes < SMALL_BYTES || bytes <= available_bytes();
+}
+
+void *host_memory_resize(void *memory, size_t bytes, Error *err)
+{
+    void *resized = host_memory_has(bytes) ? realloc(memory, bytes ? bytes : 1) : NULL;
+    if (!resized)
+        error_fill(err, ERROR_OUT_OF_MEMORY, 0, "out of host memory: %s is needed",
+                   text_bytes(bytes).chars);
+    return resized;
 }

@@ -4,11 +4,12 @@
 
 #include "base/error.h"
 
+#include <stddef.h>
 #include <stdint.h>
 
 /* The machine's, or less under a control group or a ulimit. */
 uint64_t host_memory_limit(void);
-/* What the process can still take of that. */
-uint64_t host_memory_free(void);
 /* Quick for small sizes, which always fit. */
 bool host_memory_has(uint64_t bytes);
+/* realloc, for a size that a user or a file chooses. */
+void *host_memory_resize(void *memory, size_t bytes, Error *err);

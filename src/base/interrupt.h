@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 
+enum { ELEMENTS_PER_POLL = 1 << 16 };
+
 /* Safe to call from a signal handler. */
 void interrupt_request(void);
 bool interrupt_requested(void);

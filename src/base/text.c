@@ -3,7 +3,6 @@
 #include "base/memory.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -78,6 +77,12 @@ bool text_is_one_of(const char *word, const char *words)
         words += strspn(words, " ");
     }
     return false;
+}
+
+size_t text_folder_length(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (size_t)(slash - path) + 1 : 0;
 }
 
 Phrase text_count(uint64_t count)

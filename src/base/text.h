@@ -26,6 +26,9 @@ bool text_starts_with(const char *string, const char *prefix);
 /* Whether `word` is one of the space-separated `words`. */
 bool text_is_one_of(const char *word, const char *words);
 
+/* The length of "a/b/" in "a/b/c"; 0 for a bare name. */
+size_t text_folder_length(const char *path);
+
 /* Returned by value, so that `text_count(n).chars` can be an argument of printf. */
 typedef struct {
     char chars[96];

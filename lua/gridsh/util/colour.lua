@@ -8,13 +8,9 @@ colour.RESET = "\27[0m"
 local STYLES = {
     bold = "1",
     dim = "2",
-    italic = "3",
-    underline = "4",
     red = "31",
     green = "32",
     yellow = "33",
-    blue = "34",
-    magenta = "35",
     cyan = "36",
     error = "1;31",
     warning = "33",
@@ -32,7 +28,7 @@ local function variable(name)
     return os.getenv(name) or ""
 end
 
----A multiplexer inherits the variables of the terminal around it, but does not pass pictures on.
+---tmux and screen inherit the variables of the terminal around them, but do not pass pictures on.
 local function speaks_kitty_graphics()
     local term, program = variable("TERM"), variable("TERM_PROGRAM")
     if variable("TMUX") ~= "" or term:find("^screen") or term:find("^tmux") then
@@ -43,7 +39,7 @@ end
 
 ---@alias gridsh.Mode "text"|"256"|"truecolor"|"kitty"
 
----The best that the output can show.
+---The richest mode that the standard output can show.
 ---@return gridsh.Mode
 function colour.mode()
     local term = variable("TERM")
@@ -52,8 +48,8 @@ function colour.mode()
     elseif speaks_kitty_graphics() then
         return "kitty"
     end
-    local claim = variable("COLORTERM")
-    local has_24_bits = claim == "truecolor" or claim == "24bit" or term:find("%-direct$")
+    local colorterm = variable("COLORTERM")
+    local has_24_bits = colorterm == "truecolor" or colorterm == "24bit" or term:find("%-direct$")
     return has_24_bits and "truecolor" or "256"
 end
 
@@ -75,13 +71,14 @@ end
 ---The text in a style, or as it is where the output takes no colour.
 ---@param style string one or more keys of STYLES, such as "error" or "bold cyan"
 ---@param text string
+---@param mode gridsh.Mode? by default, that of the output
 ---@return string
-function colour.paint(style, text)
+function colour.paint(style, text, mode)
     local codes = {}
     for word in style:gmatch("%S+") do
         table.insert(codes, STYLES[word] or error("unknown style: " .. word, 2))
     end
-    if not colour.enabled() then
+    if (mode or colour.mode()) == "text" then
         return text
     end
     return ("\27[%sm%s%s"):format(table.concat(codes, ";"), text, colour.RESET)

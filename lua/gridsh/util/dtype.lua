@@ -1,6 +1,6 @@
 -- Element types.
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
 
 local dtype = {}
 

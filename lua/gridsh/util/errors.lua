@@ -1,5 +1,7 @@
 -- Errors are tables, {kind, message, line}, that print as their message.
+local format = require "gridsh.util.format"
 local native = require "gridsh.native"
+local progress = require "gridsh.util.progress"
 
 local errors = {}
 
@@ -7,8 +9,21 @@ local errors = {}
 ---@field kind string
 ---@field message string
 ---@field line integer?
----@field arg string? of a bad access
+---@field arg string? this field and the later ones come from a guarded launch's gridsh.Finding
 ---@field count integer?
+---@field file string?
+---@field block integer[]?
+---@field thread integer[]?
+---@field element integer?
+---@field access string?
+---@field where string? of a contender that disagrees, as is `likeness`
+---@field likeness table?
+---@field explanations gridsh.Cause[]? of a kernel that disagrees, with the rest of a gridsh.Finding
+---@field other gridsh.Side?
+---@field missing_inputs table<string, integer[]>? what only the reference uses for `element`
+---@field extra_inputs table<string, integer[]>? what only the contender uses
+---@field partial_inputs {missing: boolean, extra: boolean}? whether each may have more
+---@field inputs_text string? the two in words
 
 local metatable = native.error_metatable
 
@@ -48,7 +63,7 @@ function errors.refuse(template, ...)
     errors.raise("argument", template, ...)
 end
 
----Calls `work`, and catches gridsh's own errors but for those of the `fatal` kinds.
+---Calls `work`, and catches gridsh's own errors. Other errors, and the `fatal` kinds, pass through.
 ---@param fatal table<string, boolean>
 ---@param work function
 ---@param ... any its arguments
@@ -66,17 +81,19 @@ function errors.attempt(fatal, work, ...)
     return failure
 end
 
----Writes to the standard error, after what has been printed so far.
+---Writes a line to the standard error, after what has been printed so far.
+---@param text string
+function errors.write(text)
+    progress.stop()
+    io.stdout:flush()
+    io.stderr:write(text, "\n")
+end
+
 ---@param template string as for string.format
 ---@param ... any
 function errors.warn(template, ...)
-    local text = require("gridsh.format").paragraph("warning: ", template:format(...))
-    require("gridsh.progress").stop()
-    io.stdout:flush()
-    io.stderr:write(
-        native.screen() and require("gridsh.colour").paint("warning", text) or text,
-        "\n"
-    )
+    local text = format.paragraph("warning: ", template:format(...))
+    errors.write(require("gridsh.util.colour").paint("warning", text))
 end
 
 return errors

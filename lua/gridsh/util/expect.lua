@@ -1,6 +1,7 @@
 -- Checks of what users pass. `what` names the value in the error, such as "gpu.rand: seed".
-local errors = require "gridsh.errors"
-local format = require "gridsh.format"
+local errors = require "gridsh.util.errors"
+local format = require "gridsh.util.format"
+local lists = require "gridsh.util.lists"
 local native = require "gridsh.native"
 
 local expect = {}
@@ -25,7 +26,7 @@ function expect.type(value, lua_type, what)
     return value
 end
 
----Applies one of these checks, unless the value is left out.
+---Applies `check`, which is a function of this module, unless the value is nil.
 ---@param check function
 ---@param value any
 ---@param ... any the check's further arguments
@@ -57,7 +58,7 @@ function expect.finite(value, what, lowest)
     return value
 end
 
----A float with a whole value will do.
+---Also accepts a float whose value is whole.
 ---@param value any
 ---@param what string
 ---@param lowest integer?
@@ -99,27 +100,47 @@ function expect.array(value, what)
     return value
 end
 
+---Refuses a method that was called with a dot, and so on something other than its object.
+---@param is_object any
+---@param object string what the message calls the object, such as "k"
+---@param method string?
+function expect.colon(is_object, object, method)
+    if not is_object then
+        errors.refuse("%s is a method: write %s:%s(...), with a colon", method, object, method)
+    end
+end
+
 ---The array that a method was called on.
 ---@param value any
 ---@param method string
 ---@return gridsh.Array
 function expect.self(value, method)
-    if not native.is_array(value) then
-        errors.refuse("%s is a method: write a:%s(...), with a colon", method, method)
-    end
+    expect.colon(native.is_array(value), "a", method)
     return expect.array(value, method .. ": the array")
 end
 
----@param known string[]
----@param key any
----@return boolean
-local function is_among(known, key)
-    for _, name in ipairs(known) do
-        if name == key then
-            return true
-        end
+---A pair of finite numbers, {low, high}, in either order.
+---@param range any
+---@param owner string
+---@return number low, number high
+function expect.bounds(range, owner)
+    if type(range) ~= "table" or #range ~= 2 then
+        errors.refuse("%s: range must be {low, high}", owner)
     end
-    return false
+    return expect.finite(range[1], owner .. ": the low end of range"),
+        expect.finite(range[2], owner .. ": the high end of range")
+end
+
+---As `bounds`, but low must be below high.
+---@param range any
+---@param owner string
+---@return number low, number high
+function expect.range(range, owner)
+    local low, high = expect.bounds(range, owner)
+    if low >= high then
+        errors.refuse("%s: the range {%s, %s} must go from low to high", owner, low, high)
+    end
+    return low, high
 end
 
 ---A table of options, or nil, with no key outside `known`.
@@ -133,8 +154,8 @@ function expect.options(options, known, owner)
     end
     expect.type(options, "table", owner .. ": the options")
     for key in next, options do
-        if not is_among(known, key) then
-            local guess = require("gridsh.suggest").aside(key, known)
+        if not lists.contains(known, key) then
+            local guess = require("gridsh.util.suggest").aside(key, known)
             local problem = type(key) == "string" and ("unknown option '%s'%s"):format(key, guess)
                 or "an option has no name"
             local choices = #known > 0 and "the options are " .. format.list(known) or "it has none"

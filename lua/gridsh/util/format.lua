@@ -1,4 +1,6 @@
 -- Numbers and lists, written for people.
+local lists = require "gridsh.util.lists"
+
 local format = {}
 
 ---@param count integer
@@ -15,6 +17,13 @@ end
 ---@return string "1 thread", "1,024 threads"
 function format.counted(count, noun, plural)
     return format.count(count) .. " " .. (count == 1 and noun or plural or noun .. "s")
+end
+
+---@param count integer
+---@param size integer
+---@return string text such as "3 of 1,024 elements"
+function format.of_elements(count, size)
+    return format.count(count) .. " of " .. format.counted(size, "element")
 end
 
 ---@param bytes integer
@@ -95,29 +104,54 @@ function format.columns(rows, alignments)
     return lines
 end
 
+---Joins items into lines of at most `width` characters. A longer item has a line to itself.
+---@param items string[]
+---@param separator string
+---@param width integer
+---@return string[] lines
+function format.fill(items, separator, width)
+    local lines = {}
+    for _, item in ipairs(items) do
+        if #lines > 0 and #lines[#lines] + #separator + #item <= width then
+            lines[#lines] = lines[#lines] .. separator .. item
+        else
+            table.insert(lines, item)
+        end
+    end
+    return lines
+end
+
+---@param text string
+---@param width integer the indent included
+---@param indent string for every line but the first, which the caller starts as far in
+---@return string
+function format.wrap(text, width, indent)
+    return table.concat(format.fill(lists.of_words(text), " ", width - #indent), "\n" .. indent)
+end
+
+---@param texts string[]
+---@return integer length of the longest, in bytes
+function format.widest(texts)
+    local widest = 0
+    for _, text in ipairs(texts) do
+        widest = math.max(widest, #text)
+    end
+    return widest
+end
+
 local PARAGRAPH_WIDTH = 100
 
----Wraps text after a label, with the later lines starting below the first word. What is in
----backticks or square brackets stays on one line.
+---Wraps text after a label, with the later lines starting below the first word. A short span in
+---backticks or square brackets is never broken.
 ---@param label string
 ---@param text string
 ---@return string
 function format.paragraph(label, text)
-    local lines = { label }
-    local function bind(span)
+    local function protect_spaces(span)
         return #span < PARAGRAPH_WIDTH / 2 and (span:gsub(" ", "\0"))
     end
-    for word in text:gsub("%b``", bind):gsub("%b[]", bind):gmatch("%S+") do
-        local line = lines[#lines]
-        if #line == #label then
-            lines[#lines] = line .. word
-        elseif #line + 1 + #word <= PARAGRAPH_WIDTH then
-            lines[#lines] = line .. " " .. word
-        else
-            table.insert(lines, (" "):rep(#label) .. word)
-        end
-    end
-    return (table.concat(lines, "\n"):gsub("\0", " "))
+    text = text:gsub("%b``", protect_spaces):gsub("%b[]", protect_spaces)
+    return label .. format.wrap(text, PARAGRAPH_WIDTH, (" "):rep(#label)):gsub("\0", " ")
 end
 
 return format

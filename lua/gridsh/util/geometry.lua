@@ -1,7 +1,8 @@
 -- The grid, block and shared memory of a launch, as users write them and as they print.
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local format = require "gridsh.format"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local format = require "gridsh.util.format"
+local integers = require "gridsh.util.integers"
 
 local geometry = {}
 
@@ -11,8 +12,13 @@ local geometry = {}
 ---@field shared integer? bytes, if any
 
 geometry.AXES = { "x", "y", "z" }
-local WARP = 32
-local AXIS_NUMBERS = { x = 1, y = 2, z = 3 }
+geometry.AXIS_NUMBERS = { x = 1, y = 2, z = 3 }
+
+---The same on every GPU: the threads in a warp, the bytes in a sector of global memory, and the
+---most blocks along y or z.
+geometry.WARP, geometry.SECTOR_BYTES, geometry.MAX_GRID_YZ = 32, 32, 65535
+---The most registers that a thread can have.
+geometry.THREAD_REGISTERS = 255
 
 ---@param sizes integer[]
 ---@return string "(16, 16)"; trailing ones are left out
@@ -22,9 +28,10 @@ function geometry.format_dim3(sizes)
 end
 
 local Dim3 = { __tostring = geometry.format_dim3 }
+geometry.Dim3 = Dim3
 
 function Dim3.__index(sizes, key)
-    return rawget(sizes, AXIS_NUMBERS[key] or 0)
+    return rawget(sizes, geometry.AXIS_NUMBERS[key] or 0)
 end
 
 local function check_size(size, what)
@@ -54,7 +61,7 @@ function geometry.dim3(value, what)
     end
     local sizes = { 1, 1, 1 }
     for key, size in pairs(value) do
-        local axis = AXIS_NUMBERS[key] or key
+        local axis = geometry.AXIS_NUMBERS[key] or key
         if not geometry.AXES[axis] then
             errors.refuse(
                 "%s has x, y and z at most, and no %s",
@@ -77,7 +84,7 @@ end
 ---@param block integer[]
 ---@return integer
 function geometry.lanes(block)
-    return (geometry.volume(block) + WARP - 1) // WARP * WARP
+    return integers.divide_up(geometry.volume(block), geometry.WARP) * geometry.WARP
 end
 
 local function as_dim3(sizes)
@@ -107,7 +114,7 @@ local function describe(launch)
     return text
 end
 
----The result can be passed back as a configuration: `threads` and `idle` are not keys of its own.
+---`threads` and `idle` are in the metatable, so that the result can be passed as a configuration.
 ---@param grid integer[]
 ---@param block integer[]
 ---@param shared integer?

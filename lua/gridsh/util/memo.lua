@@ -1,4 +1,4 @@
--- A cache that starts afresh when it is full: a script may never use one key twice.
+-- A cache that is emptied when it is full, since a script may bring new keys without end.
 local memo = {}
 
 local CAPACITY = 256

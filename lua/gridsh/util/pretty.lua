@@ -1,8 +1,9 @@
 -- Results as the prompt shows them.
-local format = require "gridsh.format"
-local globals = require "gridsh.shell.globals"
+local format = require "gridsh.util.format"
+local lists = require "gridsh.util.lists"
+local lua_keywords = require "gridsh.util.lua_keywords"
 local native = require "gridsh.native"
-local shape = require "gridsh.shape"
+local shape = require "gridsh.util.shape"
 
 local pretty = {}
 
@@ -28,7 +29,7 @@ local function comes_first(a, b)
     return ("%p"):format(a) < ("%p"):format(b)
 end
 
----@return any[] keys those of the sequence, then the rest in order
+---@return any[] keys the indices of the sequence, and then the other keys, sorted
 ---@return integer length of the sequence
 local function keys_of(items)
     local keys, others = {}, {}
@@ -42,28 +43,15 @@ local function keys_of(items)
         end
     end
     table.sort(others, comes_first)
-    return table.move(others, 1, #others, length + 1, keys), length
+    return lists.append(keys, others), length
 end
 
----Short items share lines.
-local function fill_lines(entries, width)
-    local lines = {}
-    for _, entry in ipairs(entries) do
-        if #lines > 0 and #lines[#lines] + #entry + #", ," <= width then
-            lines[#lines] = lines[#lines] .. ", " .. entry
-        else
-            table.insert(lines, entry)
-        end
-    end
-    return lines
-end
-
-local function lay_out(entries, is_list_of_atoms, depth)
+local function lay_out(entries, is_flat_list, depth)
     local line, width = "{" .. table.concat(entries, ", ") .. "}", WIDTH - depth * #INDENT
     if #line <= width and not line:find("\n") then
         return line
     end
-    local lines = is_list_of_atoms and fill_lines(entries, width - #INDENT) or entries
+    local lines = is_flat_list and format.fill(entries, ", ", width - #INDENT - #",") or entries
     return "{\n" .. INDENT .. table.concat(lines, ",\n"):gsub("\n", "\n" .. INDENT) .. ",\n}"
 end
 
@@ -71,7 +59,7 @@ local describe
 
 local function describe_table(items, depth, walk)
     local keys, length = keys_of(items)
-    local entries, is_list_of_atoms = {}, length == #keys
+    local entries, is_flat_list = {}, length == #keys
     for i, key in ipairs(keys) do
         if i > MAX_ITEMS or walk.items > MAX_ITEMS_IN_ALL then
             table.insert(entries, ("... %s more"):format(format.count(#keys - i + 1)))
@@ -79,15 +67,15 @@ local function describe_table(items, depth, walk)
         end
         walk.items = walk.items + 1
         local value, label = rawget(items, key), ""
-        if type(key) == "string" and key:find("^[%a_][%w_]*$") and not globals.is_keyword[key] then
+        if type(key) == "string" and key:find("^[%a_][%w_]*$") and not lua_keywords[key] then
             label = key .. " = "
         elseif i > length then
             label = "[" .. describe(key, MAX_DEPTH, walk) .. "] = "
         end
-        is_list_of_atoms = is_list_of_atoms and type(value) ~= "table"
+        is_flat_list = is_flat_list and type(value) ~= "table"
         table.insert(entries, label .. describe(value, depth + 1, walk))
     end
-    return lay_out(entries, is_list_of_atoms, depth)
+    return lay_out(entries, is_flat_list, depth)
 end
 
 function describe(value, depth, walk)

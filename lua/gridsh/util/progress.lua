@@ -5,8 +5,8 @@ local progress = {}
 
 progress.is_shown = ticker.has_screen
 
----Hold the result in a <close> variable, and print nothing until it closes.
----Work inside other work leaves the outer label in place.
+---Keep the result in a <close> variable, and print nothing until that variable closes.
+---If a status line is showing already, its label stays.
 ---@param activity string such as "compiling"
 ---@param subject string? such as a kernel's name
 ---@return userdata?
@@ -17,21 +17,17 @@ function progress.start(activity, subject)
 end
 
 ---Says how far the work has got.
----@param label string such as "tuning scale: 3 of 12"
-function progress.update(label)
-    ticker.relabel(label)
-end
+---@type fun(label: string) with a label such as "tuning scale: 3 of 12"
+progress.update = ticker.relabel
 
 ---Clears the status line early, for work that is about to print.
-function progress.stop()
-    ticker.stop()
-end
+progress.stop = ticker.stop
 
----Makes each of the named functions of a table show progress.
+---Replaces each of the named functions of a table with one that shows the status line.
 ---@param functions table
 ---@param names string separated by spaces
 ---@param prefix string for the label, such as "gpu."
-function progress.cover(functions, names, prefix)
+function progress.wrap(functions, names, prefix)
     for name in names:gmatch("%S+") do
         local work, label = functions[name], prefix .. name
         functions[name] = function(...)

@@ -1,64 +1,55 @@
 -- Rows of named values, as CSV or JSON.
+local as_utf8 = require "gridsh.util.as_utf8"
+local lists = require "gridsh.util.lists"
+local native = require "gridsh.native"
+
 local records = {}
 
-local function number_text(value)
-    return math.type(value) == "float" and ("%.9g"):format(value) or tostring(value)
-end
+local FLOAT_DIGITS = 9
 
+-- A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
 local function csv_cell(value)
-    if type(value) ~= "string" then
-        return value == nil and "" or number_text(value)
+    local text = value == nil and "" or tostring(value)
+    if math.type(value) == "float" then
+        text = ("%." .. FLOAT_DIGITS .. "g"):format(value)
     end
-    return value:find('[",\r\n]') and '"' .. value:gsub('"', '""') .. '"' or value
+    local is_number = text:find("^[%d.eE+-]+$") and tonumber(text)
+    if text:find("^%s*[=+%-@\t\r]") and not is_number then
+        text = "'" .. text
+    end
+    return text:find('[",;\t\r\n]') and '"' .. text:gsub('"', '""') .. '"' or text
 end
 
 ---@param columns string[]
 ---@param rows table[]
 ---@return string
 function records.csv(columns, rows)
-    local function line(cell_of)
+    local lines = { table.concat(lists.map(columns, csv_cell), ",") }
+    for _, row in ipairs(rows) do
         local cells = {}
         for i, column in ipairs(columns) do
-            cells[i] = csv_cell(cell_of(column))
+            cells[i] = csv_cell(row[column])
         end
-        return table.concat(cells, ",") .. "\n"
+        table.insert(lines, table.concat(cells, ","))
     end
-    local lines = { line(tostring) }
-    for i, row in ipairs(rows) do
-        lines[i + 1] = line(function(column)
-            return row[column]
-        end)
-    end
-    return table.concat(lines)
+    return table.concat(lines, "\n") .. "\n"
 end
 
-local function json_value(value)
-    if type(value) == "string" then
-        local unsafe = utf8.len(value) and '[%c"\\]' or '[%c"\\\128-\255]'
-        return '"'
-            .. value:gsub(unsafe, function(char)
-                return ("\\u%04x"):format(char:byte())
-            end)
-            .. '"'
-    elseif value == nil or (type(value) == "number" and not (math.abs(value) < math.huge)) then
-        return "null"
-    end
-    return number_text(value)
-end
-
+---Text that is not UTF-8 is saved as Latin-1 reads it, which loses no byte.
 ---@param columns string[]
 ---@param rows table[]
----@return string an array of objects
+---@return string an array of objects, one on each line
 function records.json(columns, rows)
-    local objects = {}
+    local lines = {}
     for i, row in ipairs(rows) do
-        local members = {}
-        for k, column in ipairs(columns) do
-            members[k] = json_value(column) .. ": " .. json_value(row[column])
+        local values = {}
+        for _, column in ipairs(columns) do
+            local value = row[column]
+            values[column] = type(value) == "string" and as_utf8(value, "ISO-8859-1") or value
         end
-        objects[i] = "  {" .. table.concat(members, ", ") .. "}"
+        lines[i] = "  " .. native.encode_json(columns, values, FLOAT_DIGITS)
     end
-    return "[\n" .. table.concat(objects, ",\n") .. "\n]\n"
+    return "[\n" .. table.concat(lines, ",\n") .. "\n]\n"
 end
 
 return records

@@ -1,6 +1,6 @@
 -- Shapes: row-major extents, of rank 1 to 4.
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
 local native = require "gridsh.native"
 
 local shape = {}
@@ -81,11 +81,17 @@ function shape.is_image(extents)
     return #extents == 3 and extents[3] <= MAX_CHANNELS
 end
 
+---@param extents integer[]
+---@return integer axis the last, but in an image the one before the channels
+function shape.column_axis(extents)
+    return shape.is_image(extents) and 2 or #extents
+end
+
 ---The columns, rows and planes. An image's channels are not among them.
 ---@param extents integer[]
 ---@return integer[] xyz
 function shape.xyz(extents)
-    local rank = shape.is_image(extents) and 2 or #extents
+    local rank = shape.column_axis(extents)
     local xyz = { extents[rank], rank > 1 and extents[rank - 1] or 1, 1 }
     for axis = 1, rank - 2 do
         xyz[3] = xyz[3] * extents[axis]

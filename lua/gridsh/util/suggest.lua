@@ -3,7 +3,7 @@ local suggest = {}
 
 local SHORTEST_STEM = 3
 
----The insertions, deletions, changes and swaps of neighbours that turn one word into the other.
+---Counts the insertions, deletions, changes and swaps that turn one word into the other.
 local function distance(a, b)
     local rows = {}
     for i = 0, #a do
@@ -26,7 +26,7 @@ local function distance(a, b)
     return rows[#a][#b]
 end
 
----Lower is better; nil is too far off to be a slip.
+---How far `word` is from `name`, or nil if it is too far to be a misspelling.
 local function score(word, name)
     local allowed = #word < 3 and 0 or #word < 6 and 1 or 2
     if math.abs(#word - #name) <= allowed and distance(word, name) <= allowed then

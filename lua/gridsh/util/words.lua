@@ -1,5 +1,5 @@
 -- Values and positions, worded for the reports about arrays.
-local format = require "gridsh.format"
+local format = require "gridsh.util.format"
 
 local words = {}
 
@@ -17,7 +17,7 @@ function words.number(value, digits)
     return ("%." .. (digits or 6) .. "g"):format(value)
 end
 
----The significant digits that show a step between values of some magnitude to three figures.
+---How many significant digits values near `magnitude` need, to show `step` to three figures.
 ---@param magnitude number
 ---@param step number
 ---@param fewest integer
@@ -48,7 +48,7 @@ function words.position(indices)
     return "[" .. table.concat(indices, ", ") .. "]"
 end
 
----Never rounds to none or all unless that is so.
+---A percentage that reads 0% or 100% only when it is exactly that.
 ---@param part integer
 ---@param whole integer
 ---@return string "15.5%"
@@ -73,6 +73,18 @@ function words.counts(counts)
         end
     end
     return parts[1] and format.list(parts)
+end
+
+---@param differing gridsh.Difference
+---@return string "[6] is 12 against 6, off by 6"
+function words.difference(differing)
+    local digits = words.digits_for(differing.b, differing.difference, 6)
+    local a, b = words.number(differing.a, digits), words.number(differing.b, digits)
+    local text = ("%s is %s against %s"):format(words.position(differing.at), a, b)
+    if differing.difference < math.huge then
+        return ("%s, off by %s"):format(text, words.number(differing.difference, 3))
+    end
+    return text
 end
 
 return words
