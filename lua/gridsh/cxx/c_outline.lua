@@ -1,18 +1,9 @@
--- The functions and types of preprocessed C. It has compiled, so it is well formed.
-local lists = require "gridsh.lists"
+-- The functions and types of preprocessed C or C++. It has compiled, so it is well formed.
+local declaration = require "gridsh.cxx.declaration"
+local outline = require "gridsh.cxx.outline"
 local tokens = require "gridsh.cxx.tokens"
 
-local outline = {}
-
----@class gridsh.CFunctionHead
----@field name string
----@field is_static boolean
----@field params string[][] the words of each
----@field uses table<string, boolean> the words of its body
-
-local CLOSERS = { ["("] = ")", ["["] = "]", ["{"] = "}" }
-local ATTRIBUTES = { __attribute__ = true, __attribute = true, __asm__ = true }
-local TAGS = { struct = true, union = true, enum = true }
+local c_outline = {}
 
 ---The line markers say which files are the system's.
 local function without_system_headers(preprocessed)
@@ -29,94 +20,50 @@ local function without_system_headers(preprocessed)
     return table.concat(kept, "\n")
 end
 
----@param words string[]
----@param from integer of an opening bracket
----@return integer index of the bracket that closes it
-function outline.closing(words, from)
-    local depth = 0
-    for at = from, #words do
-        depth = depth
-            + (words[at] == words[from] and 1 or words[at] == CLOSERS[words[from]] and -1 or 0)
-        if depth == 0 then
-            return at
-        end
-    end
-    return #words
-end
-
-local function without_attributes(words)
-    local kept, at = {}, 1
-    while words[at] do
-        if ATTRIBUTES[words[at]] then
-            at = outline.closing(words, at + 1)
-        else
-            table.insert(kept, words[at])
-        end
-        at = at + 1
-    end
-    return kept
-end
-
-local function split_params(words)
-    local params, from, at = {}, 1, 1
-    while words[from] do
-        if words[at] == "," or not words[at] then
-            table.insert(params, lists.slice(words, from, at - 1))
-            from = at + 1
-        elseif CLOSERS[words[at]] then
-            at = outline.closing(words, at)
-        end
-        at = at + 1
-    end
-    return #words == 1 and words[1] == "void" and {} or params
-end
-
----@return gridsh.CFunctionHead? nil if the braces after `head` are not a function's
-local function read_function(head, body)
-    head = without_attributes(head)
-    local found, at = { uses = {}, is_static = false }, 1
-    while head[at] and head[at] ~= "=" do
-        local last = CLOSERS[head[at]] and outline.closing(head, at) or at
-        found.is_static = found.is_static or head[at] == "static"
-        if head[at] == "(" and last == #head then
-            found.name, found.params =
-                head[at - 1], split_params(lists.slice(head, at + 1, last - 1))
-        end
-        at = last + 1
-    end
-    for _, word in ipairs(body) do
-        found.uses[word] = true
-    end
-    return found.name and found or nil
-end
-
-local function declares_type(words)
-    local plain = without_attributes(words)
-    return plain[1] == "typedef" or (TAGS[plain[1]] and plain[#plain - 1] == "}")
-end
-
 ---@param preprocessed string
----@return gridsh.CFunctionHead[] functions
----@return string[][] types the words of each typedef, struct, union and enum
-function outline.read(preprocessed)
-    local words, functions, types = {}, {}, {}
-    for i, token in ipairs((tokens.of_source(without_system_headers(preprocessed)))) do
-        words[i] = token.text
-    end
-    local from, at = 1, 1
-    while words[at] do
-        local last = CLOSERS[words[at]] and outline.closing(words, at) or at
-        local found = words[at] == "{"
-            and read_function(lists.slice(words, from, at - 1), lists.slice(words, at, last))
-        if found then
-            table.insert(functions, found)
-        elseif words[at] == ";" and declares_type(lists.slice(words, from, at)) then
-            table.insert(types, lists.slice(words, from, at))
+---@return gridsh.Definition[] functions that have a body
+---@return gridsh.Definition[] types each typedef, struct, union and enum
+function c_outline.read(preprocessed)
+    local list, functions, types = tokens.of_source(without_system_headers(preprocessed)), {}, {}
+    local definition, last = declaration.read(list, 1, {})
+    while definition do
+        if definition.has_body then
+            table.insert(functions, definition)
+        elseif definition.is_only_type then
+            table.insert(types, definition)
         end
-        from = (found or words[at] == ";") and last + 1 or from
-        at = last + 1
+        definition, last = declaration.read(list, last + 1, {})
     end
     return functions, types
 end
 
-return outline
+local function is_free_function(definition)
+    for at, token in ipairs(definition.tokens) do
+        if token.text == definition.names[1] and definition.tokens[at + 1].text == "(" then
+            return not definition.words.operator
+                and at > 1
+                and not definition.tokens[at - 1].text:find("^[:~]")
+        end
+    end
+    return false
+end
+
+---As `c_outline.read`, for C++. Each definition has its `scope`. Methods and operators are left out.
+---@param preprocessed string
+---@return gridsh.Definition[] functions
+---@return gridsh.Definition[] types and the constants that they may use
+function c_outline.read_cxx(preprocessed)
+    local functions, types = {}, {}
+    for _, section in ipairs(outline.read(without_system_headers(preprocessed), {}) or {}) do
+        for _, definition in ipairs(section.definitions) do
+            if definition.has_body and is_free_function(definition) then
+                table.insert(functions, definition)
+            elseif definition.kind == "type" or definition.kind == "variable" then
+                table.insert(types, definition)
+            end
+        end
+    end
+    return functions, types
+end
+
+return c_outline

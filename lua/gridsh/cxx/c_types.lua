@@ -1,5 +1,5 @@
 -- The names of C's and CUDA's built-in types.
-local dtype = require "gridsh.dtype"
+local dtype = require "gridsh.util.dtype"
 
 local c_types = {}
 

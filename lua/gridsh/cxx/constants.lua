@@ -1,221 +1,66 @@
--- The values of numeric macros and constants, worked out as the compiler would.
-local c_types = require "gridsh.cxx.types"
-local dtype = require "gridsh.dtype"
-local tokens = require "gridsh.cxx.tokens"
+-- The values of a source's numeric macros and constants.
+local c_types = require "gridsh.cxx.c_types"
+local expression = require "gridsh.cxx.expression"
+local lists = require "gridsh.util.lists"
+local preprocessor = require "gridsh.cxx.preprocessor"
+local tables = require "gridsh.util.tables"
 
 local constants = {}
 
-local KNOWN = { M_PI = math.pi, warpSize = 32, ["true"] = 1, ["false"] = 0 }
-local PREDEFINED =
-    { __CUDACC__ = true, __CUDACC_RTC__ = true, __CUDA_ARCH__ = true, __cplusplus = true }
-
-local PRECEDENCE = {}
-for level, operators in ipairs {
-    "||",
-    "&&",
-    "|",
-    "^",
-    "&",
-    "== !=",
-    "< <= > >=",
-    "<< >>",
-    "+ -",
-    "* / %",
-} do
-    for operator in operators:gmatch("%S+") do
-        PRECEDENCE[operator] = level
-    end
-end
-
-local function truth(condition)
-    return condition and 1 or 0
-end
-
-local function apply(operator, left, right)
-    if operator == "/" then
-        return c_types.divide(left, right)
-    elseif operator == "%" then
-        return math.fmod(left, right)
-    elseif operator == "&&" then
-        return truth(left ~= 0 and right ~= 0)
-    elseif operator == "||" then
-        return truth(left ~= 0 or right ~= 0)
-    end
-    local in_lua = ({ ["^"] = "~", ["!="] = "~=" })[operator] or operator
-    local result = load("local a, b = ...; return a " .. in_lua .. " b")(left, right)
-    return type(result) == "boolean" and truth(result) or result
-end
-
--- Each macro in a chain can double the text.
-local MOST_STEPS = 20000
-
----Macros are replaced as text, so `1 + 2` times 2 is 5. The result is a list of spellings.
-local function expand(list, macros, expanding, out)
-    for i, token in ipairs(list) do
-        out.steps = out.steps + 1
-        assert(out.steps <= MOST_STEPS)
-        local macro, before = macros[token.text], list[i - 1] or {}
-        local is_asked_about = before.text == "defined"
-            or (before.text == "(" and (list[i - 2] or {}).text == "defined")
-        if macro and macro.value and not expanding[token.text] and not is_asked_about then
-            expanding[token.text] = true
-            expand(macro.value, macros, expanding, out)
-            expanding[token.text] = nil
-        elseif token.text == ">" and before.text == ">" then
-            out[#out] = ">>"
-        else
-            table.insert(out, token.text)
-        end
-    end
-    return out
-end
-
----Each method raises an error where the text is not a number that can be worked out here.
-local Parser = {}
-Parser.__index = Parser
-
-function Parser:take(wanted)
-    local word = assert(self.words[self.at])
-    assert(not wanted or word == wanted)
-    self.at = self.at + 1
-    return word
-end
-
-function Parser:accept(word)
-    return self.words[self.at] == word and self:take()
-end
-
----type = word+ ")"
-function Parser:type_name()
-    local words = {}
-    while not self:accept(")") do
-        table.insert(words, self:take())
-    end
-    return table.concat(words, " ")
-end
-
-function Parser:defined()
-    local has_brackets = self:accept("(")
-    local name = self:take()
-    if has_brackets then
-        self:take(")")
-    end
-    return truth(self.macros[name] or PREDEFINED[name])
-end
-
----unary = ("-" | "+" | "~" | "!" | "(" type) unary | "(" expression ")" | "sizeof" "(" type | number | name
-function Parser:unary()
-    local word = self:take()
-    if word == "-" then
-        return -self:unary()
-    elseif word == "+" then
-        return self:unary()
-    elseif word == "~" then
-        return ~self:unary()
-    elseif word == "!" then
-        return truth(self:unary() == 0)
-    elseif word == "defined" then
-        return self:defined()
-    elseif word == "sizeof" then
-        self:take("(")
-        return assert(c_types.size(self:type_name()))
-    elseif word == "(" and c_types.is_type_word(self.words[self.at]) then
-        local is_float = dtype.is_float(assert(c_types.parse(self:type_name())))
-        return is_float and self:unary() + 0.0 or c_types.truncate(self:unary())
-    elseif word == "(" then
-        local value = self:expression()
-        self:take(")")
+local function constant_value(definition, macros, values)
+    local value, words = expression.evaluate(definition.value, macros, values), definition.words
+    if not value or words.auto then
         return value
     end
-    return assert(c_types.literal(word) or self.values[word] or KNOWN[word] or self.unknown)
+    return (words.float or words.double) and value + 0.0 or c_types.truncate(value)
 end
 
----binary = unary (operator binary)*
-function Parser:binary(lowest)
-    local value = self:unary()
-    while (PRECEDENCE[self.words[self.at]] or 0) >= lowest do
-        local operator = self:take()
-        value = apply(operator, value, self:binary(PRECEDENCE[operator] + 1))
+---What the source so far has defined. A macro's `number` may stand in for its text.
+---@class gridsh.Known
+---@field macros table<string, {value: gridsh.CudaToken[]?, number: number?}|false>
+---@field constants table<string, number>
+
+---Whether no operator around the macro's name can split its text, as `* 2` would split `1 + 2`.
+local function is_one_term(list, macros)
+    local named = macros[list[1].text]
+    return (list[1].span or 0) == #list - 1 and (not named or named.number ~= nil)
+end
+
+local function macro_value(name, macros, values)
+    local list = macros[name].value
+    local value = list and expression.evaluate(list, macros, values)
+    if value and is_one_term(list, macros) then
+        macros[name] = { value = list, number = value } -- which keeps a long chain of macros cheap
     end
     return value
 end
 
----expression = binary ("?" expression ":" expression)?
-function Parser:expression()
-    local value = self:binary(1)
-    if not self:accept("?") then
-        return value
-    end
-    local if_true = self:expression()
-    self:take(":")
-    local if_false = self:expression()
-    return value ~= 0 and if_true or if_false
-end
-
----@param unknown number? the value of a name that has none
----@return number?
-local function evaluate(list, macros, values, unknown)
-    local is_expanded, words = pcall(expand, list, macros, {}, { steps = 0 })
-    if not is_expanded then
-        return nil
-    end
-    local parser = { words = words, at = 1, macros = macros, values = values, unknown = unknown }
-    local is_number, value = pcall(Parser.expression, setmetatable(parser, Parser))
-    return is_number and parser.at > #words and value or nil
-end
-
-local function holds(words, macros)
-    local directive, rest = words[1].text, table.move(words, 2, #words, 1, {})
-    if directive == "ifdef" or directive == "ifndef" then
-        local name = (rest[1] or {}).text
-        return (macros[name] ~= nil or PREDEFINED[name] ~= nil) == (directive == "ifdef")
-    end
-    return directive == "else" or (evaluate(rest, macros, {}, 0) or 0) ~= 0
-end
-
----@param branches {is_on: boolean, is_settled: boolean}[] the open #ifs, after one for the top level
-local function follow_condition(branches, words, macros)
-    local directive = words[1].text
-    if directive:find("^if") then
-        table.insert(branches, { is_settled = not branches[#branches].is_on })
-    elseif #branches == 1 then
-        return
-    elseif directive == "endif" then
-        table.remove(branches)
-        return
-    end
-    local branch = branches[#branches]
-    branch.is_on = not branch.is_settled and holds(words, macros)
-    branch.is_settled = branch.is_settled or branch.is_on
-end
-
-local function constant_value(definition, macros, values)
-    local value = evaluate(definition.value, macros, values)
-    if not value or definition.is_auto then
-        return value
-    end
-    return definition.is_float and value + 0.0 or c_types.truncate(value)
-end
-
 ---@param definitions gridsh.Definition[] in the order of the source
----@return table<string, number>
-function constants.values(definitions)
-    local macros, values, branches = {}, {}, { { is_on = true } }
-    for _, definition in ipairs(definitions) do
-        local first, name = definition.tokens[1], definition.names[1]
-        local kind = branches[#branches].is_on and definition.kind
-        if definition.kind == "frame" and first.kind == "directive" then
-            follow_condition(branches, tokens.of_directive(first), macros)
-        elseif kind == "macro" or kind == "undef" then
-            macros[name] = kind == "macro" and definition or nil
+---@param defines table? which win over the source's own
+---@param earlier gridsh.Known? from source that came before. An #if does not see it
+---@return table<string, number> values of the names that `definitions` and `defines` have
+---@return gridsh.Known
+function constants.values(definitions, defines, earlier)
+    local given, compiled = preprocessor.macros_of(defines), preprocessor.run(definitions, defines)
+    ---@type table<string, any>
+    local macros = setmetatable(tables.merged(given), { __index = earlier and earlier.macros })
+    local fixed = setmetatable({}, { __index = earlier and earlier.constants })
+    local names, values = lists.sorted_keys(given), {}
+    for _, written in ipairs(definitions) do
+        local definition = compiled[written] or {}
+        local kind, name = definition.kind, (definition.names or {})[1]
+        if kind == "macro" or kind == "undef" then
+            macros[name] = kind == "macro" and (given[name] or definition)
+            table.insert(names, name)
         elseif kind == "variable" and definition.value and definition.scope == "" then
-            values[name] = constant_value(definition, macros, values)
+            fixed[name] = constant_value(definition, macros, fixed)
+            table.insert(names, name)
         end
     end
-    for name, macro in pairs(macros) do
-        values[name] = macro.value and evaluate(macro.value, macros, values)
+    for _, name in ipairs(names) do
+        values[name] = macros[name] and macro_value(name, macros, fixed) or fixed[name]
     end
-    return values
+    return values, { macros = macros, constants = fixed }
 end
 
 return constants

@@ -1,147 +1,93 @@
 -- What a program's text shows without a compiler: its declarations, and the launches in it.
-local lists = require "gridsh.lists"
+local lists = require "gridsh.util.lists"
 local outline = require "gridsh.cxx.outline"
-local source_file = require "gridsh.source_file"
+local preprocessor = require "gridsh.cxx.preprocessor"
+local source_file = require "gridsh.cxx.source_file"
 local tokens = require "gridsh.cxx.tokens"
 
 local survey = {}
 
----@param text string
----@return fun(offset: integer): integer line_at
-function survey.line_finder(text)
-    local starts = { 1 }
-    for start in text:gmatch("\n()") do
-        table.insert(starts, start)
-    end
-    return function(offset)
-        local low, high = 1, #starts
-        while low < high do
-            local middle = (low + high + 1) // 2
-            if starts[middle] <= offset then
-                low = middle
-            else
-                high = middle - 1
-            end
-        end
-        return low
-    end
-end
-
-local BRACES = { ["{"] = 1, ["}"] = -1 }
-
----Blanks what is under `#if 0`, and the #else of an #if that opens or closes a brace of its own.
-local function with_one_branch(text, list)
-    local pieces, copied, open = {}, 0, { { braces = 0 } }
-    for _, token in ipairs(list) do
-        local word, branch = token.kind == "directive" and token.text:match("%a+"), open[#open]
-        if word and word:find("^if") then
-            local is_off = token.text:find("^%s*if%s+0%s*%f[/%z]") ~= nil
-            table.insert(open, { braces = 0, is_blank = branch.is_blank or is_off })
-        elseif (word == "else" or word == "elif") and open[2] then
-            branch.is_blank = open[#open - 1].is_blank or branch.braces ~= 0
-        elseif word == "endif" and open[2] then
-            table.remove(open)
-            open[#open].braces = open[#open].braces + branch.braces
-        elseif not word and branch.is_blank then
-            table.insert(pieces, text:sub(copied + 1, token.from - 1))
-            table.insert(pieces, (token.text:gsub("[^\n]", " ")))
-            copied = token.to
-        else
-            branch.braces = branch.braces + (BRACES[token.text] or 0)
+---A #line renumbers the lines after it, and may give them another file's name.
+local function follow_line_directives(list)
+    local file, shift = nil, 0
+    for _, item in ipairs(list) do
+        local next_line, first = item.last_line + 1, item.tokens[1]
+        item.file, item.line_shift = file, shift
+        item.first_line, item.last_line = item.first_line + shift, item.last_line + shift
+        local number = first.word == "line" and math.tointeger(tonumber(first.subject))
+        if number then
+            local name = first.text:match('"(.*)"')
+            file, shift = name and name:gsub("\\(.)", "%1") or file, number - next_line
         end
     end
-    return table.concat(pieces) .. text:sub(copied + 1)
+    return list
 end
 
----For text whose braces pair up only once the preprocessor has chosen among its branches.
-local function read_one_branch(text, macros)
-    local list, at = tokens.of_source(text), 1
-    local passages = outline.read(with_one_branch(text, list), macros)
-    for _, passage in ipairs(passages or {}) do
-        for _, definition in ipairs(passage.definitions) do
-            local from, to = definition.tokens[1].from, definition.tokens[#definition.tokens].to
-            definition.tokens = {}
-            while list[at] and list[at].to <= to do
-                definition.tokens[#definition.tokens + 1] = list[at].from >= from and list[at]
-                    or nil
-                at = at + 1
-            end
-        end
-    end
-    return passages
-end
-
----@class gridsh.Declaration: gridsh.Definition
----@field first_line integer
----@field last_line integer
-
+---Their lines are numbered as in the compiler's messages.
 ---@param text string
 ---@param macros table<string, gridsh.Definition>? those of earlier text; this adds its own
----@return gridsh.Declaration[]? declarations nil if its brackets do not pair up
+---@return gridsh.Definition[]? declarations nil if its brackets do not pair up
 function survey.declarations(text, macros)
     macros = macros or {}
-    local passages = outline.read(text, macros) or read_one_branch(text, macros)
-    local list, line_at = {}, survey.line_finder(text)
-    for _, passage in ipairs(passages or {}) do
-        for _, definition in ipairs(passage.definitions) do
-            local declaration = definition --[[@as gridsh.Declaration]]
-            declaration.first_line = line_at(definition.tokens[1].from)
-            declaration.last_line = line_at(definition.tokens[#definition.tokens].to)
+    local sections = outline.read(text, macros)
+    local list = {}
+    for _, section in ipairs(sections or {}) do
+        for _, definition in ipairs(section.definitions) do
             if definition.kind == "macro" then
                 macros[definition.names[1]] = definition
             end
-            table.insert(list, declaration)
+            table.insert(list, definition)
         end
     end
-    return passages and list
+    return sections and follow_line_directives(list)
 end
 
----The declarations of a source, and of the headers beside it.
+---@param item gridsh.Definition
+---@param path string of the file that the item is in
+---@param place {file: string, line: integer} from a message of the compiler
+---@return boolean
+function survey.is_at(item, path, place)
+    return (item.file or path) == place.file
+        and item.first_line <= place.line
+        and place.line <= item.last_line
+end
+
+---The declarations of a source, and then those of the headers beside it.
 ---@param recipe gridsh.Recipe
----@return gridsh.Declaration[]
+---@return gridsh.Definition[]
+---@return gridsh.Compiled
 function survey.all_declarations(recipe)
-    local paths, all = {}, survey.declarations(recipe.source) or {}
-    for path in pairs(recipe.stamps or {}) do
-        paths[#paths + 1] = path ~= recipe.source_name and path or nil
+    local own, in_headers = survey.declarations(recipe.source) or {}, {}
+    for _, path in ipairs(lists.sorted_keys(recipe.stamps or {})) do
+        local text = path ~= recipe.source_name and source_file.read_if_there(path)
+        lists.append(in_headers, text and survey.declarations(text) or {})
     end
-    table.sort(paths)
-    for _, path in ipairs(paths) do
-        local list = survey.declarations(table.concat(source_file.lines_of(path), "\n")) or {}
-        lists.append(all, list)
-    end
-    return all
+    local headers_first = lists.append(lists.slice(in_headers, 1, #in_headers), own)
+    return lists.append(own, in_headers), preprocessor.run(headers_first, recipe.defines)
 end
 
----@param declarations gridsh.Declaration[]
----@return gridsh.Declaration[] those of kernel templates
-function survey.templates(declarations)
-    local templates = {}
-    for _, item in ipairs(declarations) do
-        if item.kind == "kernel" and item.template then
+---The kernel templates. One in a branch of #if that seems not to be taken counts if it has no
+---twin in another branch, since the condition may depend on macros that are not known here.
+---@param definitions gridsh.Definition[]
+---@param compiled gridsh.Compiled
+---@return gridsh.Definition[]
+function survey.templates(definitions, compiled)
+    local templates, is_compiled = {}, {}
+    for _, item in pairs(compiled) do
+        is_compiled[item.kind == "kernel" and item.names[1] or ""] = true
+    end
+    for _, written in ipairs(definitions) do
+        local item = compiled[written] or (not is_compiled[written.names[1]] and written)
+        if item and item.kind == "kernel" and item.template_parameters and item.names[1] then
             table.insert(templates, item)
         end
     end
     return templates
 end
 
----Walks from a bracket to its partner, forwards or backwards.
-local function partner(list, at, step, other)
-    local own, depth = list[at].text, 0
-    while list[at] and (own == "(" or list[at].text ~= ";") do
-        depth = depth + (list[at].text == own and 1 or list[at].text == other and -1 or 0)
-        if depth == 0 then
-            return at
-        end
-        at = at + step
-    end
-end
-
----The first token of `ns::k<float>`, and the last of its name.
+---The index of the first token of `ns::k<float>`, given that of its last.
 local function callee_before(list, at)
-    local name = at
-    if list[at].text == ">" then
-        name = (partner(list, at, -1, "<") or 1) - 1
-    end
+    local name = list[at].text == ">" and at + (list[at].span or 1) - 1 or at
     if not list[name] or list[name].kind ~= "name" or list[name].text == "operator" then
         return nil
     end
@@ -149,20 +95,20 @@ local function callee_before(list, at)
     while first > 2 and list[first - 1].text == "::" and list[first - 2].kind == "name" do
         first = first - 2
     end
-    return first, name
+    return first
 end
 
 local function end_of_launch(list, at)
     for i = at, #list - 2 do
         if list[i].text == ">" and list[i + 1].text == ">" and list[i + 2].text == "(" then
-            return partner(list, i + 2, 1, ")")
+            return list[i + 2].span and tokens.last_of(list, i + 2)
         elseif list[i].text == ";" then
             return nil
         end
     end
 end
 
----On one line, and without comments.
+---The tokens as they were typed, but on one line and without comments.
 local function spelling(list, first, last)
     local text = list[first].text
     for i = first + 1, last do
@@ -178,8 +124,7 @@ local function launch_at(list, at)
         local last = first and end_of_launch(list, at)
         return last and { kernel = spelling(list, first, at - 1) }, first, last
     elseif list[at].text:find("^cudaLaunch%a*Kernel%a*$") and next_text == "(" then
-        local last = partner(list, at + 1, 1, ")")
-        return last and {}, at, last
+        return list[at + 1].span and {}, at, tokens.last_of(list, at + 1)
     end
 end
 
@@ -188,28 +133,23 @@ end
 ---@field text string
 ---@field kernel string? as it is written before <<<
 
-local function add_launches(launches, list, line_of)
+local function add_launches(launches, list, lines_before)
     for at, token in ipairs(list) do
         local launch, first, last = launch_at(list, at)
         if launch then
-            launch.line, launch.text = line_of(list[first]), spelling(list, first, last)
+            launch.line, launch.text = lines_before + list[first].line, spelling(list, first, last)
             table.insert(launches, launch)
         elseif token.kind == "directive" then
-            add_launches(launches, tokens.of_directive(token), function(word)
-                return line_of { from = token.from + word.from }
-            end)
+            add_launches(launches, tokens.of_directive(token), token.line - 1)
         end
     end
+    return launches
 end
 
 ---@param text string
 ---@return gridsh.Launch[]
 function survey.launches(text)
-    local launches, line_at = {}, survey.line_finder(text)
-    add_launches(launches, (tokens.of_source(text)), function(token)
-        return line_at(token.from)
-    end)
-    return launches
+    return add_launches({}, tokens.of_source(text), 0)
 end
 
 return survey

@@ -1,113 +1,97 @@
--- CUDA source as tokens. A whole preprocessor line is one token; comments are none.
-local set_of = require "gridsh.set_of"
+-- C++ text as tokens, from the lexer and the bracket matcher in src/cxx. A whole preprocessor line
+-- is one token. Comments give none, and nor does the text under `#if 0`.
+local lists = require "gridsh.util.lists"
+local native = require "gridsh.native"
 
 local tokens = {}
 
 ---@class gridsh.CudaToken
 ---@field kind "name"|"number"|"string"|"symbol"|"directive"
----@field text string of a directive, what follows the #
+---@field text string
 ---@field from integer
 ---@field to integer
+---@field line integer on which it starts
+---@field span integer? of a bracket: how many tokens on, or back, its partner is
+---@field word string? of a directive: its own name, such as `define`
+---@field subject string? of a directive: the token after `word`
+---@field nesting integer? of a conditional directive: 1 for #if, 0 for #else, -1 for #endif
+---@field header string? of an #include: `"name"` or `<name>`
 
-local PAIRS = set_of ":: << <= >= == != && || ->"
+tokens.of_source = native.cxx_tokens
+tokens.directives = native.cxx_directives
 
----An unclosed literal ends with its line, and is left for the compiler to complain of.
-local function end_of_literal(text, from)
-    local quote, at = text:sub(from, from), from
-    repeat
-        at = text:find("[\\\n" .. quote .. "]", at + 1)
-        if not at then
-            return #text
-        end
-        local found = text:sub(at, at)
-        at = found == "\\" and at + 1 or at
-    until found ~= "\\"
-    return text:sub(at, at) == "\n" and at - 1 or at
-end
-
-local function end_of_number(text, from)
-    local to = from
-    while text:find("^[%w_.]", to + 1) or text:find("^[eEpP][-+]", to) or text:find("^%x'%x", to) do
-        to = to + 1
-    end
-    return to
-end
-
----@return integer? to nil if a continued line or a comment is still open
-local function end_of_directive(text, from)
-    local at = from
-    while true do
-        at = text:find('[\n/"\\]', at + 1)
-        if not at then
-            return #text
-        elseif text:find("^\\%s*$", at) then
-            return nil
-        elseif text:find("^\n", at) then
-            return at - 1
-        elseif text:find("^//", at) then
-            return (text:find("\n", at) or #text + 1) - 1
-        elseif text:find("^/%*", at) then
-            at = select(2, text:find("*/", at + 2, true))
-            if not at then
-                return nil
-            end
-        elseif text:find('^"', at) then
-            at = end_of_literal(text, at)
-        elseif text:find("^\\[ \t]*\n", at) then
-            at = text:find("\n", at)
-        end
-    end
-end
-
----@return string? kind nil for a comment
----@return integer? to nil if it is unfinished
-local function scan(text, from, has_directives)
-    local delimiter = text:match('^R"([^%s()]*)%(', from)
-    if delimiter then
-        return "string", select(2, text:find(")" .. delimiter .. '"', from, true))
-    elseif text:find("^[%a_]", from) then
-        return "name", select(2, text:find("^[%w_]+", from))
-    elseif text:find("^%.?%d", from) then
-        return "number", end_of_number(text, from)
-    elseif text:find("^//", from) then
-        return nil, text:find("\n", from) or #text
-    elseif text:find("^/%*", from) then
-        return nil, select(2, text:find("*/", from + 2, true))
-    elseif text:find("^[\"']", from) then
-        return "string", end_of_literal(text, from)
-    elseif text:find("^#", from) and has_directives then
-        return "directive", end_of_directive(text, from)
-    end
-    return "symbol", PAIRS[text:sub(from, from + 1)] and from + 1 or from
-end
-
-local function split(text, has_directives)
-    local list, from = {}, text:find("[^%s\\]")
-    while from do
-        local kind, to = scan(text, from, has_directives)
-        if not to then
-            return list, false
-        elseif kind then
-            local spelling = text:sub(kind == "directive" and from + 1 or from, to)
-            table.insert(list, { kind = kind, text = spelling, from = from, to = to })
-        end
-        from = text:find("[^%s\\]", to + 1)
-    end
-    return list, true
-end
-
----@param text string
----@return gridsh.CudaToken[] tokens
----@return boolean is_whole false if it ends inside a comment or a continued line
-function tokens.of_source(text)
-    return split(text, true)
-end
-
----The first is the directive's own name, such as `define`.
 ---@param directive gridsh.CudaToken
----@return gridsh.CudaToken[]
+---@return gridsh.CudaToken[] tokens after the #
 function tokens.of_directive(directive)
-    return (split(directive.text, false))
+    return (native.cxx_tokens(directive.text:sub(2), true))
+end
+
+---@param list gridsh.CudaToken[]
+---@param at integer
+---@return integer index of the closer if a bracket opens at `at`, and otherwise `at`
+function tokens.last_of(list, at)
+    return at + math.max(list[at].span or 0, 0)
+end
+
+tokens.NONE = { text = "" }
+
+---@param list gridsh.CudaToken[]
+---@return gridsh.CudaToken[] list which now gives tokens.NONE beyond its ends
+function tokens.padded(list)
+    return setmetatable(list, {
+        __index = function()
+            return tokens.NONE
+        end,
+    })
+end
+
+---@param directive gridsh.CudaToken a #define
+---@return string[] parameters
+---@return gridsh.CudaToken[] body padded, and with the positions and lines of the whole source
+function tokens.of_macro(directive)
+    local words, parameters, first = tokens.of_directive(directive), {}, 3
+    if words[3] and words[3].text == "(" and words[3].from == words[2].to + 1 then
+        first = tokens.last_of(words, 3) + 1
+        for at = 4, first - 2 do
+            parameters[#parameters + 1] = words[at].kind == "name" and words[at].text or nil
+        end
+    end
+    local body = lists.slice(words, first, #words)
+    for _, word in ipairs(body) do
+        word.from, word.to = word.from + directive.from, word.to + directive.from
+        word.line = word.line + directive.line - 1
+    end
+    return parameters, tokens.padded(body)
+end
+
+---Notes the file that a #line names, and what to add to the `line` of the tokens after it.
+---@param place {file: string, shift: integer}
+---@param directive gridsh.CudaToken
+function tokens.follow_line_directive(place, directive)
+    place.shift = (math.tointeger(tonumber(directive.subject)) or 0) - directive.line - 1
+    place.file = directive.text:match('"(.*)"') or place.file
+end
+
+---Splits a list at the commas that are outside all brackets.
+---@param list gridsh.CudaToken[]
+---@return gridsh.CudaToken[][]
+function tokens.split(list)
+    local items, first, at = {}, 1, 1
+    while list[first] do
+        while list[at] and list[at].text ~= "," do
+            at = tokens.last_of(list, at) + 1
+        end
+        table.insert(items, lists.slice(list, first, at - 1))
+        first, at = at + 1, at + 1
+    end
+    return items
+end
+
+---@param list {text: string}[]
+---@param separator string? by default a space
+---@return string
+function tokens.spelling(list, separator)
+    return table.concat(lists.pluck(list, "text"), separator or " ")
 end
 
 return tokens
