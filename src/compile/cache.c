@@ -1,9 +1,11 @@
-/* An entry is a checksum and then strings, each with its NUL: the PTX, the log, and a pair for each
- * name. It is renamed into place whole, so shells need no lock. The key picks one of a few shelves,
- * which share the limit equally: keeping to it then takes a look at only one small folder. */
+/* An entry is a checksum and then a packed result. It is renamed into place whole, so shells need
+ * no lock. The key picks one of a few subfolders, which share the limit equally, so that trimming
+ * has to read only one of them. */
 #include "compile/cache.h"
 
+#include "base/ending.h"
 #include "compile/files.h"
+#include "compile/packing.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -14,16 +16,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SHELVES = 16, DEFAULT_MIB = 256, DISK_BLOCK = 4096 };
+enum { SUBFOLDERS = 16, DEFAULT_MIB = 256, DISK_BLOCK = 4096 };
 
-static uint64_t shelf_limit(void)
+static uint64_t subfolder_limit(void)
 {
     const char *setting = getenv("GRIDSH_CACHE_MIB");
     char *end = NULL;
     double mib = setting ? strtod(setting, &end) : 0;
     if (end == setting || *end || !(mib >= 0 && mib < 1e12))
         mib = DEFAULT_MIB;
-    return (uint64_t)(mib * (1 << 20) / SHELVES);
+    return (uint64_t)(mib * (1 << 20) / SUBFOLDERS);
 }
 
 /* The XDG specification has a relative path ignored. */
@@ -35,7 +37,7 @@ static const char *absolute_setting(const char *name)
 
 bool cache_is_on(void)
 {
-    return shelf_limit() && (absolute_setting("XDG_CACHE_HOME") || absolute_setting("HOME"));
+    return subfolder_limit() && (absolute_setting("XDG_CACHE_HOME") || absolute_setting("HOME"));
 }
 
 static Text folder_path(void)
@@ -52,22 +54,15 @@ static Text folder_path(void)
 static Text entry_path(Digest key)
 {
     Text path = folder_path();
-    text_printf(&path, "/%x/%s", (unsigned)(key >> 32) % SHELVES, digest_text(key).chars);
+    text_printf(&path, "/%x/%s", (unsigned)(key >> 32) % SUBFOLDERS, digest_text(key).chars);
     return path;
 }
 
-/* It covers the key too, so an entry under the wrong name is damaged. */
+/* The checksum covers the key too, so an entry under the wrong name is damaged. */
 static Digest checksum(Digest key, const Text *entry)
 {
     digest_bytes(&key, entry->chars + sizeof key, entry->length - sizeof key);
     return key;
-}
-
-static const char *take_string(const char **cursor)
-{
-    const char *string = *cursor;
-    *cursor += strlen(string) + 1;
-    return string;
 }
 
 static bool decode(Digest key, const Text *entry, Compiled *out)
@@ -77,13 +72,7 @@ static bool decode(Digest key, const Text *entry, Compiled *out)
     Digest expected = checksum(key, entry);
     if (memcmp(entry->chars, &expected, sizeof expected) != 0)
         return false;
-    const char *cursor = entry->chars + sizeof key, *end = entry->chars + entry->length;
-    text_add(&out->ptx, take_string(&cursor));
-    text_add(&out->log, take_string(&cursor));
-    while (cursor < end) {
-        const char *symbol = take_string(&cursor);
-        compiled_add_name(out, symbol, take_string(&cursor));
-    }
+    compiled_unpack(entry, sizeof key, out);
     return true;
 }
 
@@ -98,21 +87,11 @@ bool cache_find(Digest key, Compiled *out)
     return found;
 }
 
-static void put_string(Text *entry, const char *string)
-{
-    text_append(entry, string, strlen(string) + 1);
-}
-
 static Text encode(Digest key, const Compiled *compiled)
 {
     Text entry = {0};
     text_append(&entry, (const char *)&key, sizeof key);
-    put_string(&entry, text_string(&compiled->ptx));
-    put_string(&entry, text_string(&compiled->log));
-    VEC_FOR_EACH (name, &compiled->names) {
-        put_string(&entry, name->symbol);
-        put_string(&entry, name->type_symbol);
-    }
+    compiled_pack(compiled, &entry);
     Digest sum = checksum(key, &entry);
     memcpy(entry.chars, &sum, sizeof sum);
     return entry;
@@ -139,15 +118,15 @@ static bool is_ours(const char *name)
            strlen(name) < sizeof((Stored){0}).name;
 }
 
-static void trim_shelf(const char *path, uint64_t limit)
+static void trim_subfolder(const char *path, uint64_t limit)
 {
-    DIR *shelf = opendir(path);
-    if (!shelf)
+    DIR *subfolder = opendir(path);
+    if (!subfolder)
         return;
     VEC(Stored) all = {0};
-    for (const struct dirent *item; (item = readdir(shelf));) {
+    for (const struct dirent *item; (item = readdir(subfolder));) {
         struct stat facts;
-        if (!is_ours(item->d_name) || fstatat(dirfd(shelf), item->d_name, &facts, 0) != 0)
+        if (!is_ours(item->d_name) || fstatat(dirfd(subfolder), item->d_name, &facts, 0) != 0)
             continue;
         Stored stored = {"", round_up((uint64_t)facts.st_size, DISK_BLOCK), facts.st_mtim};
         memcpy(stored.name, item->d_name, strlen(item->d_name));
@@ -159,10 +138,10 @@ static void trim_shelf(const char *path, uint64_t limit)
     VEC_FOR_EACH (stored, &all) {
         total += stored->bytes;
         if (total > limit)
-            unlinkat(dirfd(shelf), stored->name, 0);
+            unlinkat(dirfd(subfolder), stored->name, 0);
     }
     free(all.items);
-    closedir(shelf);
+    closedir(subfolder);
 }
 
 static void make_private_folders(char *path)
@@ -175,30 +154,35 @@ static void make_private_folders(char *path)
 }
 
 /* There is no fsync: the checksum finds what a power cut leaves. */
-static void write_entry(const char *path, const Text *entry)
+static bool write_entry(const char *path, const Text *entry)
 {
     Text temporary = {0};
     text_printf(&temporary, "%s.XXXXXX", path);
+    ending_postpone();
     int descriptor = mkostemp(temporary.chars, O_CLOEXEC);
+    bool is_stored = false;
     if (descriptor >= 0) {
         bool is_whole = write(descriptor, entry->chars, entry->length) == (ssize_t)entry->length;
-        if (close(descriptor) != 0 || !is_whole || rename(temporary.chars, path) != 0)
+        is_stored = close(descriptor) == 0 && is_whole && rename(temporary.chars, path) == 0;
+        if (!is_stored)
             unlink(temporary.chars);
     }
+    ending_allow();
     text_free(&temporary);
+    return is_stored;
 }
 
 void cache_store(Digest key, const Compiled *compiled)
 {
-    Text path = entry_path(key), entry = encode(key, compiled), shelf = {0};
-    uint64_t bytes = round_up(entry.length, DISK_BLOCK), limit = shelf_limit();
+    Text path = entry_path(key), entry = encode(key, compiled), subfolder = {0};
+    uint64_t bytes = round_up(entry.length, DISK_BLOCK), limit = subfolder_limit();
     if (bytes <= limit) {
-        files_add_folder_of(&shelf, path.chars);
-        make_private_folders(shelf.chars);
-        trim_shelf(shelf.chars, limit - bytes);
+        text_append(&subfolder, path.chars, text_folder_length(path.chars));
+        make_private_folders(subfolder.chars);
+        trim_subfolder(subfolder.chars, limit - bytes);
         write_entry(path.chars, &entry);
     }
-    text_free(&shelf);
+    text_free(&subfolder);
     text_free(&entry);
     text_free(&path);
 }
@@ -207,18 +191,14 @@ bool cache_try(char folder[PATH_MAX], Error *err)
 {
     if (!cache_is_on())
         return fail(err, ERROR_FILE, "it is off: %s",
-                    shelf_limit() ? "there is no home folder" : "GRIDSH_CACHE_MIB is 0");
+                    subfolder_limit() ? "there is no home folder" : "GRIDSH_CACHE_MIB is 0");
     Text path = folder_path();
     snprintf(folder, PATH_MAX, "%s", path.chars);
-    text_add(&path, "/trial.XXXXXX");
+    text_add(&path, "/trial");
     make_private_folders(path.chars);
-    int descriptor = mkostemp(path.chars, O_CLOEXEC);
-    bool is_writable = (descriptor >= 0 && write(descriptor, "", 1) == 1) ||
+    bool is_writable = write_entry(path.chars, &path) ||
                        fail(err, ERROR_FILE, "cannot write in %s: %s", folder, strerror(errno));
-    if (descriptor >= 0) {
-        close(descriptor);
-        unlink(path.chars);
-    }
+    unlink(path.chars);
     text_free(&path);
     return is_writable;
 }

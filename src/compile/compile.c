@@ -1,10 +1,11 @@
 #include "compile/compile.h"
 
+#include "base/clock.h"
 #include "compile/cache.h"
 #include "compile/key.h"
 #include "compile/ptx_file.h"
 #include "compile/run_nvcc.h"
-#include "compile/run_nvrtc.h"
+#include "compile/worker.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -37,7 +38,7 @@ static bool find_or_compile(const CompileRequest *request, Compiled *out, Error 
     bool has_key = cache_is_on() && key_of_request(request, toolkit, &key);
     if (has_key && cache_find(key, out))
         return true;
-    if (!(request->compiler == COMPILER_NVCC ? run_nvcc : run_nvrtc)(request, out, err))
+    if (!(request->compiler == COMPILER_NVCC ? run_nvcc : worker_run_nvrtc)(request, out, err))
         return false;
     respell_quotes(&out->ptx);
     /* A header may have been saved while the compiler ran. */
@@ -46,12 +47,47 @@ static bool find_or_compile(const CompileRequest *request, Compiled *out, Error 
     return true;
 }
 
+static double seconds_spent;
+
+double compile_seconds(void)
+{
+    return seconds_spent;
+}
+
 bool compile_source(const CompileRequest *request, Compiled *out, Error *err)
 {
     if (request->compiler == COMPILER_NONE)
         return ptx_file_adopt(request, out, err);
-    return find_or_compile(request, out, err) &&
-           (out->ptx.length || fail(err, ERROR_COMPILE, "%s", text_string(&out->log)));
+    double start = clock_seconds();
+    bool has_run = find_or_compile(request, out, err);
+    seconds_spent += clock_seconds() - start;
+    return has_run && (out->ptx.length || out->object.length ||
+                       fail(err, ERROR_COMPILE, "%s", text_string(&out->log)));
+}
+
+/* An indented line is quoted from the source, and may say anything. */
+static bool tells_of_no_memory(const char *log)
+{
+    static const char *const signs[] = {
+        "error: out of memory",       "ERROR: out of memory",         "cc1plus: out of memory",
+        "virtual memory exhausted: ", "instance of 'std::bad_alloc'", "NVRTC_ERROR_OUT_OF_MEMORY",
+    };
+    for (const char *line = log; *line; line += strspn(line, "\n")) {
+        size_t length = strcspn(line, "\n");
+        for (size_t i = 0; i < COUNT_OF(signs) && *line != ' '; i++)
+            if (memmem(line, length, signs[i], strlen(signs[i])))
+                return true;
+        line += length;
+    }
+    return false;
+}
+
+bool compile_had_enough_memory(Text *log, Error *err)
+{
+    if (!tells_of_no_memory(text_string(log)))
+        return true;
+    text_free(log);
+    return fail(err, ERROR_COMPILE, "the compiler ran out of memory");
 }
 
 const char *compile_header_name(const char *embedded_path)
@@ -76,24 +112,18 @@ const char *compile_option_value(const Strings *options, size_t *index, const ch
     return *index + 1 < options->count ? options->items[++*index] : NULL;
 }
 
-static char *copy_of(const char *string)
-{
-    return memcpy(memory_new(strlen(string) + 1, 1), string, strlen(string) + 1);
-}
-
 void compiled_add_name(Compiled *compiled, const char *symbol, const char *type_symbol)
 {
-    VEC_PUSH(&compiled->names, (CompiledName){copy_of(symbol), copy_of(type_symbol)});
+    VEC_PUSH(&compiled->names, (CompiledName){arena_printf(&compiled->arena, "%s", symbol),
+                                              arena_printf(&compiled->arena, "%s", type_symbol)});
 }
 
 void compiled_free(Compiled *compiled)
 {
     text_free(&compiled->ptx);
+    text_free(&compiled->object);
     text_free(&compiled->log);
-    VEC_FOR_EACH (name, &compiled->names) {
-        free(name->symbol);
-        free(name->type_symbol);
-    }
+    arena_free(&compiled->arena);
     free(compiled->names.items);
     *compiled = (Compiled){0};
 }

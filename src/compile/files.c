@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 
 bool files_read(const char *path, Text *out)
@@ -29,10 +28,4 @@ bool files_write(const char *path, const Text *contents)
         return false;
     bool is_whole = fwrite(text_string(contents), 1, contents->length, file) == contents->length;
     return fclose(file) == 0 && is_whole;
-}
-
-void files_add_folder_of(Text *out, const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    text_append(out, path, slash ? (size_t)(slash + 1 - path) : 0);
 }

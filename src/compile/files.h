@@ -6,5 +6,3 @@
 /* Appends a regular file's bytes. Anything else, such as a pipe, is refused. */
 bool files_read(const char *path, Text *out);
 bool files_write(const char *path, const Text *contents);
-/* "a/b/" of "a/b/c", and "" of "c". */
-void files_add_folder_of(Text *out, const char *path);

@@ -4,13 +4,13 @@
 
 #include "base/embedded.h"
 #include "compile/files.h"
-#include "compile/source.h"
+#include "cxx/lexer.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-/* The build's checksum of this folder, whose code also decides the result. */
+/* The build's checksum of src/compile and src/cxx, whose code also decides the result. */
 #ifndef GRIDSH_COMPILE_CHECKSUM
 #define GRIDSH_COMPILE_CHECKSUM ""
 #endif
@@ -95,16 +95,20 @@ static void add_candidates(Key *key, const char *name, const char *own_folder)
 
 static void add_includes(Key *key, const char *text, const char *path)
 {
-    Text folder = {0};
-    files_add_folder_of(&folder, path);
-    const char *name;
-    while (source_next_include(&text, &key->arena, &name)) {
-        if (name)
-            add_candidates(key, name, text_string(&folder));
-        else
-            key->is_complete = false;
+    const char *folder = arena_string(&key->arena, path, text_folder_length(path));
+    CxxLexer lexer = {.cursor = text, .end = text + strlen(text)};
+    for (CxxToken token, header; (token = cxx_next(&lexer)).kind != CXX_END;) {
+        if (token.kind != CXX_DIRECTIVE)
+            continue;
+        for (CxxDirective directive = cxx_directive(token); cxx_next_header(&directive, &header);) {
+            size_t length = (size_t)(header.end - header.start);
+            if (header.kind == CXX_STRING)
+                add_candidates(key, arena_string(&key->arena, header.start + 1, length - 2),
+                               folder);
+            else
+                key->is_complete = false;
+        }
     }
-    text_free(&folder);
 }
 
 static void add_strings(Key *key, const Strings *strings)
@@ -121,10 +125,10 @@ static void add_compiler(Key *key, const Toolkit *toolkit)
     static const char *const unasked[] = {"gridsh_probe.h", "gridsh_usual.h", "cuda_runtime.h"};
     for (size_t i = 0; i < COUNT_OF(unasked); i++)
         add_embedded_header(key, unasked[i]);
-    if (*toolkit->include_folder) {
-        VEC_PUSH(&key->installed_folders, toolkit->include_folder);
-        VEC_PUSH(&key->installed_folders, path_in(key, toolkit->include_folder, "cccl"));
-    }
+    toolkit_list_header_folders(toolkit, &key->arena, &key->installed_folders);
+    /* An error for a header that is missing must not outlast the install of its wheel. */
+    VEC_FOR_EACH (folder, &key->installed_folders)
+        digest_file_stamp(&key->digest, *folder);
 }
 
 /* nvcc also depends on the host's compiler and headers, and takes options from the environment. */
@@ -162,16 +166,14 @@ static void add_sources(Key *key, const CompileRequest *request)
                  text_starts_with(request->options.items[i], "-Xcompiler"))
             key->is_complete = false;
     }
-    Text folder = {0};
-    files_add_folder_of(&folder, request->source_name);
-    VEC_PUSH(&key->folders, arena_string(&key->arena, text_string(&folder), folder.length));
-    text_free(&folder);
+    const char *path = request->source_name;
+    VEC_PUSH(&key->folders, arena_string(&key->arena, path, text_folder_length(path)));
 
     VEC_FOR_EACH (name, &forced)
         add_candidates(key, *name, "");
     free(forced.items);
     digest_string(&key->digest, request->source);
-    add_includes(key, request->source, request->source_name);
+    add_includes(key, request->source, path);
 }
 
 bool key_of_request(const CompileRequest *request, const Toolkit *toolkit, Digest *out)
@@ -181,6 +183,7 @@ bool key_of_request(const CompileRequest *request, const Toolkit *toolkit, Diges
     if (request->compiler == COMPILER_NVCC)
         add_nvcc(&key, toolkit);
     digest_number(&key.digest, request->compiler);
+    digest_number(&key.digest, request->object);
     add_path(&key, request->source_name);
     digest_number(&key.digest, (uint64_t)request->capability);
     digest_number(&key.digest, request->omits_lines);

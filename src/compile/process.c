@@ -1,13 +1,16 @@
 #include "compile/process.h"
 
+#include "base/ending.h"
 #include "base/interrupt.h"
+#include "compile/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +18,33 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { POLL_MILLISECONDS = 50, OPEN_FOLDERS = 8 };
+enum { POLL_MILLISECONDS = 50 };
+
+/* nftw allocates, which a signal handler must not do. */
+static void remove_tree(int parent, const char *name)
+{
+    if (unlinkat(parent, name, 0) == 0)
+        return;
+    int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder < 0)
+        return;
+    alignas(struct dirent64) char items[1024];
+    for (ssize_t size; (size = getdents64(folder, items, sizeof items)) > 0;) {
+        for (const char *next = items; next < items + size;) {
+            const struct dirent64 *item = (const struct dirent64 *)next;
+            if (!text_equal(item->d_name, ".") && !text_equal(item->d_name, ".."))
+                remove_tree(folder, item->d_name);
+            next += item->d_reclen;
+        }
+    }
+    close(folder);
+    unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+static void remove_folder(void *scratch)
+{
+    remove_tree(AT_FDCWD, ((Scratch *)scratch)->path);
+}
 
 bool scratch_make(Scratch *scratch, Error *err)
 {
@@ -24,20 +53,28 @@ bool scratch_make(Scratch *scratch, Error *err)
     if (!parent || *parent != '/' || strpbrk(parent, " \t\n\"'`$\\,;&|<>()*?"))
         parent = "/tmp";
     snprintf(scratch->path, sizeof scratch->path, "%s/gridsh-XXXXXX", parent);
-    return mkdtemp(scratch->path) ||
-           fail(err, ERROR_FILE, "cannot make a folder in %s: %s", parent, strerror(errno));
+    ending_postpone();
+    bool is_made = mkdtemp(scratch->path) ||
+                   fail(err, ERROR_FILE, "cannot make a folder in %s: %s", parent, strerror(errno));
+    if (is_made)
+        ending_add_duty(remove_folder, scratch);
+    else
+        *scratch->path = '\0';
+    ending_allow();
+    return is_made;
 }
 
-static int remove_item(const char *path, const struct stat *facts, int kind, struct FTW *walk)
+void scratch_remove(Scratch *scratch)
 {
-    (void)facts, (void)kind, (void)walk;
-    remove(path);
-    return 0;
+    remove_folder(scratch);
+    ending_drop_duty(remove_folder, scratch);
 }
 
-void scratch_remove(const Scratch *scratch)
+void process_make_expendable(pid_t process)
 {
-    nftw(scratch->path, remove_item, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    Phrase path;
+    snprintf(path.chars, sizeof path.chars, "/proc/%d/oom_score_adj", process);
+    files_write(path.chars, &(Text){.chars = "1000", .length = 4});
 }
 
 /* The messages have to be in English to be read. */
@@ -53,7 +90,7 @@ static Strings environment_for(const Scratch *scratch, Arena *arena)
     return settings;
 }
 
-/* It leads a process group, so that what it starts can be killed along with it. */
+/* The child leads a process group, so that what it starts can be killed along with it. */
 static int spawn(const Strings *words, const Scratch *scratch, int input, int output, pid_t *child)
 {
     posix_spawn_file_actions_t actions;
@@ -117,8 +154,10 @@ static bool run_with_input(const Strings *words, const Scratch *scratch, int inp
     pid_t child;
     int problem = spawn(words, scratch, input, ends[1], &child);
     close(ends[1]);
-    if (!problem)
+    if (!problem) {
+        process_make_expendable(child);
         read_to_end(ends[0], child, log);
+    }
     close(ends[0]);
     if (problem)
         return fail(err, ERROR_FILE, "cannot run %s: %s", program, strerror(problem));

@@ -5,14 +5,20 @@
 #include "compile/compile.h"
 
 #include <limits.h>
+#include <sys/types.h>
 
 typedef struct {
     char path[PATH_MAX];
 } Scratch;
 
+/* The folder also goes if the shell ends, so `scratch` must stay where it is until it is removed.
+ */
 bool scratch_make(Scratch *scratch, Error *err);
-/* With all that it holds. */
-void scratch_remove(const Scratch *scratch);
+/* Removes the folder with all that it holds. */
+void scratch_remove(Scratch *scratch);
+
+/* If the system runs out of memory, it kills this process or its children, and not the shell. */
+void process_make_expendable(pid_t process);
 
 /* Runs `words`, which end with NULL, reading `input` and with both outputs going to `log`.
  * False if it could not start, or was killed; Ctrl-C kills it. */

@@ -3,8 +3,8 @@
 
 #include "compile/compile.h"
 
-/* The file to which those line numbers belong. */
+/* The source file that is named for PTX which has no line numbers of a source. */
 #define PTX_OWN_SOURCE "<ptx>"
 
-/* Checks it. If it names no source file, its instructions are given its own line numbers. */
+/* Checks the PTX. If that names no source file, each instruction gets its line in the PTX. */
 bool ptx_file_adopt(const CompileRequest *request, Compiled *out, Error *err);

@@ -68,11 +68,11 @@ static bool add_options(Job *job, Error *err)
     if (toolkit_is_at_least(job->toolkit, 12, 9))
         VEC_PUSH(&job->options, "--no-cache");
 
-    const char *toolkit_headers = job->toolkit->include_folder;
-    if (*toolkit_headers) {
-        VEC_PUSH(&job->options, arena_printf(&job->arena, "-I%s", toolkit_headers));
-        VEC_PUSH(&job->options, arena_printf(&job->arena, "-I%s/cccl", toolkit_headers));
-    }
+    Strings folders = {0};
+    toolkit_list_header_folders(job->toolkit, &job->arena, &folders);
+    VEC_FOR_EACH (folder, &folders)
+        VEC_PUSH(&job->options, arena_printf(&job->arena, "-I%s", *folder));
+    free(folders.items);
     return true;
 }
 
@@ -101,6 +101,20 @@ static void fetch(nvrtcProgram program, SizeGetter *get_size, TextGetter *get_te
     free(chars);
 }
 
+/* From 12.8 on, NVRTC gives this warning with every kernel for an older card, and has no option
+ * against it.
+ */
+static void drop_warning_of_age(Text *log)
+{
+    char *line = log->length ? strstr(log->chars, "nvrtc: warning: Architectures prior to") : NULL;
+    if (!line)
+        return;
+    const char *rest = line + strcspn(line, "\n");
+    rest += strspn(rest, "\n");
+    memmove(line, rest, strlen(rest) + 1);
+    log->length -= (size_t)(rest - line);
+}
+
 static nvrtcResult run_once(Job *job, Compiled *out)
 {
     const Toolkit *nvrtc = job->toolkit;
@@ -118,6 +132,7 @@ static nvrtcResult run_once(Job *job, Compiled *out)
 
     result = nvrtc->CompileProgram(program, (int)job->options.count, job->options.items);
     fetch(program, nvrtc->GetProgramLogSize, nvrtc->GetProgramLog, &out->log);
+    drop_warning_of_age(&out->log);
     if (result == NVRTC_SUCCESS) {
         fetch(program, nvrtc->GetPTXSize, nvrtc->GetPTX, &out->ptx);
         VEC_FOR_EACH (expression, expressions)
@@ -175,13 +190,13 @@ static bool run_job(Job *job, Compiled *out, Error *err)
         VEC_PUSH(&job->options, "--pre-include=sm_61_intrinsics.hpp");
         result = run_once(job, out);
     }
-    bool is_about_source =
-        result == NVRTC_ERROR_COMPILATION && strstr(text_string(&out->log), "): ");
-    if (result == NVRTC_SUCCESS || is_about_source)
+    if (result == NVRTC_SUCCESS)
         return true;
     if (!out->log.length)
         text_add(&out->log, job->toolkit->GetErrorString(result));
-    return fail(err, ERROR_COMPILE, "%s", out->log.chars);
+    bool is_about_source = result == NVRTC_ERROR_COMPILATION && strstr(out->log.chars, "): ");
+    return compile_had_enough_memory(&out->log, err) &&
+           (is_about_source || fail(err, ERROR_COMPILE, "%s", out->log.chars));
 }
 
 bool run_nvrtc(const CompileRequest *request, Compiled *out, Error *err)

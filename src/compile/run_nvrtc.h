@@ -1,4 +1,4 @@
-/* run_nvrtc.h: one run of NVRTC. */
+/* run_nvrtc.h: one run of NVRTC, in this process. The shell goes through worker.h instead. */
 #pragma once
 
 #include "compile/compile.h"

@@ -1,5 +1,7 @@
 #include "compile/signature.h"
 
+#include "cxx/brackets.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,8 +42,7 @@ static void drop_unnamed_scopes(char *text)
     }
 }
 
-/* A name that is not mangled stands for itself. */
-static char *demangle(const char *symbol, Arena *arena)
+char *signature_demangle(const char *symbol, Arena *arena)
 {
     int status;
     char *plain = text_starts_with(symbol, "_Z") ? cxa_demangle(symbol, NULL, NULL, &status) : NULL;
@@ -53,33 +54,32 @@ static char *demangle(const char *symbol, Arena *arena)
     return kept;
 }
 
-static int nesting_change(char c)
+typedef VEC(CxxToken) Tokens;
+
+/* The caller frees the items. */
+static Tokens tokens_of(const char *text)
 {
-    return (c == '(' || c == '<' || c == '[') - (c == ')' || c == '>' || c == ']');
+    Tokens tokens = {0};
+    CxxLexer lexer = {.cursor = text, .end = text + strlen(text), .is_one_line = true};
+    for (CxxToken token; (token = cxx_next(&lexer)).kind != CXX_END;)
+        VEC_PUSH(&tokens, token);
+    cxx_pair_brackets(tokens.items, tokens.count);
+    return tokens;
 }
 
-/* The bracket that `close` closes, or NULL. */
-static char *opening(const char *text, char *close)
+/* Ends the text before the brackets that close at `closer`. Returns what they held, or NULL. */
+static char *cut_brackets(char *text, char *closer)
 {
-    int depth = 0;
-    for (char *c = close;; c--) {
-        depth += nesting_change(*c);
-        if (depth == 0)
-            return c;
-        if (c == text)
-            return NULL;
-    }
-}
-
-/* Ends the text before its last parentheses and returns what was in them, or NULL. */
-static char *cut_parameters(char *text)
-{
-    char *close = strrchr(text, ')');
-    char *open = close ? opening(text, close) : NULL;
-    if (!open)
+    Tokens tokens = tokens_of(text);
+    char *opener = NULL;
+    VEC_FOR_EACH (token, &tokens)
+        if (token->start == closer && token->span < 0)
+            opener = text + (token[token->span].start - text);
+    free(tokens.items);
+    if (!opener)
         return NULL;
-    *open = *close = '\0';
-    return open + 1;
+    *opener = *closer = '\0';
+    return opener + 1;
 }
 
 static bool cut_suffix(char *text, const char *suffix)
@@ -153,15 +153,15 @@ static Param parse_param(char *type, Arena *arena)
 static void parse_params(char *list, Arena *arena, Signature *out)
 {
     VEC(Param) params = {0};
-    while (*list) {
-        char *end = list;
-        for (int depth = 0; *end && (*end != ',' || depth > 0); end++)
-            depth += nesting_change(*end);
-        char *next = end + strspn(end, ", ");
-        *end = '\0';
-        VEC_PUSH(&params, parse_param(list, arena));
-        list = next;
+    Tokens tokens = tokens_of(list);
+    for (size_t first = 0, end = 0; first < tokens.count; first = ++end) {
+        while (end < tokens.count && !cxx_is(tokens.items[end], ","))
+            end += 1 + (tokens.items[end].span > 0 ? (size_t)tokens.items[end].span : 0);
+        const char *start = tokens.items[first].start;
+        size_t length = end > first ? (size_t)(tokens.items[end - 1].end - start) : 0;
+        VEC_PUSH(&params, parse_param(arena_string(arena, start, length), arena));
     }
+    free(tokens.items);
     out->params = arena_copy(arena, params.items, params.count * sizeof(Param));
     out->param_count = params.count;
     free(params.items);
@@ -169,16 +169,14 @@ static void parse_params(char *list, Arena *arena, Signature *out)
 
 static void parse_name(char *text, Arena *arena, Signature *out)
 {
-    cut_parameters(text);
+    cut_brackets(text, strrchr(text, ')'));
     if (text_starts_with(text, "void ")) /* a template's name comes with its result */
         text += strlen("void ");
     out->name = text;
 
     char *base = arena_string(arena, text, strlen(text));
-    char *last = *base ? base + strlen(base) - 1 : base;
-    char *arguments = *last == '>' ? opening(base, last) : NULL;
-    if (arguments)
-        *arguments = '\0';
+    if (*base)
+        cut_brackets(base, base + strlen(base) - 1);
     const char *scope = strrchr(base, ':');
     out->base_name = scope ? scope + 1 : base;
 }
@@ -186,42 +184,39 @@ static void parse_name(char *text, Arena *arena, Signature *out)
 bool signature_parse(const char *symbol, const char *type_symbol, Arena *arena, Signature *out,
                      Error *err)
 {
-    char *list = cut_parameters(demangle(type_symbol, arena));
+    char *type = signature_demangle(type_symbol, arena),
+         *list = cut_brackets(type, strrchr(type, ')'));
     if (!list)
         return fail(err, ERROR_UNSUPPORTED, "cannot work out the parameter types of %s", symbol);
-    parse_name(demangle(symbol, arena), arena, out);
+    parse_name(signature_demangle(symbol, arena), arena, out);
     parse_params(list, arena, out);
     return true;
 }
 
-void param_write(const Param *param, Text *out)
+static const char *declaration_of(const Param *param, Arena *arena)
 {
     const char *star = strrchr(param->type, strchr(param->type, '&') ? '&' : '*');
     bool name_follows_star = star && (!star[1] || star[1] == ')');
     if (name_follows_star)
-        text_printf(out, "%.*s%s%s", (int)(star + 1 - param->type), param->type, param->name,
-                    star + 1);
-    else
-        text_printf(out, "%s %s", param->type, param->name);
+        return arena_printf(arena, "%.*s%s%s", (int)(star + 1 - param->type), param->type,
+                            param->name, star + 1);
+    return arena_printf(arena, "%s %s", param->type, param->name);
 }
 
-void signature_write(const Signature *signature, Text *out)
+void signature_declare(Signature *signature, Arena *arena)
 {
-    text_printf(out, "%s(", signature->name);
+    Text list = {0};
     for (size_t i = 0; i < signature->param_count; i++) {
-        text_add(out, i ? ", " : "");
-        param_write(&signature->params[i], out);
+        Param *param = &signature->params[i];
+        param->declaration = declaration_of(param, arena);
+        text_printf(&list, "%s%s", i ? ", " : "", param->declaration);
     }
-    text_add(out, ")");
-}
-
-const char *signature_qualified_name(const char *symbol, Arena *arena)
-{
-    return demangle(symbol, arena);
+    signature->declaration = arena_printf(arena, "%s(%s)", signature->name, text_string(&list));
+    text_free(&list);
 }
 
 const char *signature_variable_name(const char *symbol, Arena *arena)
 {
-    const char *name = demangle(symbol, arena), *scope = strrchr(name, ':');
+    const char *name = signature_demangle(symbol, arena), *scope = strrchr(name, ':');
     return scope ? scope + 1 : name;
 }

@@ -6,7 +6,8 @@
 
 typedef struct {
     const char *name;
-    const char *type; /* as C programmers write it: "const float *" */
+    const char *type;        /* as C programmers write it: "const float *" */
+    const char *declaration; /* "const float *in" */
     bool is_pointer;
     bool is_const; /* of what a pointer points to */
     /* The scalar type of the value, or of what is pointed to. Void and structs have none. */
@@ -24,6 +25,7 @@ typedef struct {
     const char *base_name; /* "blur" */
     Param *params;
     size_t param_count;
+    const char *declaration; /* "scale(float *out, const float *in, int n)" */
 } Signature;
 
 /* `type_symbol` is any mangled name whose last parentheses hold the parameter types; that is the
@@ -31,11 +33,10 @@ typedef struct {
 bool signature_parse(const char *symbol, const char *type_symbol, Arena *arena, Signature *out,
                      Error *err);
 
-/* "ns::table" */
-const char *signature_qualified_name(const char *symbol, Arena *arena);
-/* "const float *in" */
-void param_write(const Param *param, Text *out);
-/* "scale(float *out, const float *in, int n)" */
-void signature_write(const Signature *signature, Text *out);
+/* Fills in the declarations, and has to be called again when a name changes. */
+void signature_declare(Signature *signature, Arena *arena);
+
+/* "ns::table". A name that is not mangled stands for itself. */
+char *signature_demangle(const char *symbol, Arena *arena);
 /* A variable's name as the source has it, without its function or namespace. */
 const char *signature_variable_name(const char *symbol, Arena *arena);

@@ -2,10 +2,11 @@
 
 #include "base/library.h"
 #include "base/memory.h"
-#include "compile/files.h"
 
 #include <dlfcn.h>
+#include <fnmatch.h>
 #include <glob.h>
+#include <libgen.h>
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,11 +21,14 @@
 /* Later architectures go through another code generator, whose debug information differs. */
 enum { LAST_DEBUG_CAPABILITY = 90 };
 
+enum { OLDEST_CAPABILITY_OF_CUDA_12 = 50 };
+
 static Toolkit the_toolkit;
 
-/* conda keeps the headers under targets/ alone. */
-#define LIBRARY_FOLDERS "{lib64,lib,lib/*-gnu,targets/*/lib}/"
-#define HEADER_FOLDERS "{include,targets/*/include}/"
+/* conda keeps the headers under targets/ alone, and each wheel of CUDA 12 has a folder to itself.
+ */
+#define LIBRARY_FOLDERS "{lib64,lib,lib/*-gnu,targets/*/lib,cuda_nvrtc/lib}/"
+#define HEADER_FOLDERS "{include,targets/*/include,cuda_runtime/include}/"
 
 /* The first file that matches. `root` is no pattern. */
 static bool find_under(const char *root, const char *pattern, char path[PATH_MAX])
@@ -83,6 +87,14 @@ static void follow_link_to_nvcc(char nvcc[PATH_MAX])
         snprintf(nvcc, PATH_MAX, "%s", target);
 }
 
+/* The folder of one wheel of CUDA 12 stands for the folder that holds them all. */
+static const char *whole_toolkit(const char *folder, char whole[PATH_MAX])
+{
+    snprintf(whole, PATH_MAX, "%s", folder);
+    bool is_wheel = fnmatch("?(*/)cuda_@(nvrtc|runtime)*(/)", folder, FNM_EXTMATCH) == 0;
+    return is_wheel ? dirname(whole) : whole;
+}
+
 static void settle_on(Toolkit *toolkit, const char *root)
 {
     snprintf(toolkit->root, sizeof toolkit->root, "%s", root);
@@ -97,8 +109,11 @@ static void settle_on(Toolkit *toolkit, const char *root)
 /* Like scripts/cuda, this passes over toolkits older than CUDA 12. */
 static bool try_root(Toolkit *toolkit, const char *root)
 {
-    if (!root || !*root ||
-        !find_under(root, LIBRARY_FOLDERS "libnvrtc.so.1[2-9]*", toolkit->library))
+    if (!root || !*root)
+        return false;
+    char whole[PATH_MAX];
+    root = whole_toolkit(root, whole);
+    if (!find_under(root, LIBRARY_FOLDERS "libnvrtc.so.1[2-9]*", toolkit->library))
         return false;
     settle_on(toolkit, root);
     return true;
@@ -136,8 +151,8 @@ static bool find_in_system(Toolkit *toolkit)
     if (!library || dlinfo(library, RTLD_DI_LINKMAP, &loaded) != 0)
         return false;
     snprintf(toolkit->library, sizeof toolkit->library, "%s", loaded->l_name);
-    char root[PATH_MAX], header[PATH_MAX];
-    prefix_of(toolkit->library, root);
+    char prefix[PATH_MAX], whole[PATH_MAX], header[PATH_MAX];
+    const char *root = whole_toolkit(prefix_of(toolkit->library, prefix), whole);
     bool has_own_headers = *root && find_under(root, HEADER_FOLDERS "cuda_fp16.h", header);
     settle_on(toolkit, has_own_headers ? root : "/usr");
     return true;
@@ -153,6 +168,27 @@ const Toolkit *toolkit_find(Error *err)
     return NULL;
 }
 
+void toolkit_adopt(const Toolkit *found)
+{
+    the_toolkit = *found;
+    the_toolkit.major = 0; /* NVRTC is not loaded in this process */
+}
+
+void toolkit_list_header_folders(const Toolkit *toolkit, Arena *arena, Strings *folders)
+{
+    const char *first = toolkit->include_folder;
+    if (!*first)
+        return;
+    VEC_PUSH(folders, first);
+    if (fnmatch("*/cuda_runtime/include", first, 0) != 0) {
+        VEC_PUSH(folders, arena_printf(arena, "%s/cccl", first));
+        return;
+    }
+    static const char *const wheels[] = {"cuda_nvcc", "cuda_cccl", "curand"};
+    for (size_t i = 0; i < COUNT_OF(wheels); i++)
+        VEC_PUSH(folders, arena_printf(arena, "%s/%s/include", toolkit->root, wheels[i]));
+}
+
 bool toolkit_find_library(const char *name, char path[PATH_MAX])
 {
     char pattern[PATH_MAX];
@@ -160,12 +196,12 @@ bool toolkit_find_library(const char *name, char path[PATH_MAX])
     return toolkit_find(&(Error){0}) && find_under(the_toolkit.root, pattern, path);
 }
 
-/* NVRTC opens them by name alone, which finds them only if they are loaded already. Those of other
- * versions may lie beside them. */
+/* NVRTC opens its library of built-ins by name alone, which works only if that is loaded already.
+ * The libraries of other versions may lie beside it. */
 static void load_built_ins(const Toolkit *toolkit)
 {
     Text path = {0};
-    files_add_folder_of(&path, toolkit->library);
+    text_append(&path, toolkit->library, text_folder_length(toolkit->library));
     text_printf(&path, "libnvrtc-builtins.so.%d.%d", toolkit->major, toolkit->minor);
     dlopen(path.chars, RTLD_LAZY);
     text_free(&path);
@@ -195,7 +231,7 @@ const Toolkit *toolkit_open(Error *err)
     return is_open ? &the_toolkit : NULL;
 }
 
-/* The newest that both NVRTC and a device of this capability know. */
+/* The newest architecture that both NVRTC and a device of this capability know. */
 static bool choose_architecture(const Toolkit *toolkit, int capability, int *out, Error *err)
 {
     int count = 0, best = 0;
@@ -207,11 +243,13 @@ static bool choose_architecture(const Toolkit *toolkit, int capability, int *out
             best = known[i];
     free(known);
     *out = best;
-    return best ||
-           fail(err, ERROR_DEVICE,
-                "NVRTC %d.%d no longer compiles for this GPU (compute capability %d.%d). Set "
-                "CUDA_HOME to an older toolkit, or use `--device cpu`",
-                toolkit->major, toolkit->minor, capability / 10, capability % 10);
+    const char *cure = capability >= OLDEST_CAPABILITY_OF_CUDA_12
+                           ? "Set CUDA_HOME to CUDA 12 (`gridsh --doctor` says how to get it), or"
+                           : "Nor does any other that gridsh can load, so";
+    return best || fail(err, ERROR_DEVICE,
+                        "NVRTC %d.%d no longer compiles for this GPU (compute capability %d.%d). "
+                        "%s use `--device cpu`",
+                        toolkit->major, toolkit->minor, capability / 10, capability % 10, cure);
 }
 
 bool toolkit_add_options(const Toolkit *toolkit, const CompileRequest *request, Arena *arena,

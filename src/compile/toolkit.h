@@ -35,13 +35,17 @@ typedef struct {
  * of nvcc, and /usr/local/cuda; and then wherever the system keeps its libraries. Only that last
  * step loads NVRTC. */
 const Toolkit *toolkit_find(Error *err);
-/* The same, and NVRTC is loaded. */
+/* Takes the paths that another process has found, in place of a search. */
+void toolkit_adopt(const Toolkit *found);
+/* As toolkit_find, and NVRTC is loaded. */
 const Toolkit *toolkit_open(Error *err);
 /* The toolkit has to be open. */
 bool toolkit_is_at_least(const Toolkit *toolkit, int major, int minor);
 /* The options for a request that both compilers take. The toolkit has to be open. */
 bool toolkit_add_options(const Toolkit *toolkit, const CompileRequest *request, Arena *arena,
                          Strings *options, Error *err);
+/* Adds the folders in which NVRTC is to look for the headers of the toolkit. Some may not exist. */
+void toolkit_list_header_folders(const Toolkit *toolkit, Arena *arena, Strings *folders);
 /* Looks for a file among the toolkit's libraries. */
 bool toolkit_find_library(const char *name, char path[PATH_MAX]);
 /* Looks for a program in the folders of PATH. */

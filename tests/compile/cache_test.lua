@@ -6,7 +6,8 @@ local SCRIPT = [[
     local k = gpu.kernel_file(arg[1], load("return " .. arg[2])())
     k:launch({ grid = 1, block = 1 }, out)
     local maps = io.open("/proc/self/maps"):read("a")
-    print(out:get(0), maps:find("libnvrtc") and "compiled" or "cached")]]
+    local has_worker = io.open("/proc/thread-self/children"):read("a") ~= ""
+    print(out:get(0), (has_worker or maps:find("libnvrtc")) and "compiled" or "cached")]]
 
 local function new_case(name, source)
     local case = { folder = t.path(name), settings = "" }

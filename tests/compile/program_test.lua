@@ -1,5 +1,6 @@
 -- Whole programs, with their host code, and other files as people have them.
 local t = require "harness"
+local typing = require "typing"
 
 local ONE = { grid = 1, block = 1 }
 
@@ -8,6 +9,13 @@ local function need_nvcc()
     local _, err = pcall(native.compile, "", "empty.cu", {}, {}, {}, "nvcc")
     if err.kind == "unsupported" then
         t.skip(err.message)
+    end
+end
+
+local function need_nvrtc(major, minor, reason)
+    local has_major, has_minor = require("gridsh.native").toolkit().version:match("(%d+)%.(%d+)")
+    if has_major * 100 + has_minor < major * 100 + minor then
+        t.skip(reason)
     end
 end
 
@@ -22,7 +30,7 @@ local function at_prompt(text)
 end
 
 local function quietly(work)
-    local build = require "gridsh.build"
+    local build = require "gridsh.compile.build"
     local before = build.on_warnings
     build.on_warnings = function() end
     local _ <close> = setmetatable({}, {
@@ -198,6 +206,7 @@ __global__ void k(int *p) {
 end)
 
 t.test("a mistake in a program's kernel is shown as it was written", function()
+    need_nvrtc(12, 2, "this NVRTC quotes no source in its errors")
     local source =
         "#include <vector>\n__global__ void k(int *p) { *p = __shfl(1, 0); }\nint main() {}"
     local quoted = "  __global__ void k(int *p) { *p = __shfl(1, 0); }\n" .. (" "):rep(35) .. "^"
@@ -218,12 +227,11 @@ t.test("a missing header that lies further up is pointed out", function()
 end)
 
 t.test("without nvcc, device code still loads, or the error says what is needed", function()
-    local maps = gpu.kernel("__global__ void k() {}", { options = "-DTIME=" .. os.time() })
-        and t.read_file("/proc/self/maps")
+    local library = require("gridsh.native").toolkit().library
     t.shell(
         ("mkdir -p %s && ln -s %s %s/lib64"):format(
             t.path("cuda"),
-            t.quote(maps:match("(/[^\n]*)/libnvrtc%.")),
+            t.quote(library:match("(.*)/")),
             t.path("cuda")
         )
     )
@@ -276,6 +284,7 @@ __global__ void k(int *p) { *p = TILE * get<T>() + __LINE__; }]]
 end)
 
 t.test("a kernel that a macro makes has its parameters' names", function()
+    need_nvrtc(12, 8, "this NVRTC may not describe the parameters of such a kernel")
     local k =
         gpu.kernel "#define MAKE(T) __global__ void fill_##T(T *cells, T value) {}\nMAKE(float)"
     t.equal(k.signature, "fill_float(float *cells, float value)")
@@ -342,6 +351,43 @@ t.test("a kernel that the emulator cannot run does not keep the others from load
             m.fetch:launch(ONE, gpu.zeros(1), 0)
         end, "tex")
         t.equal(err.kind, "unsupported")
+    end
+end)
+
+t.test("a file whose only kernel the emulator cannot run loads, and refuses launches", function()
+    local path = t.write_file(
+        t.path("texture.cu"),
+        "__global__ void fetch(float *out, cudaTextureObject_t image) {\n"
+            .. "    *out = tex1Dfetch<float>(image, 0);\n}"
+    )
+    local kernels = { gpu.module(path).fetch, gpu.kernel_file(path) }
+    t.equal(kernels[1].name, "fetch")
+    t.contains(typing.run("load texture.cu"), "kernel fetch(float *out")
+    for _, fetch in ipairs(t.on_emulator() and kernels or {}) do
+        for _, method in ipairs { "launch", "check", "time", "tune", "profile" } do
+            local err = t.raises(function()
+                fetch[method](fetch, ONE, gpu.zeros(1), 0)
+            end, "lacks textures", "2 | *out = tex1Dfetch")
+            t.equal({ err.kind, err.line }, { "unsupported", 2 })
+        end
+    end
+end)
+
+t.test("a call of an undefined function is a compile error that names it", function()
+    for declaration, name in pairs {
+        ["__device__ int f(int);"] = "`f(int)`",
+        ['extern "C" __device__ int f(int);'] = "`f`",
+        ["template <class T> __device__ T f(T);"] = "f<int>",
+    } do
+        local source = declaration .. "\n__global__ void k(int *out) { *out = f(1); }"
+        for _, load in ipairs { gpu.kernel, gpu.module, gpu.kernel_file } do
+            local path = load == gpu.kernel_file and t.write_file(t.path("undefined.cu"), source)
+            local err = t.raises(function()
+                load(path or source)
+            end, name, "declared but never defined")
+            t.lacks(err.message, "GPU")
+            t.equal({ err.kind, err.line }, { "compile", 2 })
+        end
     end
 end)
 

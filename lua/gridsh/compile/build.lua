@@ -1,15 +1,16 @@
 -- Making kernels from source or files, and making them again when those change.
-local characters = require "gridsh.compile.characters"
+local characters = require "gridsh.cxx.characters"
 local compile = require "gridsh.compile"
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
 local native = require "gridsh.native"
-local progress = require "gridsh.progress"
-local source_file = require "gridsh.source_file"
+local progress = require "gridsh.util.progress"
+local source_file = require "gridsh.cxx.source_file"
+local tables = require "gridsh.util.tables"
 
 local build = {}
 
----Its methods are in kernel.lua.
+---A compiled kernel. Its methods are in api/kernel.lua.
 ---@class gridsh.Kernel
 ---@field name string
 ---@field base_name string without namespace or template arguments
@@ -26,39 +27,52 @@ local build = {}
 ---@field warnings string? from the compiler
 ---@field source_lines string[]? the text of each line by its number, if not that of recipe.source
 ---@field prints boolean whether it calls printf
+---@field has_variables boolean whether it uses any __device__ variable
+---@field has_atomics boolean
+---@field allocates boolean whether it calls malloc or new
 ---@field defines table
 ---@field max_threads integer in a block
 ---@field recipe gridsh.Recipe
 ---@field handle gridsh.KernelHandle
 ---@field reads table<string, boolean[]> which axes of threadIdx, blockIdx, blockDim and gridDim
 ---@field launches_kernels boolean
+---@field uses_function_addresses boolean it takes one, or calls through one
 ---@field only_writes boolean
+---@field ignores table<string, boolean[]> by index and axis: unread, with no atomics in its place
 ---@field writes_along_y boolean its neighbouring elements go with threadIdx.y, and not x
 ---@field reads_along_y boolean
 ---@field has_shared_tile boolean
 ---@field has_dynamic_shared boolean
+---@field inner_arrays gridsh.Reached[]? those behind the pointers that its whole program last gave it
+---@field is_from_library boolean Thrust or CUB
 ---@field variants table<string, gridsh.Kernel> the same source under other defines
 local Kernel = {}
 Kernel.__index = Kernel
 
 build.Kernel = Kernel
 
----Told of the compiler's warnings. The prompt sets it; a script reads `k.warnings`.
+---@param value any
+---@return boolean
+function build.is_kernel(value)
+    return getmetatable(value) == Kernel
+end
+
+---Called with the compiler's warnings. The prompt sets this; a script reads `k.warnings`.
 ---@type fun(warnings: string, recipe: gridsh.Recipe)?
 build.on_warnings = nil
 
--- By state, and so once for a source and all its variants.
-local has_told = setmetatable({}, { __mode = "k" })
+-- The note on left-out code that was last shown. Keyed by state, which a source's variants share.
+local shown_notes = setmetatable({}, { __mode = "k" })
 
 ---Even a script is told that part of its program was left out.
 local function report_warnings(warnings, recipe, unit)
-    if unit.left_out and has_told[recipe.state] == unit.left_out then
+    if unit.left_out and shown_notes[recipe.state] == unit.left_out then
         warnings = unit.log:match("%S.*%S")
     elseif unit.left_out and not build.on_warnings then
         progress.stop()
         io.stderr:write("gridsh: ", unit.left_out, "\n")
     end
-    has_told[recipe.state] = unit.left_out
+    shown_notes[recipe.state] = unit.left_out
     if warnings and build.on_warnings then
         build.on_warnings(warnings, recipe)
     end
@@ -95,12 +109,12 @@ end
 ---@param stamps gridsh.Stamps?
 ---@return gridsh.Recipe copy
 function build.with_source(recipe, source, stamps)
-    local copy = compile.merged(recipe, { source = characters.clean(source), stamps = stamps })
+    local copy = tables.merged(recipe, { source = characters.clean(source), stamps = stamps })
     copy.source_lines = nil
     return copy
 end
 
----Compiles new source into the same kernel object. After an error it is as it was.
+---Compiles new source into the same kernel object. After an error the kernel is as it was.
 ---@param target gridsh.Kernel
 ---@param source string
 ---@param stamps gridsh.Stamps?
@@ -123,7 +137,7 @@ function build.refresh(target)
     end
 end
 
--- A look at the file costs about as much as a raw launch, so a burst of those shares one.
+-- A look at the file costs about as much as a raw launch, so a burst of launches shares one.
 local SECONDS_BETWEEN_LOOKS = 0.002
 local looked_at = setmetatable({}, { __mode = "k" })
 
@@ -142,18 +156,20 @@ end
 ---@param defines any
 ---@return gridsh.Kernel
 function build.with_defines(target, defines)
-    local merged = compile.merged(target.defines, expect.type(defines, "table", "defines"))
+    local merged = tables.merged(target.defines, expect.type(defines, "table", "defines"))
     local key = table.concat(compile.define_list(merged), "\n")
     if key == table.concat(compile.define_list(target.defines), "\n") then
         return target
     end
     if not target.variants[key] then
-        local changes = require("gridsh.template_arguments").apply(target, merged)
-        target.variants[key] = build.kernel(compile.merged(target.recipe, changes))
+        local changes = require("gridsh.compile.template_arguments").apply(target, merged)
+        target.variants[key] = build.kernel(tables.merged(target.recipe, changes))
         target.variants[key].defines = merged
     end
     return target.variants[key]
 end
+
+local KERNEL_EXTENSIONS = { cu = true, cuh = true, ptx = true }
 
 ---@alias gridsh.CompileOptions {name: string?, defines: table?, include: (string|string[])?, options: (string|string[])?}
 
@@ -162,7 +178,7 @@ end
 ---@return gridsh.Kernel
 function build.from_source(source, options)
     expect.type(source, "string", "gpu.kernel: the source")
-    if source:find("^%S+%.cuh?$") or source:find("^%S+%.ptx$") then
+    if source:find("^%S+$") and KERNEL_EXTENSIONS[source_file.extension(source)] then
         errors.refuse("gpu.kernel takes source text; gpu.kernel_file(%q) reads a file", source)
     end
     return build.kernel(compile.recipe("gpu.kernel", source, "kernel.cu", options))
@@ -180,7 +196,7 @@ function build.file_recipe(owner, path, options)
     return recipe
 end
 
----It is compiled again, at its next launch, when the file has changed.
+---The kernel is compiled again, at its next launch, when the file has changed.
 ---@param path string
 ---@param options gridsh.CompileOptions?
 ---@return gridsh.Kernel

@@ -1,8 +1,11 @@
 -- The C types of a unit's parameters and variables. PTX has only their sizes, so the source is
 -- compiled once more, with debug information, when one is first wanted.
 local dwarf = require "gridsh.compile.dwarf"
+local edits = require "gridsh.cxx.edits"
+local errors = require "gridsh.util.errors"
+local marked_source = require "gridsh.compile.marked_source"
 
-local types = {}
+local debug_types = {}
 
 ---@class gridsh.CType
 ---@field kind "number"|"pointer"|"array"|"struct"|"opaque"
@@ -29,6 +32,9 @@ local BOOLEAN, FLOAT, SIGNED, SIGNED_CHAR = 2, 4, 5, 6
 local PLUS_CONSTANT = "\x23"
 local NUMBER_STRUCTS = { __half = "f16", __nv_bfloat16 = "bf16" }
 
+-- NVRTC does not describe the __shared__ variables of a function, but it does describe local pointers.
+local POINTER_PREFIX = "gridsh_pointer_to_"
+
 local describe
 
 local function describe_number(entry)
@@ -42,7 +48,7 @@ local function describe_number(entry)
     }
 end
 
----The names come mangled, as in _ZN4Mode4FASTE.
+---Debug information has mangled names: the last name in _ZN4Mode4FASTE is FAST.
 local function last_name(symbol)
     local name, at = symbol, symbol:find("^_Z") and symbol:find("%d")
     while at do
@@ -90,7 +96,7 @@ local function new_field(member, described, offset)
     return field
 end
 
----The compiler makes a member named __b_... of each base, and pads with others that start so.
+---The compiler turns each base into a member named __b_..., and adds its own members as padding.
 local function describe_struct(entry)
     local struct = { kind = "struct", fields = {} }
     for _, member in ipairs(entry) do
@@ -144,14 +150,103 @@ function describe(entry)
     return described
 end
 
+local function debug_ptx(unit)
+    local handle = unit.handle
+    local source = not unit.is_ptx
+        and edits.point_at_shared(marked_source.whole(unit), POINTER_PREFIX)
+    local ptx = source
+        and select(2, errors.attempt({ interrupted = true }, handle.debug_ptx, handle, source))
+    return ptx or handle:debug_ptx()
+end
+
+local function info_of(unit)
+    if not unit.debug_info then
+        unit.debug_ptx = debug_ptx(unit)
+        unit.debug_info = dwarf.read(unit.debug_ptx)
+    end
+    return unit.debug_info
+end
+
 local function entry_of(unit, symbol)
-    unit.debug_info = unit.debug_info or dwarf.read(unit.handle:debug_ptx())
-    return unit.debug_info[symbol]
+    return info_of(unit).by_symbol[symbol]
+end
+
+---@param unit gridsh.Unit
+---@return gridsh.CType[] structs every struct and union that the unit uses
+function debug_types.structs(unit)
+    local structs = {}
+    for i, entry in ipairs(info_of(unit).structs) do
+        structs[i] = describe(entry)
+    end
+    return structs
+end
+
+---@param unit gridsh.Unit
+---@return {name: string, type: gridsh.CType}[] variables the arrays and structs of all its functions
+function debug_types.local_aggregates(unit)
+    local variables = {}
+    for _, entry in ipairs(info_of(unit).locals) do
+        local described = describe(entry.type)
+        if described.item or described.fields then
+            table.insert(variables, { name = entry.name, type = described })
+        end
+    end
+    return variables
+end
+
+---A variable or a parameter of a function.
+---@class gridsh.LocalVariable
+---@field name string
+---@field type gridsh.CType
+---@field owner string the symbol of the function
+---@field registers string[]
+---@field frame_offset integer? if it lies in local memory
+
+---What is inlined from a header would pass for the caller's own variables, so it is left out.
+---@param kernel gridsh.Kernel
+---@return gridsh.LocalVariable[] variables of all the functions of its unit
+---@return string ptx that has those registers and frames
+function debug_types.local_variables(kernel)
+    local unit = kernel.unit
+    local info, variables = info_of(unit), {}
+    local own_file = (entry_of(unit, kernel.symbol) or {}).file
+    for _, entry in ipairs(info.locals) do
+        local is_foreign = entry.origin and entry.origin.file ~= own_file
+            or entry.name:find("^" .. POINTER_PREFIX)
+        if entry.owner and entry.home and not is_foreign then
+            table.insert(variables, {
+                name = entry.name,
+                type = describe(entry.type),
+                owner = entry.owner,
+                registers = dwarf.registers(info, entry),
+                frame_offset = dwarf.frame_offset(entry),
+            })
+        end
+    end
+    return variables, unit.debug_ptx
+end
+
+---@param unit gridsh.Unit
+---@param symbol string of a variable
+---@return gridsh.CType? type nil if it is not described
+function debug_types.of_symbol(unit, symbol)
+    local entry = entry_of(unit, symbol)
+    if entry then
+        return describe(entry.type)
+    end
+    -- The variable `tile` of the function _Z1kPf is _ZZ1kPfE4tile.
+    for _, pointer in ipairs(info_of(unit).locals) do
+        local name, owner = pointer.name:match("^" .. POINTER_PREFIX .. "(.*)"), pointer.owner or ""
+        local scope = owner:match("^_Z(.*)") or #owner .. owner
+        if name and symbol == ("_ZZ%sE%d%s"):format(scope, #name, name) then
+            return describe(pointer.type).target()
+        end
+    end
 end
 
 ---@param kernel gridsh.Kernel
 ---@return {name: string?, type: gridsh.CType}[]? parameters nil if they are not described
-function types.of_parameters(kernel)
+function debug_types.of_parameters(kernel)
     local parameters = {}
     for _, child in ipairs(entry_of(kernel.unit, kernel.symbol) or {}) do
         if child.tag == "parameter" then
@@ -164,9 +259,8 @@ end
 ---@param unit gridsh.Unit
 ---@param variable gridsh.DeclaredVariable
 ---@return gridsh.CType
-function types.of_variable(unit, variable)
-    local entry = entry_of(unit, variable.symbol)
-    local described = entry and describe(entry.type)
+function debug_types.of_variable(unit, variable)
+    local described = debug_types.of_symbol(unit, variable.symbol)
     if described and described.bytes == variable.bytes then
         return described
     end
@@ -180,4 +274,4 @@ function types.of_variable(unit, variable)
     return count == 1 and item or array
 end
 
-return types
+return debug_types

@@ -1,36 +1,36 @@
 -- Compiling a program's device code alone. Host functions and variables go first; after that, the
 -- compiler's errors tell what else has to, until it succeeds or finds fault with device code.
-local c_types = require "gridsh.cxx.types"
-local draft = require "gridsh.compile.draft"
-local format = require "gridsh.format"
+local c_types = require "gridsh.cxx.c_types"
+local format = require "gridsh.util.format"
+local lists = require "gridsh.util.lists"
 local log = require "gridsh.compile.log"
-local survey = require "gridsh.compile.survey"
+local survey = require "gridsh.cxx.survey"
+local tokens = require "gridsh.cxx.tokens"
+local trimmable = require "gridsh.compile.trimmable"
 
 local device_part = {}
 
 local MOST_NAMED = 8
 
 ---@class gridsh.DevicePart
----@field draft gridsh.Draft
----@field wanted string? the one kernel that is
----@field headers string[] that were left out
----@field names string[] of the program's own declarations that were
+---@field source gridsh.Trimmable
+---@field wanted string? the name of the only kernel to keep, if the others may be left out
+---@field headers string[] the headers that were left out
+---@field names string[] the program's own declarations that were left out
+---@field omitted table<string, true> the tokens of each declaration that was left out, as one text
 local Part = {}
 Part.__index = Part
 
-local function label_of(item)
-    local first = item.tokens[1]
-    return item.names[1] or (first.kind == "directive" and "#" .. first.text) or nil
-end
-
 local function leave_out(self, file, item)
-    local header = draft.included(item)
-    if not self.draft:strike(file, item) then
+    local first = item.tokens[1]
+    if not self.source:strike(file, item) then
         return false
-    elseif header then
-        table.insert(self.headers, header)
-    elseif file == self.draft.main then
-        table.insert(self.names, label_of(item))
+    end
+    self.omitted[tokens.spelling(item.tokens)] = true
+    if item.header then
+        table.insert(self.headers, item.header)
+    elseif file == self.source.main and (item.names[1] or first.kind == "directive") then
+        table.insert(self.names, item.names[1] or first.text)
     end
     return true
 end
@@ -38,7 +38,7 @@ end
 local function runs_on_device(self, item, seen)
     seen = seen or {}
     for name in pairs(item.uses) do
-        local macro = not seen[name] and self.draft.macros[name]
+        local macro = not seen[name] and self.source.macros[name]
         seen[name] = true
         local is_space = name == "__global__" or name == "__device__" or name == "__constant__"
         if is_space or (macro and runs_on_device(self, macro, seen)) then
@@ -50,12 +50,11 @@ end
 
 ---A struct that the device uses may still have methods for the host.
 local function leave_out_method(self, file, item, line)
-    local line_at = survey.line_finder(file.text)
-    for _, member in ipairs(self.draft:members(item)) do
+    for _, member in ipairs(self.source:members(item)) do
         local list = member.tokens
-        local is_there = line_at(list[1].from) <= line and line <= line_at(list[#list].to)
-        if is_there and member.kind == "host" and member.params then
-            return self.draft:strike(file, member)
+        local is_there = list[1].line <= line and line <= list[#list].line
+        if is_there and member.kind == "host" and member.parameters then
+            return self.source:strike(file, member)
         end
     end
     return false
@@ -69,11 +68,14 @@ local function is_needed(self, item)
 end
 
 local function leave_out_at(self, place)
-    local file = self.draft.files[place.file]
+    local file = self.source.files[place.file]
     for _, item in ipairs(file and file.declarations or {}) do
-        local is_there = item.first_line <= place.line and place.line <= item.last_line
+        local is_there = survey.is_at(item, file.path, place)
         if is_there and item.kind ~= "frame" and item.kind ~= "macro" then
-            if item.kind == "type" and leave_out_method(self, file, item, place.line) then
+            if
+                item.kind == "type"
+                and leave_out_method(self, file, item, place.line - item.line_shift)
+            then
                 return true
             elseif not is_needed(self, item) and leave_out(self, file, item) then
                 return true
@@ -85,13 +87,18 @@ end
 
 ---NVRTC does not say how it came to a header, so the #include is found by the header's name.
 local function leave_out_header(self, path)
-    for _, file in ipairs(self.draft.in_order) do
+    for _, file in ipairs(self.source.in_order) do
         for _, item in ipairs(file.declarations) do
-            local name = (draft.included(item) or ""):sub(2, -2)
+            local name = (item.header or ""):sub(2, -2)
             local folder = name:match("^[%w_]+/")
-            local is_it = path:sub(-#name - 1) == "/" .. name
+            local is_named = path:sub(-#name - 1) == "/" .. name
                 or (folder and path:find("/" .. folder))
-            if name ~= "" and is_it and not file.headers[item] and leave_out(self, file, item) then
+            if
+                name ~= ""
+                and is_named
+                and not file.headers[item]
+                and leave_out(self, file, item)
+            then
                 return true
             end
         end
@@ -100,19 +107,19 @@ local function leave_out_header(self, path)
 end
 
 local function leave_out_cause(self, diagnostic)
-    if self.draft.files[diagnostic.file] then
+    if self.source.files[diagnostic.file] then
         return leave_out_at(self, diagnostic)
     end
     for _, cause in ipairs(diagnostic.causes) do
-        if self.draft.files[cause.file] then
+        if self.source.files[cause.file] then
             return leave_out_at(self, cause)
         end
     end
     return leave_out_header(self, diagnostic.file)
 end
 
----`const char *title` is not itself constant, as the variables that device code may read are.
-local function is_hosts(self, item)
+---Device code may read a constant, but the pointer in `const char *title` is not one.
+local function is_host_code(self, item)
     if item.kind == "variable" and not item.uses.constexpr and not runs_on_device(self, item) then
         for _, token in ipairs(item.tokens) do
             if token.text == "*" or token.text == "=" then
@@ -126,11 +133,12 @@ end
 ---@param recipe gridsh.Recipe
 ---@return gridsh.DevicePart
 function device_part.of(recipe)
-    local self = setmetatable({ headers = {}, names = {}, wanted = recipe.name }, Part)
-    self.draft = draft.new(recipe.source_name, recipe.source)
-    for _, file in ipairs(self.draft.in_order) do
+    local self =
+        setmetatable({ headers = {}, names = {}, omitted = {}, wanted = recipe.name }, Part)
+    self.source = trimmable.new(recipe.source_name, recipe.source)
+    for _, file in ipairs(self.source.in_order) do
         for _, item in ipairs(file.declarations) do
-            if is_hosts(self, item) then
+            if is_host_code(self, item) then
                 leave_out(self, file, item)
             end
         end
@@ -155,7 +163,7 @@ end
 ---@return gridsh.Error? failure
 function Part:compile(attempt, compiler, instances)
     while true do
-        local unit, failure = attempt(self.draft:text(), compiler, instances)
+        local unit, failure = attempt(self.source:text(), compiler, instances)
         if not self:leave_out_causes(failure) then
             return unit, failure
         end
@@ -164,7 +172,7 @@ end
 
 local function declared_names(self)
     local is_declared = { ["true"] = true, ["false"] = true }
-    for _, file in ipairs(self.draft.in_order) do
+    for _, file in ipairs(self.source.in_order) do
         for _, item in ipairs(file.declarations) do
             for _, name in ipairs(file.struck[item.tokens[1]] and {} or item.names) do
                 is_declared[name] = true
@@ -174,12 +182,12 @@ local function declared_names(self)
     return is_declared
 end
 
----With the host code go the launches that made the templates' instances. These are those of them
----that need no name from the host code.
+---The template instances that the host code launches, and that have to be asked for once it is
+---left out. An instance whose arguments name something in the host code is not among them.
 ---@return string[]
 function Part:launched_instances()
     local instances, is_taken, is_declared = {}, {}, declared_names(self)
-    for _, launch in ipairs(survey.launches(self.draft.main.text)) do
+    for _, launch in ipairs(survey.launches(self.source.main.text)) do
         local instance = launch.kernel or ""
         local is_sound = instance:find(">$") and not is_taken[instance]
         for name in instance:gmatch("%f[%w_][%a_][%w_]*") do
@@ -196,12 +204,14 @@ end
 local function some_of(list)
     local distinct, seen = {}, {}
     for _, item in ipairs(list) do
-        distinct[#distinct + 1] = not seen[item] and item or nil
+        if not seen[item] then
+            table.insert(distinct, item)
+        end
         seen[item] = true
     end
     if #distinct > MOST_NAMED then
         local rest = ("%d more"):format(#distinct - MOST_NAMED + 1)
-        distinct = table.move(distinct, 1, MOST_NAMED - 1, 1, {})
+        distinct = lists.slice(distinct, 1, MOST_NAMED - 1)
         table.insert(distinct, rest)
     end
     return format.list(distinct)

@@ -1,4 +1,6 @@
 -- The DWARF in PTX that was compiled with -G, as a tree of entries.
+local lists = require "gridsh.util.lists"
+
 local dwarf = {}
 
 ---@class gridsh.DebugEntry: {[integer]: gridsh.DebugEntry} the items are its children
@@ -9,11 +11,16 @@ local dwarf = {}
 ---@field byte_size integer?
 ---@field encoding integer?
 ---@field location (integer|string)? of a member: its offset, or an expression for that
+---@field home (integer|string)? of a variable: an expression for where it is, or where a list starts
+---@field address_class integer?
+---@field origin gridsh.DebugEntry? of a variable in an inlined function: has its name and type
+---@field file integer? the number of the file that declares it
 ---@field bit_size integer?
 ---@field bit_offset integer?
 ---@field count integer?
 ---@field upper_bound integer?
 ---@field const_value integer?
+---@field owner string? the symbol of the function that it lies in
 
 local TAGS = {
     [0x01] = "array",
@@ -38,14 +45,18 @@ local TAGS = {
 }
 
 local ATTRIBUTES = {
+    [0x02] = "home",
     [0x03] = "name",
     [0x0b] = "byte_size",
     [0x0c] = "bit_offset",
     [0x0d] = "bit_size",
     [0x1c] = "const_value",
     [0x2f] = "upper_bound",
+    [0x31] = "origin",
+    [0x33] = "address_class",
     [0x37] = "count",
     [0x38] = "location",
+    [0x3a] = "file",
     [0x3e] = "encoding",
     [0x49] = "type",
     [0x6e] = "linkage_name",
@@ -72,12 +83,17 @@ local FORMS = {
 
 local UNIT_HEADER = "<I4 I2 I4 B"
 
----A label stands for 0: no address is needed here.
+---No address is needed here, but a label must not be 0, which ends a list of locations.
+local function number_for(text)
+    local offset = tonumber(text) or tonumber(text:match("^%s*%.debug_loc%+(%d+)") or "")
+    return math.tointeger(offset) or text:find("^%s*%$") and 1 or 0
+end
+
 local function section(ptx, name)
     local body, bytes = ptx:match("%.section%s+%." .. name .. "%s*(%b{})") or "", {}
     for bits, values in body:gsub("//[^\n]*", ""):gmatch("%.b(%d+)%s+([^\n]+)") do
         for value in values:gmatch("[^,]+") do
-            local packed = string.pack("<i8", math.tointeger(tonumber(value)) or 0)
+            local packed = string.pack("<i8", number_for(value))
             bytes[#bytes + 1] = packed:sub(1, tonumber(bits) // 8)
         end
     end
@@ -143,28 +159,89 @@ local function read_entries(bytes, abbreviations)
             table.remove(parents)
         else
             by_offset[offset], at = read_entry(bytes, at, abbreviations[code])
-            table.insert(parents[#parents], by_offset[offset])
-            parents[#parents + 1] = abbreviations[code].has_children and by_offset[offset] or nil
+            local parent = parents[#parents]
+            by_offset[offset].owner = parent.linkage_name or parent.owner
+            table.insert(parent, by_offset[offset])
+            if abbreviations[code].has_children then
+                table.insert(parents, by_offset[offset])
+            end
         end
     until #parents <= 1
     return by_offset
 end
 
----@alias gridsh.DebugInfo table<string, gridsh.DebugEntry> functions and variables, by symbol
+---@class gridsh.DebugInfo
+---@field by_symbol table<string, gridsh.DebugEntry> functions and variables
+---@field structs gridsh.DebugEntry[] with the unions
+---@field locals gridsh.DebugEntry[] the variables and parameters of all functions
+---@field location_lists string
 
 ---@param ptx string
 ---@return gridsh.DebugInfo info empty if the PTX has none, or has a kind that is not known here
 function dwarf.read(ptx)
     local abbreviations = read_abbreviations(section(ptx, "debug_abbrev"))
     local is_known, by_offset = pcall(read_entries, section(ptx, "debug_info"), abbreviations)
-    local by_symbol = {}
-    for _, entry in pairs(is_known and by_offset or {}) do
-        entry.type = by_offset[entry.type]
+    local by_symbol, structs, locals = {}, {}, {}
+    by_offset = is_known and by_offset or {}
+    for _, entry in pairs(by_offset) do
+        entry.type, entry.origin = by_offset[entry.type], by_offset[entry.origin]
+    end
+    for _, offset in ipairs(lists.sorted_keys(by_offset)) do
+        local entry, origin = by_offset[offset], by_offset[offset].origin
+        if origin and entry.tag ~= "function" then
+            entry.name, entry.type = origin.name, origin.type
+        end
         if entry.linkage_name then
             by_symbol[entry.linkage_name] = entry
+        elseif entry.tag == "struct" or entry.tag == "union" then
+            table.insert(structs, entry)
+        elseif entry.name and (entry.tag == "variable" or entry.tag == "parameter") then
+            table.insert(locals, entry)
         end
     end
-    return by_symbol
+    local lists_section = section(ptx, "debug_loc")
+    return {
+        by_symbol = by_symbol,
+        structs = structs,
+        locals = locals,
+        location_lists = lists_section,
+    }
+end
+
+local REGISTER, ADDRESS_AND_OFFSET, LOCAL_CLASS = "\x90", "^\x03........\x23()", 6
+
+---The number of a register is its name, read as a big-endian integer.
+local function register_in(expression)
+    if expression:sub(1, 1) == REGISTER then
+        return (string.pack(">i8", (dwarf.leb128(expression, 2))):gsub("^\0+", ""))
+    end
+end
+
+---@param info gridsh.DebugInfo
+---@param variable gridsh.DebugEntry
+---@return string[] names of the registers that hold it at one time or another
+function dwarf.registers(info, variable)
+    local home, names = variable.home, {}
+    if type(home) ~= "number" then
+        return { home and register_in(home) }
+    end
+    local at = home + 1
+    while at + 16 < #info.location_lists and string.unpack("<i8", info.location_lists, at) ~= 0 do
+        local expression
+        expression, at = string.unpack("<s2", info.location_lists, at + 16)
+        names[#names + 1] = register_in(expression)
+    end
+    return names
+end
+
+---@param variable gridsh.DebugEntry
+---@return integer? offset into its function's local memory, if that is where it lies
+function dwarf.frame_offset(variable)
+    local home = variable.address_class == LOCAL_CLASS and variable.home
+    local at = type(home) == "string" and home:match(ADDRESS_AND_OFFSET)
+    return at and (
+            dwarf.leb128(home --[[@as string]], at)
+        ) or nil
 end
 
 return dwarf

@@ -1,28 +1,27 @@
--- Source that NVRTC refuses. nvcc gets it whole; failing that, either gets its device code alone.
+-- Source that NVRTC refuses goes to nvcc whole. If that fails too, its device code is compiled alone.
 local device_part = require "gridsh.compile.device_part"
-local draft = require "gridsh.compile.draft"
+local lists = require "gridsh.util.lists"
 local log = require "gridsh.compile.log"
-local survey = require "gridsh.compile.survey"
+local survey = require "gridsh.cxx.survey"
 local system = require "gridsh.system"
+local trimmable = require "gridsh.compile.trimmable"
 
-local program = {}
+local fallback = {}
 
----Compiles some form of the source. It returns the unit, or nil and the error.
+---Compiles some form of the source, and returns the unit, or nil and the error.
 ---@alias gridsh.Attempt fun(source: string, compiler: string, instances: string[]?): gridsh.Unit?, gridsh.Error?
 
-local function declaration_at(declarations, line)
-    for _, item in ipairs(declarations or {}) do
-        if item.first_line <= line and line <= item.last_line and item.kind ~= "frame" then
-            return item
-        end
-    end
+local function declaration_at(declarations, recipe, place)
+    return lists.find(declarations or {}, function(item)
+        return survey.is_at(item, recipe.source_name, place) and item.kind ~= "frame"
+    end)
 end
 
----Host code is never run, so its warnings are beside the point; so is a kernel's being unused.
+---Host code is never run, so its warnings are dropped, as are those that a kernel is unused.
 local function sift_warnings(unit, recipe)
     local declarations = unit.log ~= "" and survey.declarations(recipe.source) or nil
     unit.log = log.sift(unit.log, function(file, line, message)
-        local item = file == recipe.source_name and declaration_at(declarations, line)
+        local item = declaration_at(declarations, recipe, { file = file, line = line })
         local is_unused = item and line == item.first_line and message:find("never referenced")
         return item and item.kind ~= "host" and not is_unused or false
     end)
@@ -62,20 +61,18 @@ end
 
 local function compile_alone(recipe, attempt, compiler)
     local part = device_part.of(recipe)
-    part:leave_out_causes(select(2, attempt(part.draft:test_of_includes(), compiler)))
+    part:leave_out_causes(select(2, attempt(part.source:test_of_includes(), compiler)))
     local instances = part:launched_instances()
     local unit, failure = part:compile(attempt, compiler, instances)
     if failure and instances[1] then
         unit, failure = part:compile(attempt, compiler)
     end
-    return unit, failure, part:omissions()
+    return unit, failure, part
 end
 
 local function blames_kernel(failure, recipe)
     local first = log.errors(failure.message)[1]
-    local item = first
-        and first.file == recipe.source_name
-        and declaration_at(survey.declarations(recipe.source), first.line)
+    local item = first and declaration_at(survey.declarations(recipe.source), recipe, first)
     return item and item.kind == "kernel"
 end
 
@@ -99,18 +96,18 @@ local function clearer_of(nvrtcs, nvccs)
 end
 
 local function compile_device_code(recipe, attempt, whole_failure)
-    local unit, failure, omissions = compile_alone(recipe, attempt, "nvrtc")
+    local unit, failure, part = compile_alone(recipe, attempt, "nvrtc")
     if failure and whole_failure.kind == "compile" then
         local nvrtcs = failure
-        unit, failure, omissions = compile_alone(recipe, attempt, "nvcc")
+        unit, failure, part = compile_alone(recipe, attempt, "nvcc")
         failure = failure and clearer_of(nvrtcs, failure)
     end
     local note = ("compiled the device code alone, since %s\nleft out: %s"):format(
         reason_for(whole_failure, recipe),
-        omissions or "the host code of its headers"
+        part:omissions() or "the host code of its headers"
     )
     if unit then
-        unit.left_out = note
+        unit.left_out, unit.omitted = note, part.omitted
         return sift_warnings(unit, recipe)
     elseif first_place(failure) ~= first_place(whole_failure) then
         add_note(failure, note)
@@ -123,14 +120,15 @@ end
 ---@param refusal gridsh.Error? NVRTC's, if it has been given the source
 ---@return gridsh.Unit? unit
 ---@return gridsh.Error? failure
-function program.compile(recipe, attempt, refusal)
+function fallback.compile(recipe, attempt, refusal)
     local unit, failure = attempt(recipe.source, "nvcc")
     if not failure then
         return sift_warnings(unit, recipe)
     end
-    -- What is typed at the prompt has had its host code left out already.
-    local has_device_part = not recipe.source_lines
-        and (recipe.stamps or recipe.source:find("__global__"))
+    -- A failure of typed source is the user's mistake, unless the source is from a whole program.
+    local has_device_part = recipe.stamps
+        or recipe.is_program
+        or (not recipe.source_lines and recipe.source:find("__global__"))
     if has_device_part and not blames_kernel(failure, recipe) then
         return compile_device_code(recipe, attempt, failure)
     elseif failure.kind == "compile" then
@@ -141,19 +139,16 @@ end
 
 ---@param recipe gridsh.Recipe
 ---@return boolean
-function program.has_host_function(recipe)
-    for _, item in ipairs(survey.declarations(recipe.source) or {}) do
-        if item.kind == "host" and item.params then
-            return true
-        end
-    end
-    return false
+function fallback.has_host_function(recipe)
+    return lists.any(survey.declarations(recipe.source) or {}, function(item)
+        return item.kind == "host" and item.parameters
+    end)
 end
 
 ---@param recipe gridsh.Recipe
----@return string source with the headers beside it written out, so that defines win over theirs
-function program.with_headers(recipe)
-    return draft.new(recipe.source_name, recipe.source):text()
+---@return string source with the headers beside it written out, so that `defines` win over their macros
+function fallback.with_headers(recipe)
+    return trimmable.new(recipe.source_name, recipe.source):text()
 end
 
-return program
+return fallback

@@ -1,12 +1,16 @@
 -- From source and options to the kernel that was asked for.
-local characters = require "gridsh.compile.characters"
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local format = require "gridsh.format"
+local characters = require "gridsh.cxx.characters"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local format = require "gridsh.util.format"
+local lists = require "gridsh.util.lists"
+local log = require "gridsh.compile.log"
 local native = require "gridsh.native"
-local progress = require "gridsh.progress"
-local source_file = require "gridsh.source_file"
+local progress = require "gridsh.util.progress"
+local source_file = require "gridsh.cxx.source_file"
 local state = require "gridsh.compile.state"
+local symbols = require "gridsh.compile.symbols"
+local tables = require "gridsh.util.tables"
 local unit = require "gridsh.compile.unit"
 
 local compile = {}
@@ -20,6 +24,8 @@ local compile = {}
 ---@field state gridsh.State shared by all that is compiled from this recipe or a changed copy
 ---@field listed_name string? a `name` that the source has without being asked for it
 ---@field source_lines string[]? the text of each line by its number, if #line has renumbered them
+---@field is_program boolean? of typed source: whether it came with host code or headers
+---@field host_language ("cu"|"c++"|"c")? if its host code is to be compiled too, as part of a program
 ---@field stamps gridsh.Stamps? if the source is a file
 
 local function define_text(name, value)
@@ -54,19 +60,6 @@ function compile.define_list(defines)
     return list
 end
 
----@param base table
----@param changes table
----@return table
-function compile.merged(base, changes)
-    local merged = {}
-    for _, source in ipairs { base, changes } do
-        for key, value in pairs(source) do
-            merged[key] = value
-        end
-    end
-    return merged
-end
-
 local function append_strings(list, value, what, to_flag)
     if type(value) ~= "table" then
         value = { value }
@@ -94,31 +87,24 @@ function compile.recipe(owner, source, source_name, options)
     options = expect.options(options, { "name", "defines", "include", "options" }, owner)
     local flags = options.options
     if type(flags) == "string" then
-        flags = {}
-        for flag in options.options:gmatch("%S+") do
-            table.insert(flags, flag)
-        end
+        flags = lists.of_words(flags)
     end
     local recipe =
         { source = characters.clean(source), source_name = source_name, options = {}, state = {} }
     recipe.name = options.name ~= nil and expect.type(options.name, "string", owner .. ": name")
         or nil
-    recipe.defines = compile.merged(expect.type(options.defines or {}, "table", "defines"), {})
+    recipe.defines = tables.merged(expect.type(options.defines or {}, "table", "defines"), {})
     append_strings(recipe.options, options.include, owner .. ": include", include_flag)
     append_strings(recipe.options, flags, owner .. ": options")
     return recipe
 end
 
 local function signatures(kernels)
-    local lines = {}
-    for i, kernel in ipairs(kernels) do
-        lines[i] = "\n  " .. kernel.signature
-    end
-    return table.concat(lines)
+    return "\n  " .. table.concat(lists.pluck(kernels, "signature"), "\n  ")
 end
 
 local function first_template(recipe, wanted)
-    local survey = require "gridsh.compile.survey"
+    local survey = require "gridsh.cxx.survey"
     for _, item in ipairs(survey.templates(survey.all_declarations(recipe))) do
         if item.names[1] == (wanted or item.names[1]) then
             return item.scope .. item.names[1]
@@ -137,10 +123,14 @@ function compile.refuse_no_kernel(recipe, compiled)
             template
         )
     end
+    local is_host_file = recipe.source_name:find("%.[cC][cpx]*$")
     errors.raise(
         "compile",
-        "%s has no kernel: a kernel is declared `__global__ void`%s",
+        "%s has no kernel: a kernel is declared `__global__ void`%s%s",
         recipe.source_name,
+        is_host_file
+                and (". gpu.cfunc(%q) compiles a function for the CPU"):format(recipe.source_name)
+            or "",
         compiled.left_out and "\nnote: " .. compiled.left_out or ""
     )
 end
@@ -156,16 +146,13 @@ function compile.plain_name(name)
 end
 
 local function pick(recipe, kernels, compiled)
-    local matching = {}
-    for _, kernel in ipairs(kernels) do
-        local wanted = compile.plain_name(recipe.name or "")
+    local wanted = compile.plain_name(recipe.name or "")
+    local matching = lists.filter(kernels, function(kernel)
         local is_named = wanted == compile.plain_name(kernel.name)
             or wanted == kernel.base_name
             or wanted == compile.plain_name(kernel.signature)
-        if not recipe.name or is_named or (names_instance(recipe) and kernel.was_asked_for) then
-            table.insert(matching, kernel)
-        end
-    end
+        return not recipe.name or is_named or (names_instance(recipe) and kernel.was_asked_for)
+    end)
     if #kernels == 0 or (#matching == 0 and first_template(recipe, recipe.name)) then
         compile.refuse_no_kernel(recipe, compiled)
     elseif #matching == 0 then
@@ -188,19 +175,8 @@ local function pick(recipe, kernels, compiled)
 end
 
 ---Thrust and CUB bring kernels of their own into a program.
-local function is_users(kernel)
+local function is_users_own(kernel)
     return not (kernel.name:find("^cub::") or kernel.name:find("^thrust::"))
-end
-
----The source does not show the names where a macro has made the kernel.
-local function name_parameters(kernel)
-    local described = require("gridsh.compile.types").of_parameters(kernel)
-    for number, parameter in ipairs(described or {}) do
-        if parameter.name and not parameter.name:find("^__") then
-            kernel.params[number].name = parameter.name
-            kernel.signature = kernel.handle:name_parameter(number, parameter.name)
-        end
-    end
 end
 
 local function warnings_of(compiled)
@@ -208,20 +184,52 @@ local function warnings_of(compiled)
     return said:match("%S.*%S")
 end
 
+local HEADERS_OF_TYPES = { half = "cuda_fp16.h", nv_bfloat16 = "cuda_bf16.h" }
+
+---Whether the name is declared, or is known already, outside any function.
+local function declares(recipe, name)
+    local survey = require "gridsh.cxx.survey"
+    return lists.any((survey.all_declarations(recipe)), function(item)
+        local is_data = item.kind == "type" or item.kind == "variable"
+        return lists.contains(item.names, name) or (is_data and item.uses[name])
+    end)
+end
+
+---A template's source need not know of the 16-bit floats that it is given.
+local function with_headers_for(recipe, instance)
+    local options = { table.unpack(recipe.options) }
+    for word in instance:gmatch("[%w_]+") do
+        local bare = word:gsub("^__", "")
+        local header = HEADERS_OF_TYPES[bare] or HEADERS_OF_TYPES[bare:match("(.*)2$")]
+        if header and not (word == bare and declares(recipe, word)) then
+            table.insert(options, "--pre-include=" .. header)
+        end
+    end
+    return tables.merged(recipe, { options = options })
+end
+
 local function run_compiler(recipe)
     local expressions = { names_instance(recipe) and recipe.name or nil }
-    local compiled = unit.compile(recipe, compile.define_list(recipe.defines), expressions)
-    local kernels, prints = {}, compiled.ptx:find("vprintf", 1, true) ~= nil
+    local request = expressions[1] and with_headers_for(recipe, recipe.name) or recipe
+    local compiled = unit.compile(request, compile.define_list(recipe.defines), expressions)
+    local kernels = {}
     for _, kernel in ipairs(compiled.kernels) do
-        if is_users(kernel) or (expressions[1] and kernel.was_asked_for) then
-            kernel.unit, kernel.ptx, kernel.prints = compiled, compiled.ptx, prints
+        kernel.is_from_library = not is_users_own(kernel)
+        if
+            not kernel.is_from_library
+            or recipe.host_language
+            or (expressions[1] and kernel.was_asked_for)
+        then
+            kernel.unit, kernel.ptx = compiled, compiled.ptx
             kernel.warnings = warnings_of(compiled)
-            if kernel.lacks_names then
-                name_parameters(kernel)
+            if log.constant_write(compiled.log) then -- the code that reads the indices may be gone
+                kernel.ignores = { threadIdx = {}, blockIdx = {} }
             end
             table.insert(kernels, kernel)
         end
     end
+    local parameter_names = require "gridsh.compile.parameter_names" -- start-up does not need it
+    parameter_names.assign(kernels, recipe, compiled.is_ptx and "" or recipe.source)
     return kernels, compiled
 end
 
@@ -229,18 +237,48 @@ local function adopt(kernel, recipe)
     kernel.defines = recipe.defines
     kernel.recipe = recipe
     kernel.source_lines = kernel.file and source_file.lines_of(kernel.file) or recipe.source_lines
-    local variable = require "gridsh.variable"
-    kernel.variables = variable.by_name(variable.all(recipe.state, kernel.unit))
+    kernel.variables = symbols.by_name(symbols.all(recipe.state, kernel.unit))
 end
 
----Compiles, and loads the kernel on the device.
+local function with_its_line(refusal, kernel)
+    local lines = kernel.source_lines or source_file.split_lines(kernel.recipe.source)
+    local text = not kernel.unit.is_ptx and lines[refusal.line]
+    if text then
+        local quote = text:match("^%s*(.-)%s*$")
+        refusal.message = ("%s\n%5d | %s"):format(refusal.message, refusal.line, quote)
+    end
+    return refusal
+end
+
+---A kernel that the device cannot run gets a `refusal`, which each of its launches raises.
+local function load(kernel)
+    local is_loaded, outcome = pcall(kernel.handle.load, kernel.handle)
+    local kind = errors.is_error(outcome) and outcome.kind
+    if is_loaded then
+        kernel.max_threads = outcome
+    elseif kind == "unsupported" or kind == "compile" then
+        kernel.refusal = with_its_line(outcome, kernel)
+    else
+        error(outcome, 0)
+    end
+end
+
+---Whether the kernel is wrong, and would not run on another device either.
+local function is_broken(kernel)
+    return kernel.refusal ~= nil and kernel.refusal.kind == "compile"
+end
+
+---Compiles, and loads the kernel on the device. Only a file's kernel may be one that it cannot run.
 ---@param recipe gridsh.Recipe
 ---@return table kernel its fields, without methods
 function compile.kernel(recipe)
     local _ <close> = progress.start("compiling", recipe.name or recipe.source_name)
     local kernel = pick(recipe, run_compiler(recipe))
     adopt(kernel, recipe)
-    kernel.max_threads = kernel.handle:load()
+    load(kernel)
+    if is_broken(kernel) or (kernel.refusal and not recipe.stamps) then
+        error(kernel.refusal, 0)
+    end
     state.move_to(recipe.state, kernel.unit)
     return kernel
 end
@@ -251,23 +289,7 @@ function compile.verify(recipe)
     run_compiler(recipe)
 end
 
----One that the device cannot run does not keep the others from loading. Its launches are refused.
-local function load_all(kernels)
-    local has_loaded = false
-    for _, kernel in ipairs(kernels) do
-        local is_loaded, outcome = pcall(kernel.handle.load, kernel.handle)
-        if not is_loaded and not (errors.is_error(outcome) and outcome.kind == "unsupported") then
-            error(outcome, 0)
-        end
-        kernel[is_loaded and "max_threads" or "refusal"] = outcome
-        has_loaded = has_loaded or is_loaded
-    end
-    if kernels[1] and not has_loaded then
-        error(kernels[1].refusal, 0)
-    end
-end
-
----As `kernel`, for all that the source has. Each gets a recipe that names it alone.
+---Compiles and loads every kernel of the source. Each gets a recipe that names it alone.
 ---@param recipe gridsh.Recipe
 ---@return table[] kernels in the order of the source
 ---@return string? warnings
@@ -285,9 +307,14 @@ function compile.all_kernels(recipe)
     for _, kernel in ipairs(kernels) do
         local name = namesakes[kernel.name] == 1 and kernel.name or kernel.signature
         local listed_name = not (names_instance(recipe) and kernel.was_asked_for) and name or nil
-        adopt(kernel, compile.merged(recipe, { name = name, listed_name = listed_name }))
+        adopt(kernel, tables.merged(recipe, { name = name, listed_name = listed_name }))
     end
-    load_all(kernels)
+    for _, kernel in ipairs(kernels) do
+        load(kernel)
+    end
+    if kernels[1] and #lists.filter(kernels, is_broken) == #kernels then
+        error(kernels[1].refusal, 0)
+    end
     state.move_to(recipe.state, compiled)
     return kernels, warnings_of(compiled), compiled
 end

@@ -49,6 +49,35 @@ function log.errors(text)
     return list
 end
 
+---The optimiser ends a thread with a trap where it sees a write to constant memory.
+---@param text string a log
+---@return integer? line of the first such write
+function log.constant_write(text)
+    local line = text:match("%((%d+)%): Warning: Cannot [^\n]* constant memory")
+    return line and math.tointeger(tonumber(line))
+end
+
+---The functions that may end without `return`, each once however often it is instantiated.
+---@param text string a log
+---@return gridsh.MissingReturn[]
+function log.missing_returns(text)
+    local found, seen = {}, {}
+    local warning = '([^\n]-)%((%d+)%): warning[^:\n]*: missing return statement[^"\n]*"([^\n]*)"'
+    for file, line, whole in text:gmatch(warning) do
+        local name = whole:match("^lambda%f[^%w_]")
+            or whole:match("operator%f[^%w_]")
+            or whole:gsub("%b<>", ""):match("^[^%[(]*"):match("([%w_]+)%s*$")
+            or whole
+        local key = ("%s %s %s"):format(file, line, name)
+        if not seen[key] then
+            seen[key] = true
+            table.insert(found, place(file, line))
+            found[#found].function_name = name
+        end
+    end
+    return found
+end
+
 ---The header that a diagnostic says is missing.
 ---@param diagnostic gridsh.Diagnostic
 ---@return string?

@@ -1,13 +1,13 @@
 -- Lua values as the bytes of a C type, and back.
-local errors = require "gridsh.errors"
-local format = require "gridsh.format"
+local errors = require "gridsh.util.errors"
+local format = require "gridsh.util.format"
 local native = require "gridsh.native"
-local shape = require "gridsh.shape"
+local shape = require "gridsh.util.shape"
 
 local packing = {}
 
 ---An array whose address has been packed.
----@alias gridsh.Reached {array: gridsh.Array, writable: boolean, name: string}
+---@alias gridsh.Reached {array: gridsh.Array, writable: boolean, name: string, is_in_variable: boolean?}
 
 local pack
 

@@ -10,22 +10,24 @@ local state = {}
 ---@field bytes integer
 ---@field is_constant boolean
 
----@class gridsh.Holding
----@field unit gridsh.Unit which has the value
+---Where a variable's current value is kept.
+---@class gridsh.Storage
+---@field unit gridsh.Unit the compilation that has the value
 ---@field declared gridsh.DeclaredVariable
 ---@field reached gridsh.Reached[] the arrays that it has been set to point into
 
----@alias gridsh.State table<string, gridsh.Holding> by symbol
+---@alias gridsh.State table<string, gridsh.Storage> by symbol
 
----@param holdings gridsh.State
+---Carries the values of the variables over to a compilation that is about to be used.
+---@param storages gridsh.State
 ---@param unit gridsh.Unit
-function state.move_to(holdings, unit)
+function state.move_to(storages, unit)
     for _, declared in ipairs(unit.variables) do
-        local old = holdings[declared.symbol]
+        local old = storages[declared.symbol]
         if not old or old.unit ~= unit then
             local is_inherited = old and unit.handle:inherit(old.unit.handle, declared.symbol)
             local reached = is_inherited and old.reached or {}
-            holdings[declared.symbol] = { unit = unit, declared = declared, reached = reached }
+            storages[declared.symbol] = { unit = unit, declared = declared, reached = reached }
         end
     end
 end
@@ -34,18 +36,18 @@ end
 ---@param kernel gridsh.Kernel
 ---@return gridsh.Snapshot snapshot that also puts back the variables that the kernel can change
 function state.add_to_snapshot(snapshot, kernel)
-    local holdings, saved = kernel.recipe.state, {}
+    local storages, saved = kernel.recipe.state, {}
     for _, declared in ipairs(kernel.unit.variables) do
         if not declared.is_constant then
             local symbol, copy = declared.symbol, native.allocate({ declared.bytes }, "u8")
-            holdings[symbol].unit.handle:copy(symbol, 0, copy, true)
+            storages[symbol].unit.handle:copy(symbol, 0, copy, true)
             saved[symbol] = copy
         end
     end
     local function restore_variables()
         for symbol, copy in pairs(saved) do
-            if holdings[symbol].declared.bytes == copy.bytes then
-                holdings[symbol].unit.handle:copy(symbol, 0, copy, false)
+            if storages[symbol].declared.bytes == copy.bytes then
+                storages[symbol].unit.handle:copy(symbol, 0, copy, false)
             end
         end
     end

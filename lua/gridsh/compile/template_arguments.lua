@@ -1,48 +1,73 @@
 -- A define that has the name of one of a kernel's template parameters sets that parameter.
+local c_types = require "gridsh.cxx.c_types"
+local declaration = require "gridsh.cxx.declaration"
+local lists = require "gridsh.util.lists"
+local tables = require "gridsh.util.tables"
+local tokens = require "gridsh.cxx.tokens"
+
 local template_arguments = {}
 
----The items of a list in angle brackets, split at its outermost commas.
-local function items_of(list)
-    local function hide_commas(nested)
-        return (nested:gsub(",", "\0"))
+---Debug information does not name a template's parameters, so an #if has to be followed here.
+local function template_parameters(kernel, defines)
+    local found = declaration.find_function(kernel.recipe.source, kernel.base_name)
+    if found then
+        return found.template_parameters
     end
-    local items = {}
-    for item in list:sub(2, -2):gsub("%b<>", hide_commas):gsub("%b()", hide_commas):gmatch("[^,]+") do
-        table.insert(items, (item:match("^%s*(.-)%s*$"):gsub("\0", ",")))
-    end
-    return items
-end
-
-local function parameter_names(kernel)
-    for head, declaration in kernel.recipe.source:gmatch("template%s*(%b<>)([^;{]*)") do
-        if declaration:find("%f[%w_]" .. kernel.base_name .. "%s*%(") then
-            local names = items_of(head)
-            for i, item in ipairs(names) do
-                names[i] = item:gsub("%s*=.*", ""):match("[%w_]*$")
-            end
-            return names
+    local survey = require "gridsh.cxx.survey"
+    local recipe = tables.merged(kernel.recipe, { defines = defines })
+    for _, template in ipairs(survey.templates(survey.all_declarations(recipe))) do
+        if template.names[1] == kernel.base_name then
+            return template.template_parameters
         end
     end
-    return {}
 end
 
+---@param value any a number, a boolean, C++, or an element type such as "f16"
+---@return string
+function template_arguments.text(value)
+    return c_types.of_dtype[value]
+        or tostring(type(value) == "number" and math.tointeger(value) or value)
+end
+
+---@param name string such as "k<float, 16>"
+---@return string[] arguments
+---@return string? head the name up to its <
+local function arguments_of(name)
+    local list, arguments = tokens.of_source(name), {}
+    if list[#list].text ~= ">" or not list[#list].span then
+        return arguments
+    end
+    local opener = #list + list[#list].span
+    for i, item in ipairs(tokens.split(lists.slice(list, opener + 1, #list - 1))) do
+        arguments[i] = item[1] and name:sub(item[1].from, item[#item].to) or ""
+    end
+    return arguments, name:sub(1, list[opener].to)
+end
+
+---@param text string one argument, or several with commas
+---@return string[]
+function template_arguments.split(text)
+    local arguments = arguments_of("k<" .. text .. ">")
+    return arguments[1] and arguments or { text }
+end
+
+---Arguments that were left to their defaults stay so, since a default may follow another argument.
 ---@param kernel gridsh.Kernel
 ---@param defines table
 ---@return {name: string?, defines: table} changes to its recipe
 function template_arguments.apply(kernel, defines)
-    local stem, list = kernel.name:match("^(.-)(%b<>)$")
-    local changes = { defines = {} }
-    for name, value in pairs(defines) do
-        changes.defines[name] = value
-    end
-    local arguments = list and items_of(list) or {}
-    for position, name in ipairs(list and parameter_names(kernel) or {}) do
-        local value = defines[name]
+    local changes = { defines = tables.merged(defines) }
+    local arguments, head = arguments_of(kernel.name)
+    local asked_for, was_named = arguments_of(kernel.recipe.name or kernel.name)
+    local count = was_named and #asked_for or #arguments
+    for position, parameter in ipairs(head and template_parameters(kernel, defines) or {}) do
+        local value = defines[parameter.name]
         if value ~= nil and arguments[position] then
-            arguments[position] =
-                tostring(type(value) == "number" and math.tointeger(value) or value)
-            changes.name = ("%s<%s>"):format(stem, table.concat(arguments, ", "))
-            changes.defines[name] = nil
+            arguments[position], count = template_arguments.text(value), math.max(count, position)
+            changes.name = head
+                .. table.concat(arguments, ", ", 1, math.min(count, #arguments))
+                .. ">"
+            changes.defines[parameter.name] = nil
         end
     end
     return changes

@@ -1,10 +1,10 @@
 -- One compilation of a recipe, by whichever compiler can do it.
-local characters = require "gridsh.compile.characters"
-local errors = require "gridsh.errors"
+local characters = require "gridsh.cxx.characters"
+local errors = require "gridsh.util.errors"
+local lists = require "gridsh.util.lists"
 local log = require "gridsh.compile.log"
 local native = require "gridsh.native"
-local source_file = require "gridsh.source_file"
-local system = require "gridsh.system"
+local source_file = require "gridsh.cxx.source_file"
 
 local unit = {}
 
@@ -14,8 +14,15 @@ local unit = {}
 ---@field variables gridsh.DeclaredVariable[]
 ---@field ptx string
 ---@field log string
----@field left_out string? what was, and why, if only the device code could be compiled
+---@field is_ptx boolean? whether the source was PTX already
+---@field left_out string? if only the device code could be compiled: what was left out, and why
+---@field omitted table<string, true>? the tokens of each declaration that was left out, as one text
+---@field has_declared_padding boolean?
+---@field subscripts gridsh.InnerSubscript[]? by the numbers in their markers, once it has been checked
+---@field unmarked gridsh.InnerSubscript[]? those that did not compile with a marker
+---@field unmarked_locals (gridsh.UnsetLocal|gridsh.MissingReturn)[]? likewise
 ---@field debug_info gridsh.DebugInfo? once it has been needed
+---@field debug_ptx string the code that it describes
 
 local HOST_CODE_SIGNS = {
     "open source file",
@@ -25,28 +32,24 @@ local HOST_CODE_SIGNS = {
 }
 
 local function may_be_program(recipe, refusal)
-    for _, sign in ipairs(HOST_CODE_SIGNS) do
-        if refusal.message:find(sign, 1, true) then
-            return true
-        end
-    end
     return recipe.stamps ~= nil
+        or recipe.is_program
+        or lists.any(HOST_CODE_SIGNS, function(sign)
+            return refusal.message:find(sign, 1, true)
+        end)
 end
 
 local function is_defined_in_header(recipe)
-    for path in pairs(next(recipe.defines) and recipe.stamps or {}) do
-        local text = path ~= recipe.source_name and system.stamp(path) and source_file.read(path)
-        for name in (text or ""):gmatch("#%s*define%s+([%w_]+)") do
-            if recipe.defines[name] ~= nil then
-                return true
-            end
+    for name in pairs(next(recipe.defines) and source_file.header_macros(recipe) or {}) do
+        if recipe.defines[name] ~= nil then
+            return true
         end
     end
     return false
 end
 
 local function joined(first, second)
-    return table.move(second, 1, #second, #first + 1, { table.unpack(first) })
+    return lists.append({ table.unpack(first) }, second)
 end
 
 local function run_compiler(...)
@@ -82,13 +85,13 @@ local function new_attempt(recipe, defines, expressions)
     end
 end
 
--- Most sources need none of it, and it is a lot to load.
-local function program()
-    return require "gridsh.compile.program"
+-- Most sources need no fallback, and its modules are a lot to load.
+local function fallback()
+    return require "gridsh.compile.fallback"
 end
 
 local function with_defines_in_headers(attempt, recipe)
-    local written_out = is_defined_in_header(recipe) and program().with_headers(recipe)
+    local written_out = is_defined_in_header(recipe) and fallback().with_headers(recipe)
     return function(source, ...)
         return attempt(source == recipe.source and written_out or source, ...)
     end
@@ -96,12 +99,12 @@ end
 
 local function compile_cuda(recipe, attempt)
     local may_have_host = recipe.source:find("<<%s*<") or recipe.source:find("%f[%w_]main%s*%(")
-    if may_have_host and not recipe.source_lines and program().has_host_function(recipe) then
-        return program().compile(recipe, attempt)
+    if may_have_host and not recipe.source_lines and fallback().has_host_function(recipe) then
+        return fallback().compile(recipe, attempt)
     end
     local compiled, refusal = attempt(recipe.source, "nvrtc")
     if refusal and log.errors(refusal.message)[1] and may_be_program(recipe, refusal) then
-        return program().compile(recipe, attempt, refusal)
+        return fallback().compile(recipe, attempt, refusal)
     end
     return compiled, refusal
 end
@@ -113,7 +116,7 @@ local function text_of_line(recipe, place)
     return (recipe.source_lines or source_file.split_lines(recipe.source))[place.line]
 end
 
----Older books and posts are full of these.
+---Older books and posts are full of functions and types that CUDA has since removed.
 local function note_on_removed(first, source)
     local name = first.text:match('^identifier "([%w_]+)" is undefined') or ""
     if name:find("^__shfl[_%l]*$") or name == "__ballot" or name == "__any" or name == "__all" then
@@ -130,6 +133,9 @@ local function explained(failure, recipe)
             characters.explain(text_of_line(recipe, first) or "")
             or note_on_removed(first, recipe.source)
         )
+    failure.message = failure.message:gsub('"/dev/fd/0"', function()
+        return '"' .. recipe.source_name .. '"'
+    end)
     failure.line = failure.line or log.first_line(failure.message, recipe.source_name)
     if remark then
         failure.message = failure.message:gsub("%s*$", "\n", 1) .. remark
@@ -148,15 +154,40 @@ end
 ---@return gridsh.Unit
 function unit.compile(recipe, defines, expressions)
     local attempt = new_attempt(recipe, defines, expressions)
+    local has_cuda = not is_ptx(recipe)
     local compiled, failure
-    if not is_ptx(recipe) then
+    if recipe.host_language then
+        local name, language = recipe.source_name, recipe.host_language
+        compiled, failure = run_compiler(
+            recipe.source,
+            name,
+            defines,
+            recipe.options,
+            expressions,
+            "nvcc",
+            language
+        )
+        if not compiled and has_nested_launch(failure) then
+            local options = joined(recipe.options, { "-rdc=true" })
+            compiled, failure =
+                run_compiler(recipe.source, name, defines, options, expressions, "nvcc", language)
+        end
+        ---@cast failure gridsh.Error?
+        if failure and not (errors.is_error(failure) and failure.kind == "compile") then
+            error(failure, 0)
+        end
+    elseif has_cuda then
         compiled, failure = compile_cuda(recipe, with_defines_in_headers(attempt, recipe))
     elseif defines[1] then
         errors.refuse("%s is PTX, and so takes no defines", recipe.source_name)
     else
         compiled, failure = attempt(recipe.source, "none")
     end
-    return compiled or error(explained(failure, recipe), 0)
+    if not compiled then
+        error(explained(failure, recipe), 0)
+    end
+    compiled.is_ptx = not has_cuda
+    return compiled
 end
 
 return unit
