@@ -17,17 +17,12 @@ bool array_plan(Array *array, Backend *device, const Shape *shape, DType dtype, 
     return true;
 }
 
-bool array_allocate(Array *array, Error *err)
+bool array_allocate(Array *array, ArrayList *list, Error *err)
 {
     Backend *device = array->device;
     uint64_t bytes = array_allocated_bytes(array), available;
     if (device->alloc(device, bytes, &array->address, err)) {
-        array->next = device->arrays;
-        if (array->next)
-            array->next->previous = array;
-        device->arrays = array;
-        device->array_count++;
-        device->array_bytes += bytes;
+        LIST_INSERT_HEAD(list, array, link);
         return true;
     }
     if (err->kind != ERROR_OUT_OF_MEMORY || !device->free_bytes(device, &available, err))
@@ -42,17 +37,27 @@ bool array_allocate(Array *array, Error *err)
                 text_bytes(device->info.memory_bytes).chars, device->info.name);
 }
 
+bool array_allocate_mappable(Array *array, ArrayList *list, bool owns_pages, Error *err)
+{
+    enum { PAGE = 4096 };
+    Backend *device = array->device;
+    uint64_t bytes = array_allocated_bytes(array);
+    DevPtr start;
+    if (!(device->alloc_mappable ? device->alloc_mappable : device->alloc)(
+            device, owns_pages ? round_up(bytes, PAGE) + PAGE : bytes, &start, err))
+        return false;
+    array->address = owns_pages ? round_up(start, PAGE) : start;
+    array->lead = array->address - start;
+    LIST_INSERT_HEAD(list, array, link);
+    return true;
+}
+
 void array_free(Array *array)
 {
     if (!array->address)
         return;
-    Backend *device = array->device;
-    device->release(device, array->address);
-    *(array->previous ? &array->previous->next : &device->arrays) = array->next;
-    if (array->next)
-        array->next->previous = array->previous;
-    device->array_count--;
-    device->array_bytes -= array_allocated_bytes(array);
+    array->device->release(array->device, array->address - array->lead);
+    LIST_REMOVE(array, link);
     array->address = 0;
 }
 

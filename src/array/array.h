@@ -2,22 +2,30 @@
 #pragma once
 
 #include "array/host_array.h"
-#include "backend/backend.h"
+#include "device/backend.h"
+
+#include <sys/queue.h>
 
 typedef struct Array {
     Backend *device;
-    struct Array *next, *previous; /* in the device's list, so it must not move while allocated */
-    DevPtr address;                /* 0 once freed */
+    LIST_ENTRY(Array) link; /* in an ArrayList, so an allocated array must not move */
+    DevPtr address;         /* 0 once freed */
+    uint64_t lead;          /* bytes of its allocation that come before `address` */
     Shape shape;
     DType dtype;
     uint64_t rows, row_bytes; /* the rows of all planes; channels belong to the row */
     uint64_t pitch;
 } Array;
 
+/* The arrays that are allocated on one device. A zeroed list is empty. */
+typedef LIST_HEAD(, Array) ArrayList;
+
 /* Describes an array without allocating it. `pitched` pads the rows as cudaMallocPitch does. */
 bool array_plan(Array *array, Backend *device, const Shape *shape, DType dtype, bool pitched,
                 Error *err);
-bool array_allocate(Array *array, Error *err);
+bool array_allocate(Array *array, ArrayList *list, Error *err);
+/* For a user's program. With `owns_pages`, it shares no page of 4 KiB with anything else. */
+bool array_allocate_mappable(Array *array, ArrayList *list, bool owns_pages, Error *err);
 /* Accepts an array that was freed or never allocated. */
 void array_free(Array *array);
 

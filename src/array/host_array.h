@@ -19,3 +19,8 @@ static inline void *host_array_element(const HostArray *array, uint64_t index)
 {
     return (char *)array->data + index * dtype_size(array->dtype);
 }
+
+static inline double host_array_value(const HostArray *array, uint64_t index)
+{
+    return number_to_double(dtype_read(array->dtype, host_array_element(array, index)));
+}

@@ -1,5 +1,6 @@
 #include "io/atomic_file.h"
 
+#include "base/ending.h"
 #include "base/interrupt.h"
 
 #include <errno.h>
@@ -11,16 +12,16 @@
 
 enum { MAX_LINKS = 40, MAX_NAME_ATTEMPTS = 1000 };
 
+typedef struct {
+    FILE *stream;
+    Text target;       /* the path, with links followed */
+    Text temporary;    /* empty for a pipe or a device, which is written in place */
+    size_t new_folder; /* the length of the shortest prefix of `target` that was made, or 0 */
+} AtomicFile;
+
 static bool fail_with_errno(Error *err)
 {
     return fail(err, ERROR_FILE, "%s", strerror(errno));
-}
-
-/* Counts the final slash; 0 for a bare name. */
-static size_t folder_length(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? (size_t)(slash - path) + 1 : 0;
 }
 
 /* Renaming onto a link would replace the link. realpath will not do: the file that the link names
@@ -32,7 +33,7 @@ static bool follow_links(Text *path, Error *err)
         ssize_t length = readlink(path->chars, destination, sizeof destination);
         if (length <= 0)
             return true;
-        path->length = destination[0] == '/' ? 0 : folder_length(path->chars);
+        path->length = destination[0] == '/' ? 0 : text_folder_length(path->chars);
         text_append(path, destination, (size_t)length);
     }
     return fail(err, ERROR_FILE, "%s", strerror(ELOOP));
@@ -71,7 +72,7 @@ static void remove_new_folders(AtomicFile *file)
 static int create_temporary(AtomicFile *file, mode_t mode)
 {
     for (int attempt = 0; attempt < MAX_NAME_ATTEMPTS; attempt++) {
-        text_append(&file->temporary, file->target.chars, folder_length(file->target.chars));
+        text_append(&file->temporary, file->target.chars, text_folder_length(file->target.chars));
         text_printf(&file->temporary, ".gridsh-%ld-%d.tmp", (long)getpid(), attempt);
         int descriptor = open(file->temporary.chars, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         if (descriptor >= 0)
@@ -110,14 +111,23 @@ static bool open_temporary(AtomicFile *file, const struct stat *old, Error *err)
     return file->stream != NULL;
 }
 
+/* A signal must not find a file or a folder that `file` does not name yet. */
+static bool open_beside_target(AtomicFile *file, const struct stat *old, Error *err)
+{
+    ending_postpone();
+    bool is_open = follow_links(&file->target, err) && (old || make_folders(file, err)) &&
+                   open_temporary(file, old, err);
+    ending_allow();
+    return is_open;
+}
+
 static bool open_stream(AtomicFile *file, Error *err)
 {
     struct stat old;
     if (stat(file->target.chars, &old) != 0) {
         if (errno != ENOENT)
             return fail_with_errno(err);
-        return follow_links(&file->target, err) && make_folders(file, err) &&
-               open_temporary(file, NULL, err);
+        return open_beside_target(file, NULL, err);
     }
     if (!S_ISREG(old.st_mode)) {
         file->stream = fopen(file->target.chars, "we");
@@ -126,17 +136,7 @@ static bool open_stream(AtomicFile *file, Error *err)
     /* A rename would get past a read-only file's protection. */
     if (access(file->target.chars, W_OK) != 0)
         return fail_with_errno(err);
-    return follow_links(&file->target, err) && open_temporary(file, &old, err);
-}
-
-bool atomic_file_open(AtomicFile *file, const char *path, Error *err)
-{
-    *file = (AtomicFile){0};
-    text_add(&file->target, path);
-    if (open_stream(file, err))
-        return true;
-    atomic_file_discard(file);
-    return false;
+    return open_beside_target(file, &old, err);
 }
 
 static bool finish(AtomicFile *file, Error *err)
@@ -158,25 +158,28 @@ static bool finish(AtomicFile *file, Error *err)
            fail_with_errno(err);
 }
 
-bool atomic_file_commit(AtomicFile *file, Error *err)
+static void discard(void *context)
 {
-    if (!finish(file, err)) {
-        atomic_file_discard(file);
-        return false;
-    }
-    text_free(&file->target);
-    text_free(&file->temporary);
-    return true;
-}
-
-void atomic_file_discard(AtomicFile *file)
-{
-    if (file->stream)
-        fclose(file->stream);
-    file->stream = NULL;
+    AtomicFile *file = context;
     if (file->temporary.length)
         unlink(file->temporary.chars);
     remove_new_folders(file);
-    text_free(&file->target);
-    text_free(&file->temporary);
+}
+
+bool atomic_file_save(const char *path, FileWriter *writer, const void *contents, Error *err)
+{
+    AtomicFile file = {0};
+    text_add(&file.target, path);
+    ending_add_duty(discard, &file);
+    bool ok = open_stream(&file, err) && writer(file.stream, contents, err) && finish(&file, err);
+    if (file.stream)
+        fclose(file.stream);
+    ending_postpone();
+    if (!ok)
+        discard(&file);
+    ending_drop_duty(discard, &file);
+    ending_allow();
+    text_free(&file.target);
+    text_free(&file.temporary);
+    return ok;
 }

@@ -6,16 +6,7 @@
 
 #include <stdio.h>
 
-typedef struct {
-    FILE *stream;
-    Text target;       /* the path, with links followed */
-    Text temporary;    /* empty for a pipe or a device, which is written in place */
-    size_t new_folder; /* the length of the shortest prefix of `target` that was made, or 0 */
-} AtomicFile;
+typedef bool FileWriter(FILE *stream, const void *contents, Error *err);
 
-/* Makes missing folders. After a success, call one of the two functions below. */
-bool atomic_file_open(AtomicFile *file, const char *path, Error *err);
-/* Puts the file in place, or on failure discards it. */
-bool atomic_file_commit(AtomicFile *file, Error *err);
-/* Removes the temporary file and the folders made for it. */
-void atomic_file_discard(AtomicFile *file);
+/* Makes missing folders. A failure or the shell's end removes them, and the temporary file. */
+bool atomic_file_save(const char *path, FileWriter *writer, const void *contents, Error *err);

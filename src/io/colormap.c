@@ -5,8 +5,6 @@
 
 #include <math.h>
 
-enum { ELEMENTS_PER_POLL = 1 << 16 };
-
 struct Colormap {
     const char *names;     /* separated by spaces */
     const uint32_t *stops; /* 0xRRGGBB, evenly spaced */
@@ -65,10 +63,11 @@ static uint8_t blend(const uint32_t stops[2], int shift, double weight)
     return (uint8_t)half_up;
 }
 
-Color colormap_at(const Colormap *map, double fraction)
+/* The colour at a fraction of the way along the map. */
+static Color color_at(const Colormap *map, double fraction)
 {
     size_t last = map->stop_count - 1;
-    double position = clamp_to_unit(fraction) * (double)last;
+    double position = fraction * (double)last;
     size_t below = position < (double)last ? (size_t)position : last - 1;
     const uint32_t *stops = map->stops + below;
     double weight = position - (double)below;
@@ -91,7 +90,7 @@ Color colormap_color(const Colormap *map, ValueRange range, double value)
         return COLOR_NAN;
     if (isinf(value))
         return value > 0 ? COLOR_PLUS_INFINITY : COLOR_MINUS_INFINITY;
-    return colormap_at(map, colormap_fraction(range, value));
+    return color_at(map, colormap_fraction(range, value));
 }
 
 bool colormap_finite_range(const HostArray *array, const uint8_t *written, ValueRange *range,
@@ -103,7 +102,7 @@ bool colormap_finite_range(const HostArray *array, const uint8_t *written, Value
     for (uint64_t i = 0; i < size; i++) {
         if (i % ELEMENTS_PER_POLL == 0 && !interrupt_poll(err))
             return false;
-        double value = number_to_double(dtype_read(array->dtype, host_array_element(array, i)));
+        double value = host_array_value(array, i);
         if (!isfinite(value) || (written && !written[i]))
             continue;
         finite_count++;

@@ -24,8 +24,6 @@ typedef struct {
 bool colormap_find(const char *name, const Colormap **out, Error *err);
 bool colormap_is_grey(const Colormap *map);
 
-/* The colour at a fraction of the way along the map, held within 0 to 1. */
-Color colormap_at(const Colormap *map, double fraction);
 /* Where a finite value lies in the range, held within 0 to 1; 0.5 if the range has no width. */
 double colormap_fraction(ValueRange range, double value);
 /* The colour of any value, NaN and the infinities included. */

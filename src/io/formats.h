@@ -1,5 +1,6 @@
 /* formats.h: the reader and writer of each file format. Readers take the whole file in memory.
- * Their messages leave out the path and the line, which io.c adds. */
+ * They fill a zeroed array, which the caller frees after a failure too. Their messages leave out
+ * the path and the line, which io.c adds. */
 #pragma once
 
 #include "io/io.h"
@@ -16,3 +17,6 @@ bool io_write_npy(FILE *stream, const HostArray *array, Error *err);
 bool io_read_png(Bytes file, int channels, HostArray *out, Error *err);
 bool io_read_text(Bytes file, const LoadOptions *options, HostArray *out, Error *err);
 bool io_read_npy(Bytes file, HostArray *out, Error *err);
+
+/* Adds a line to `warnings`, unless that is NULL. A `line` of 0 stands for the whole file. */
+void io_warn(Text *warnings, int line, const char *format, ...) PRINTF_LIKE(3);

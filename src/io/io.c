@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "io/atomic_file.h"
 #include "io/formats.h"
+#include "io/own_files.h"
 #include "io/stream.h"
 
 #include <inttypes.h>
@@ -11,8 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-enum { ELEMENTS_PER_POLL = 1 << 16 };
 
 typedef struct {
     const char *extension;
@@ -72,56 +71,51 @@ static bool refuse_picture_options(const SaveOptions *options, Error *err)
     return !given || fail(err, ERROR_ARGUMENT, "the option '%s' is for .png files only", given);
 }
 
-static bool write_format(FILE *stream, const Format *format, const HostArray *array,
-                         const SaveOptions *options, Error *err)
+typedef struct {
+    const Format *format;
+    const HostArray *array;
+    const SaveOptions *options;
+} ArrayFile;
+
+static bool write_array(FILE *stream, const void *contents, Error *err)
 {
-    if (format->kind == FORMAT_PNG)
-        return io_write_png(stream, array, options, err);
-    if (format->kind == FORMAT_NPY)
-        return io_write_npy(stream, array, err);
-    return io_write_text(stream, array, format->separator, err);
+    const ArrayFile *file = contents;
+    if (file->format->kind == FORMAT_PNG)
+        return io_write_png(stream, file->array, file->options, err);
+    if (file->format->kind == FORMAT_NPY)
+        return io_write_npy(stream, file->array, err);
+    return io_write_text(stream, file->array, file->format->separator, err);
 }
 
-static bool save(const char *path, const HostArray *array, const SaveOptions *options, Error *err)
+static bool save_array(const char *path, const ArrayFile *file, Error *err)
 {
-    const Format *format;
-    if (!find_format(path, &format, err))
-        return false;
-    if (format->kind != FORMAT_PNG && !refuse_picture_options(options, err))
-        return false;
-
-    AtomicFile file;
-    if (!atomic_file_open(&file, path, err))
-        return false;
-    if (write_format(file.stream, format, array, options, err))
-        return atomic_file_commit(&file, err);
-    atomic_file_discard(&file);
-    return false;
+    Text expanded = expand_home(path);
+    bool ok = atomic_file_save(expanded.chars, write_array, file, err);
+    if (ok && file->format->kind == FORMAT_TEXT)
+        own_files_add(expanded.chars);
+    text_free(&expanded);
+    return ok;
 }
 
 bool io_save(const char *path, const HostArray *array, const SaveOptions *options, Error *err)
 {
-    Text expanded = expand_home(path);
-    bool ok = save(expanded.chars, array, options, err);
-    text_free(&expanded);
+    ArrayFile file = {.array = array, .options = options};
+    bool ok = find_format(path, &file.format, err) &&
+              (file.format->kind == FORMAT_PNG || refuse_picture_options(options, err)) &&
+              save_array(path, &file, err);
     return ok || name_the_file("save", path, err);
 }
 
-static bool save_text(const char *path, const char *text, size_t length, Error *err)
+static bool write_text(FILE *stream, const void *contents, Error *err)
 {
-    AtomicFile file;
-    if (!atomic_file_open(&file, path, err))
-        return false;
-    if (stream_write(file.stream, text, length, err))
-        return atomic_file_commit(&file, err);
-    atomic_file_discard(&file);
-    return false;
+    const Span *text = contents;
+    return stream_write(stream, text->start, span_length(*text), err);
 }
 
-bool io_save_text(const char *path, const char *text, size_t length, Error *err)
+bool io_save_text(const char *path, Span text, Error *err)
 {
     Text expanded = expand_home(path);
-    bool ok = save_text(expanded.chars, text, length, err);
+    bool ok = atomic_file_save(expanded.chars, write_text, &text, err);
     text_free(&expanded);
     return ok || name_the_file("save", path, err);
 }
@@ -129,11 +123,10 @@ bool io_save_text(const char *path, const char *text, size_t length, Error *err)
 static bool convert_element(const HostArray *from, HostArray *to, uint64_t index, Error *err)
 {
     const void *source = host_array_element(from, index);
-    void *target = host_array_element(to, index);
-    Number value = dtype_read(from->dtype, source);
-    if (!dtype_write(to->dtype, value, target, err))
+    if (!dtype_write(to->dtype, dtype_read(from->dtype, source), host_array_element(to, index),
+                     err))
         return false;
-    if (isinf(number_to_double(dtype_read(to->dtype, target))) && !isinf(number_to_double(value)))
+    if (isinf(host_array_value(to, index)) && !isinf(host_array_value(from, index)))
         return fail(err, ERROR_ARGUMENT, "%s is outside the range of %s",
                     dtype_format(from->dtype, source).chars, dtype_name(to->dtype));
     return true;
@@ -151,16 +144,13 @@ static bool convert_elements(const HostArray *from, HostArray *to, Error *err)
     return true;
 }
 
-/* Frees `from`, whatever the result. */
-static bool convert(HostArray *from, DType dtype, HostArray *out, Error *err)
+static bool convert(HostArray *array, DType dtype, Error *err)
 {
-    HostArray to = {0};
-    bool ok = host_array_create(&to, &from->shape, dtype, err) && convert_elements(from, &to, err);
-    host_array_free(from);
-    if (ok)
-        *out = to;
-    else
-        host_array_free(&to);
+    HostArray from = *array;
+    array->data = NULL;
+    bool ok =
+        host_array_create(array, &from.shape, dtype, err) && convert_elements(&from, array, err);
+    host_array_free(&from);
     return ok;
 }
 
@@ -176,6 +166,30 @@ static bool read_format(Bytes file, const Format *format, const LoadOptions *opt
     return io_read_text(file, options, out, err);
 }
 
+void io_warn(Text *warnings, int line, const char *format, ...)
+{
+    if (!warnings)
+        return;
+    va_list args;
+    va_start(args, format);
+    if (line)
+        text_printf(warnings, "line %d: ", line);
+    text_vprintf(warnings, format, args);
+    text_add(warnings, "\n");
+    va_end(args);
+}
+
+static const char *text_option(const LoadOptions *options)
+{
+    if (options->has_skip)
+        return "skip";
+    if (options->decimal_mark)
+        return "decimal";
+    if (options->separator)
+        return "separator";
+    return options->index == INDEX_UNSAID ? NULL : "index";
+}
+
 static bool load(const char *path, const LoadOptions *options, HostArray *out, Error *err)
 {
     const Format *format;
@@ -183,31 +197,28 @@ static bool load(const char *path, const LoadOptions *options, HostArray *out, E
         return false;
     if (options->channels && format->kind != FORMAT_PNG)
         return fail(err, ERROR_ARGUMENT, "the option 'channels' is for .png files only");
-    if ((options->decimal_mark || options->has_skip) && format->kind != FORMAT_TEXT)
+    if (text_option(options) && format->kind != FORMAT_TEXT)
         return fail(err, ERROR_ARGUMENT, "the option '%s' is for text files only",
-                    options->has_skip ? "skip" : "decimal");
+                    text_option(options));
     if (options->channels < 0 || options->channels > MAX_CHANNELS)
         return fail(err, ERROR_ARGUMENT, "channels must be 1 to %d, not %d", MAX_CHANNELS,
                     options->channels);
 
-    Bytes file;
-    if (!stream_read_file(path, &file, err))
-        return false;
-    HostArray array;
-    bool ok = read_format(file, format, options, &array, err);
+    Bytes file = {0};
+    Text expanded = expand_home(path);
+    /* What gridsh saves reads in the usual way, but may look doubtful, as "1,2" does. */
+    LoadOptions used = *options;
+    if (format->kind == FORMAT_TEXT && own_files_has(expanded.chars))
+        used.warnings = NULL;
+    bool ok =
+        stream_read_file(expanded.chars, &file, err) && read_format(file, format, &used, out, err);
+    text_free(&expanded);
     free(file.data);
-    if (!ok)
-        return false;
-    if (options->has_dtype && options->dtype != array.dtype)
-        return convert(&array, options->dtype, out, err);
-    *out = array;
-    return true;
+    bool needs_converting = ok && options->has_dtype && options->dtype != out->dtype;
+    return needs_converting ? convert(out, options->dtype, err) : ok;
 }
 
 bool io_load(const char *path, const LoadOptions *options, HostArray *out, Error *err)
 {
-    Text expanded = expand_home(path);
-    bool ok = load(expanded.chars, options, out, err);
-    text_free(&expanded);
-    return ok || name_the_file("load", path, err);
+    return load(path, options, out, err) || name_the_file("load", path, err);
 }

@@ -9,22 +9,13 @@
 
 #define MAGIC "\x93NUMPY"
 
-enum {
-    MAGIC_BYTES = sizeof MAGIC - 1,
-    VERSION_BYTES = 2,
-    DATA_ALIGNMENT = 64,
-    ELEMENTS_PER_POLL = 1 << 16,
-};
+enum { MAGIC_BYTES = sizeof MAGIC - 1, VERSION_BYTES = 2, DATA_ALIGNMENT = 64 };
 
 typedef struct {
     DType dtype;
     bool is_bool, big_endian, fortran_order;
     Shape shape;
 } Header;
-
-typedef struct {
-    const char *next, *end;
-} Scanner;
 
 /* "f4" */
 static Phrase type_code(DType dtype)
@@ -85,32 +76,27 @@ static bool expected(const char *what, Error *err)
     return fail(err, ERROR_FILE, "the .npy header is damaged: expected %s", what);
 }
 
-static void skip_blanks(Scanner *scanner)
+static void skip_blanks(Span *text)
 {
-    while (scanner->next < scanner->end && *scanner->next && strchr(" \t\r\n", *scanner->next))
-        scanner->next++;
+    while (!span_is_empty(*text) && *text->start && strchr(" \t\r\n", *text->start))
+        text->start++;
 }
 
-static bool accept(Scanner *scanner, const char *token)
+static bool accept(Span *text, const char *token)
 {
-    skip_blanks(scanner);
-    size_t length = strlen(token);
-    if ((size_t)(scanner->end - scanner->next) < length ||
-        memcmp(scanner->next, token, length) != 0)
-        return false;
-    scanner->next += length;
-    return true;
+    skip_blanks(text);
+    return span_accept(text, token);
 }
 
 /* string: a few printable characters in single or double quotes */
-static bool parse_string(Scanner *scanner, Phrase *out, Error *err)
+static bool parse_string(Span *text, Phrase *out, Error *err)
 {
-    if (!accept(scanner, "'") && !accept(scanner, "\""))
+    if (!accept(text, "'") && !accept(text, "\""))
         return expected("a string", err);
-    char quote = scanner->next[-1];
+    char quote = text->start[-1];
     *out = (Phrase){0};
-    for (size_t length = 0; length < sizeof out->chars && scanner->next < scanner->end; length++) {
-        char c = *scanner->next++;
+    for (size_t length = 0; length < sizeof out->chars && !span_is_empty(*text); length++) {
+        char c = *text->start++;
         if (c == quote)
             return true;
         if (c < ' ' || c > '~')
@@ -139,12 +125,12 @@ static const char *describe_type(char letter)
 }
 
 /* descr: a string of byte order, letter and size, such as '<f4' */
-static bool parse_descr(Scanner *scanner, Header *header, Error *err)
+static bool parse_descr(Span *text, Header *header, Error *err)
 {
-    if (accept(scanner, "["))
+    if (accept(text, "["))
         return fail(err, ERROR_FILE, "it holds records with named fields; save one field");
     Phrase descr;
-    if (!parse_string(scanner, &descr, err))
+    if (!parse_string(text, &descr, err))
         return false;
     const char *code = descr.chars;
     header->big_endian = *code == '>';
@@ -167,42 +153,36 @@ static bool parse_descr(Scanner *scanner, Header *header, Error *err)
 }
 
 /* order: "True" | "False" */
-static bool parse_order(Scanner *scanner, Header *header, Error *err)
+static bool parse_order(Span *text, Header *header, Error *err)
 {
-    header->fortran_order = accept(scanner, "True");
-    return header->fortran_order || accept(scanner, "False") || expected("True or False", err);
+    header->fortran_order = accept(text, "True");
+    return header->fortran_order || accept(text, "False") || expected("True or False", err);
 }
 
 /* extent: digits, and the "L" that Python 2 put after them */
-static bool parse_extent(Scanner *scanner, uint64_t *extent, Error *err)
+static bool parse_extent(Span *text, uint64_t *extent, Error *err)
 {
-    skip_blanks(scanner);
-    const char *start = scanner->next;
-    *extent = 0;
-    while (scanner->next < scanner->end && *scanner->next >= '0' && *scanner->next <= '9') {
-        if (__builtin_mul_overflow(*extent, 10, extent) ||
-            __builtin_add_overflow(*extent, *scanner->next++ - '0', extent))
-            return fail(err, ERROR_FILE, "its shape is too large for any memory");
-    }
-    if (scanner->next == start)
+    skip_blanks(text);
+    if (!span_starts_with_digit(*text))
         return expected("the length of an axis", err);
-    accept(scanner, "L");
-    return true;
+    *extent = span_take_number(text, UINT64_MAX);
+    accept(text, "L");
+    return *extent < UINT64_MAX || fail(err, ERROR_FILE, "its shape is too large for any memory");
 }
 
 /* shape: "(" [extent {"," extent} [","]] ")" */
-static bool parse_shape(Scanner *scanner, Header *header, Error *err)
+static bool parse_shape(Span *text, Header *header, Error *err)
 {
-    if (!accept(scanner, "("))
+    if (!accept(text, "("))
         return expected("a shape", err);
     Shape shape = {0};
-    for (bool more = true; !accept(scanner, ")"); more = accept(scanner, ",")) {
+    for (bool more = true; !accept(text, ")"); more = accept(text, ",")) {
         if (!more)
             return expected("',' or ')' in the shape", err);
         if (shape.rank == MAX_RANK)
             return fail(err, ERROR_FILE, "it has more than the %d axes an array can have",
                         MAX_RANK);
-        if (!parse_extent(scanner, &shape.extents[shape.rank++], err))
+        if (!parse_extent(text, &shape.extents[shape.rank++], err))
             return false;
     }
     header->shape = shape.rank ? shape : (Shape){1, {1}};
@@ -211,36 +191,36 @@ static bool parse_shape(Scanner *scanner, Header *header, Error *err)
 
 static const struct {
     const char *key;
-    bool (*parse)(Scanner *, Header *, Error *);
+    bool (*parse)(Span *, Header *, Error *);
 } entries[] = {{"descr", parse_descr}, {"fortran_order", parse_order}, {"shape", parse_shape}};
 
 /* entry: string ":" (descr | order | shape) */
-static bool parse_entry(Scanner *scanner, Header *header, bool seen[], Error *err)
+static bool parse_entry(Span *text, Header *header, bool seen[], Error *err)
 {
     Phrase key;
-    if (!parse_string(scanner, &key, err))
+    if (!parse_string(text, &key, err))
         return false;
-    if (!accept(scanner, ":"))
+    if (!accept(text, ":"))
         return expected("':'", err);
     for (size_t i = 0; i < COUNT_OF(entries); i++) {
         if (text_equal(key.chars, entries[i].key)) {
             seen[i] = true;
-            return entries[i].parse(scanner, header, err);
+            return entries[i].parse(text, header, err);
         }
     }
     return fail(err, ERROR_FILE, "the .npy header has an unknown key, '%s'", key.chars);
 }
 
 /* header: "{" entry {"," entry} [","] "}" */
-static bool parse_header(Scanner *scanner, Header *header, Error *err)
+static bool parse_header(Span *text, Header *header, Error *err)
 {
-    if (!accept(scanner, "{"))
+    if (!accept(text, "{"))
         return expected("'{'", err);
     bool seen[COUNT_OF(entries)] = {false};
-    for (bool more = true; !accept(scanner, "}"); more = accept(scanner, ",")) {
+    for (bool more = true; !accept(text, "}"); more = accept(text, ",")) {
         if (!more)
             return expected("',' or '}'", err);
-        if (!parse_entry(scanner, header, seen, err))
+        if (!parse_entry(text, header, seen, err))
             return false;
     }
     for (size_t i = 0; i < COUNT_OF(entries); i++) {
@@ -291,7 +271,7 @@ static bool read_header(Bytes *file, Header *header, Error *err)
     const char *text = (const char *)take(file, length);
     if (!text)
         return cut_off_in_header(err);
-    return parse_header(&(Scanner){text, text + length}, header, err);
+    return parse_header(&(Span){text, text + length}, header, err);
 }
 
 /* Steps through a shape in row-major order, keeping the index of the same element in a file that
@@ -357,14 +337,6 @@ bool io_read_npy(Bytes file, HostArray *out, Error *err)
                     file.size < needed ? "is cut off" : "is longer than its header says",
                     shape_format(&header.shape).chars, dtype_name(header.dtype),
                     text_count(needed).chars, text_count(file.size).chars);
-
-    HostArray array;
-    if (!host_array_create(&array, &header.shape, header.dtype, err))
-        return false;
-    if (!copy_elements(&header, file, array.data, err)) {
-        host_array_free(&array);
-        return false;
-    }
-    *out = array;
-    return true;
+    return host_array_create(out, &header.shape, header.dtype, err) &&
+           copy_elements(&header, file, out->data, err);
 }

@@ -10,10 +10,18 @@
 /* Beyond what the digits of any file could offset, and far from overflow. */
 #define MAX_EXPONENT INT64_C(1000000000000000)
 
-/* sign: ["+" | "-" | the typeset minus]. Returns whether it is negative. */
-static bool scan_sign(Span *text)
+/* sign: ["+" | "-" | a dash that is typeset for a minus]. Returns whether it is negative. */
+static inline bool scan_sign(Span *text)
 {
-    return !span_accept(text, "+") && (span_accept(text, "-") || span_accept(text, u8"\u2212"));
+    static const char *const dashes[] = {u8"\u2212", u8"\u2010", u8"\u2011", u8"\u2012",
+                                         u8"\u2013", u8"\u2014", u8"\ufe63", u8"\uff0d"};
+    if (span_is_empty(*text) || (unsigned char)*text->start < 0x80)
+        return !span_accept(text, "+") && span_accept(text, "-");
+    for (size_t i = 0; i < COUNT_OF(dashes); i++) {
+        if (span_accept(text, dashes[i]))
+            return true;
+    }
+    return false;
 }
 
 /* word: a spelling of infinity or NaN, from C, Python, Java, .NET or Microsoft's C library */
@@ -86,11 +94,7 @@ static bool scan_exponent(Span *text, Numeral *numeral)
     bool negative = scan_sign(text);
     if (!span_starts_with_digit(*text))
         return false;
-    int64_t exponent = 0;
-    for (; span_starts_with_digit(*text); text->start++) {
-        if (exponent < MAX_EXPONENT)
-            exponent = 10 * exponent + (*text->start - '0');
-    }
+    int64_t exponent = (int64_t)span_take_number(text, MAX_EXPONENT);
     numeral->exponent += negative ? -exponent : exponent;
     return true;
 }
@@ -131,6 +135,13 @@ bool numeral_scan(Span text, Notation notation, Numeral *out)
     if (out->digit_count == 0)
         out->exponent = 0;
     return true;
+}
+
+bool numeral_reads(Span text, char decimal_mark, bool spaces_group)
+{
+    Numeral numeral;
+    return (decimal_mark != ',' && numeral_scan(text, (Notation){'.', spaces_group}, &numeral)) ||
+           (decimal_mark != '.' && numeral_scan(text, (Notation){',', spaces_group}, &numeral));
 }
 
 bool numeral_begins(Span text)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "array/dtype.h"
-#include "io/span.h"
+#include "base/span.h"
 
 /* More than the 767 digits that can decide how a double rounds. */
 enum { NUMERAL_MAX_DIGITS = 800 };
@@ -23,6 +23,8 @@ typedef struct {
 
 /* Whether the whole text is a number in the notation. */
 bool numeral_scan(Span text, Notation notation, Numeral *out);
+/* The same without the value. A `decimal_mark` of 0 allows either. */
+bool numeral_reads(Span text, char decimal_mark, bool spaces_group);
 /* Whether the text opens with a digit, after any sign and decimal mark. */
 bool numeral_begins(Span text);
 

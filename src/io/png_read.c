@@ -258,12 +258,8 @@ bool io_read_png(Bytes file, int channels, HostArray *out, Error *err)
     bool ok = decoder.info || fail(err, ERROR_FILE, "libpng could not start");
     ok = ok && decode(&decoder) && arrange_channels(&decoder, channels);
     png_destroy_read_struct(&decoder.png, &decoder.info, NULL);
-    if (!ok) {
-        host_array_free(&decoder.samples);
-        return false;
-    }
     *out = decoder.samples;
     if (out->shape.extents[2] == 1)
         out->shape = (Shape){2, {out->shape.extents[0], out->shape.extents[1]}};
-    return true;
+    return ok;
 }

@@ -1,5 +1,6 @@
 /* png_write.c: an array as a PNG picture. The planes of a rank-3 or rank-4 array that is not an
  * image are stacked from top to bottom. */
+#include "base/host_memory.h"
 #include "base/interrupt.h"
 #include "io/colormap.h"
 #include "io/formats.h"
@@ -25,11 +26,6 @@ typedef struct {
     bool has_color, has_alpha; /* of the file */
     size_t sample_bytes;
 } Picture;
-
-typedef struct {
-    FILE *stream;
-    Error *err;
-} Sink;
 
 static size_t pixel_bytes(const Picture *picture)
 {
@@ -96,6 +92,45 @@ static bool plan_colors(Picture *picture, const SaveOptions *options, Error *err
     return true;
 }
 
+/* The greatest value in the channels from `first` up to `end`, or the first one found over `limit`.
+ */
+static unsigned peak(const Picture *picture, uint64_t first, uint64_t end, unsigned limit)
+{
+    const void *data = picture->array->data;
+    uint64_t size = shape_size(&picture->array->shape);
+    unsigned highest = 0;
+    for (uint64_t pixel = 0; pixel < size && highest <= limit; pixel += picture->channels) {
+        for (uint64_t i = pixel + first; i < pixel + end; i++) {
+            unsigned value = picture->sample_bytes == 1 ? ((const uint8_t *)data)[i]
+                                                        : ((const uint16_t *)data)[i];
+            if (value > highest && (!picture->written || picture->written[i]))
+                highest = value;
+        }
+    }
+    return highest;
+}
+
+/* Values that are kept as they are may all be too small to see, as 0 and 1 are. */
+static void warn_if_faint(const Picture *picture, Text *warnings)
+{
+    unsigned full = picture->sample_bytes == 1 ? UINT8_MAX : UINT16_MAX, faint = full / 8;
+    uint64_t colors = picture->channels - picture->has_alpha;
+    unsigned color = peak(picture, 0, colors, faint);
+    if (color == 0)
+        return;
+    unsigned alpha = picture->has_alpha ? peak(picture, colors, colors + 1, faint) : full;
+    if (color <= faint)
+        io_warn(warnings, 0,
+                "the picture will look black, since its values reach only %u of %u; give "
+                "`range={0, %u}` to spread them out",
+                color, full, color);
+    if (alpha <= faint && alpha < color)
+        io_warn(warnings, 0,
+                "the picture will look empty, since its last channel is opacity, which reaches "
+                "only %u of %u; set that channel to %u",
+                alpha, full, full);
+}
+
 static uint8_t level(const Picture *picture, double value)
 {
     return (uint8_t)lround(255 * colormap_fraction(picture->range, value));
@@ -105,7 +140,6 @@ static uint8_t level(const Picture *picture, double value)
  * Failing that, so does one with a channel that was never written. */
 static void map_pixel(const Picture *picture, uint64_t first_element, uint8_t *pixel)
 {
-    const HostArray *array = picture->array;
     double values[MAX_CHANNELS] = {0};
     double shown = 0;
     bool is_written = true;
@@ -114,8 +148,7 @@ static void map_pixel(const Picture *picture, uint64_t first_element, uint8_t *p
             is_written = false;
             continue;
         }
-        const void *element = host_array_element(array, first_element + channel);
-        values[channel] = number_to_double(dtype_read(array->dtype, element));
+        values[channel] = host_array_value(picture->array, first_element + channel);
         if (channel == 0 || (!isfinite(values[channel]) && !isnan(shown)))
             shown = values[channel];
     }
@@ -161,8 +194,7 @@ static void magnify_row(const Picture *picture, uint8_t *row)
 
 static void on_error(png_structp png, png_const_charp message)
 {
-    Sink *sink = png_get_error_ptr(png);
-    error_fill(sink->err, ERROR_FILE, 0, "libpng: %s", message);
+    error_fill(png_get_error_ptr(png), ERROR_FILE, 0, "libpng: %s", message);
     png_longjmp(png, 1);
 }
 
@@ -174,14 +206,8 @@ static void on_warning(png_structp png, png_const_charp message)
 
 static void on_write(png_structp png, png_bytep data, size_t size)
 {
-    Sink *sink = png_get_io_ptr(png);
-    if (!stream_write(sink->stream, data, size, sink->err))
+    if (!stream_write(png_get_io_ptr(png), data, size, png_get_error_ptr(png)))
         png_longjmp(png, 1);
-}
-
-static void on_flush(png_structp png)
-{
-    (void)png; /* the stream's owner flushes it */
 }
 
 static void write_header(png_structp png, png_infop info, const Picture *picture)
@@ -230,16 +256,18 @@ bool io_write_png(FILE *stream, const HostArray *array, const SaveOptions *optio
     Picture picture = {.array = array, .written = options->written};
     if (!plan_size(&picture, options->zoom, err) || !plan_colors(&picture, options, err))
         return false;
-    uint8_t *row = stream_allocate(picture.width * picture.zoom * pixel_bytes(&picture), err);
+    if (picture.verbatim)
+        warn_if_faint(&picture, options->warnings);
+    uint8_t *row =
+        host_memory_resize(NULL, picture.width * picture.zoom * pixel_bytes(&picture), err);
     if (!row)
         return false;
 
-    Sink sink = {stream, err};
-    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, &sink, on_error, on_warning);
+    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, err, on_error, on_warning);
     png_infop info = png_create_info_struct(png);
     bool ok = info || fail(err, ERROR_FILE, "libpng could not start");
     if (ok) {
-        png_set_write_fn(png, &sink, on_write, on_flush);
+        png_set_write_fn(png, stream, on_write, NULL);
         ok = encode(png, info, &picture, row, err);
     }
     png_destroy_write_struct(&png, &info);

@@ -2,11 +2,9 @@
 
 #include "base/host_memory.h"
 #include "base/interrupt.h"
-#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,20 +14,6 @@ enum { PIECE_BYTES = 4 << 20 };
 static size_t next_piece(size_t remaining)
 {
     return remaining < PIECE_BYTES ? remaining : PIECE_BYTES;
-}
-
-static bool fail_for_memory(size_t size, Error *err)
-{
-    return fail(err, ERROR_OUT_OF_MEMORY, "out of host memory: %s is needed",
-                text_bytes(size).chars);
-}
-
-void *stream_allocate(size_t size, Error *err)
-{
-    void *memory = host_memory_has(size) ? malloc(size ? size : 1) : NULL;
-    if (!memory)
-        fail_for_memory(size, err);
-    return memory;
 }
 
 static bool read_to_end(int descriptor, Bytes *bytes, Error *err)
@@ -45,12 +29,11 @@ static bool read_to_end(int descriptor, Bytes *bytes, Error *err)
     size_t capacity = 0;
     while (interrupt_poll(err)) {
         if (bytes->size == capacity) {
-            /* The spare byte finds the end without growing. A pipe claims no size, and does grow.
-             */
+            /* With a spare byte, a file ends before the buffer grows. A pipe has no size. */
             capacity = capacity ? 2 * capacity : (size_t)status.st_size + 1;
-            uint8_t *grown = host_memory_has(capacity) ? realloc(bytes->data, capacity) : NULL;
+            uint8_t *grown = host_memory_resize(bytes->data, capacity, err);
             if (!grown)
-                return fail_for_memory(capacity, err);
+                return false;
             bytes->data = grown;
         }
         ssize_t count =
@@ -70,13 +53,8 @@ bool stream_read_file(const char *path, Bytes *out, Error *err)
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return fail(err, ERROR_FILE, "%s", strerror(errno));
-    Bytes bytes = {0};
-    bool ok = read_to_end(descriptor, &bytes, err);
+    bool ok = read_to_end(descriptor, out, err);
     close(descriptor);
-    if (ok)
-        *out = bytes;
-    else
-        free(bytes.data);
     return ok;
 }
 

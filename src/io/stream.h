@@ -12,9 +12,6 @@ typedef struct {
     size_t size;
 } Bytes;
 
-/* malloc, for a size that a user or a file chooses. */
-void *stream_allocate(size_t size, Error *err);
-
-/* The caller frees `out->data`. */
+/* `out` starts zeroed, and the caller frees its data after a failure too. */
 bool stream_read_file(const char *path, Bytes *out, Error *err);
 bool stream_write(FILE *stream, const void *data, size_t size, Error *err);

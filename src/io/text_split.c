@@ -1,5 +1,7 @@
 #include "io/text_split.h"
 
+#include "io/numeral.h"
+
 #include <limits.h>
 
 static bool is_blank(char c)
@@ -72,35 +74,90 @@ bool split_next_line(Lines *lines)
     return true;
 }
 
-static bool starts_with_spreadsheet_error(Span text)
+bool split_is_sheet_error(Span cell)
 {
-    Span word = {text.start, text.start};
-    while (word.end < text.end && !strchr(" \t,;|", *word.end))
+    return span_length(cell) > 2 && *cell.start == '#' &&
+           (strchr("!?", cell.end[-1]) || span_is_one_of(cell, "#N/A #NV #Error #GETTING_DATA"));
+}
+
+/* Whether the line has a row's length, with `word` as a cell and no text in the others. A lone cell
+ * at the top of the file is likelier to be a heading. */
+static bool could_be_row(const Lines *lines, Span word)
+{
+    uint64_t count = 0, width = 0;
+    bool is_cell = false;
+    Cells cells = split_cells(lines->line, lines->separator);
+    for (Span cell; split_next_cell(&cells, &cell);) {
+        count++;
+        if (span_is_empty(cell))
+            continue;
+        width = count;
+        is_cell |= cell.start == word.start && cell.end == word.end;
+        if (*cell.start != '#' && !numeral_reads(cell, 0, true) && !span_is_one_of(cell, "NA N/A"))
+            return false;
+    }
+    return is_cell && width <= lines->columns && lines->columns <= count &&
+           (count > 1 || lines->has_filled_line);
+}
+
+/* Spreadsheets have more errors, in more languages, than any list: "#YOK", "#N/D", "#####". */
+static bool may_be_sheet_error(Span word)
+{
+    if (split_is_sheet_error(word))
+        return true;
+    for (const char *c = word.start; c < word.end; c++) {
+        if ((unsigned char)*c < 0x80 && !strchr(CAPITALS "#/_.", *c))
+            return false;
+    }
+    return span_length(word) > 2;
+}
+
+/* Such errors look like "#TODO" and a ruled line, so the rest of the line has to decide. A line
+ * with no separator but spaces cannot: "#EOF" in a single column, or "#RUN 2" in two. */
+static bool opens_comment(Lines *lines, const char *hash)
+{
+    Span word = {hash, hash};
+    while (word.end < lines->line.end && !strchr(" \t,;|", *word.end))
         word.end++;
-    return span_is_one_of(word, SPREADSHEET_ERRORS);
+    Span after = {word.end, lines->line.end};
+    bool words_follow = span_accept(&after, " ") && !span_is_empty(after) &&
+                        strchr(LETTERS, *after.start); /* "#WARNING! do not edit" */
+    if (split_is_sheet_error(word) && !span_has_any(word, SMALL_LETTERS) && !words_follow)
+        return false;
+    if (!may_be_sheet_error(word) || !lines->columns || !could_be_row(lines, word))
+        return true;
+    if (split_is_sheet_error(word) || span_contains(word, '/') ||
+        hash != trim_start(lines->line).start || span_has_any(lines->line, "\t,;|"))
+        return false;
+    if (!lines->doubtful_line) {
+        lines->doubtful_line = lines->number;
+        lines->doubtful_comment = word;
+    }
+    return true;
 }
 
 /* A comment starts a line or follows a blank, so that "1.#INF" is not taken for 1. */
-static Span cut_comment(Span line)
+static Span cut_comment(Lines *lines)
 {
+    Span line = lines->line;
     const char *hash = memchr(line.start, '#', span_length(line));
     for (; hash; hash = memchr(hash + 1, '#', (size_t)(line.end - hash - 1))) {
         Span before = {line.start, hash};
-        bool stands_apart = span_is_empty(before) || blank_at_end(before);
-        if (stands_apart && !starts_with_spreadsheet_error((Span){hash, line.end}))
-            return before;
+        if (span_is_empty(before) || blank_at_end(before))
+            return opens_comment(lines, hash) ? before : line;
     }
     return line;
 }
 
-/* A spreadsheet saves an empty row as its separators. A lone pair of quotes is different: it is
- * how a table of one column tells an empty cell from a blank line. */
+/* A spreadsheet saves an empty row as its separators, and Markdown puts backticks around a table.
+ * A lone pair of quotes is different: it is how a table of one column tells an empty cell from a
+ * blank line. */
 static bool is_filled(Span line)
 {
     if (span_is_one_of(line, "\"\""))
         return true;
     for (line = trim_start(line); !span_is_empty(line); line = trim_start(line)) {
-        if (!strchr(",;|\"", *line.start++))
+        if (!strchr(",;|\"`", *line.start++))
             return true;
     }
     return false;
@@ -109,9 +166,11 @@ static bool is_filled(Span line)
 bool split_next_filled_line(Lines *lines)
 {
     while (split_next_line(lines)) {
-        lines->line = cut_comment(lines->line);
-        if (is_filled(lines->line))
+        lines->line = cut_comment(lines);
+        if (is_filled(lines->line)) {
+            lines->has_filled_line = true;
             return true;
+        }
     }
     return false;
 }
@@ -119,9 +178,15 @@ bool split_next_filled_line(Lines *lines)
 Cells split_cells(Span line, char separator)
 {
     /* Files made by hand line up some rows with tabs and others with spaces. */
-    if (separator == '\t' && !span_contains(line, '\t'))
+    if (separator == '\t' && !span_contains(line, '\t') && !numeral_reads(trim(line), 0, true))
         separator = ' ';
-    return (Cells){.rest = separator == ' ' ? trim(line) : line, .separator = separator};
+    if (separator != '\t')
+        line = trim(line);
+    if (separator == '|' && span_length(line) > 1 && *line.start == '|' && line.end[-1] == '|')
+        line = (Span){line.start + 1, line.end - 1};
+    if (separator == ',' && !span_is_empty(line) && line.end[-1] == ';')
+        line.end--;
+    return (Cells){.rest = line, .separator = separator};
 }
 
 static bool is_quote(char c)

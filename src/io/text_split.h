@@ -1,15 +1,25 @@
 /* text_split.h: text as lines, and a line as cells. */
 #pragma once
 
-#include "io/span.h"
+#include "base/span.h"
 
-/* What a spreadsheet saves in place of a value it could not compute. These are not comments. */
-#define SPREADSHEET_ERRORS "#N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #NV #WERT! #ZAHL!"
+#define SMALL_LETTERS "abcdefghijklmnopqrstuvwxyz"
+#define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define LETTERS SMALL_LETTERS CAPITALS
 
 typedef struct {
     Span rest;
     Span line;  /* the current one, without its ending */
     int number; /* of the current line, from 1 */
+
+    /* These tell a comment from a row that holds "#N/D". `columns` is 0 until it is known. */
+    char separator;
+    uint64_t columns;
+    bool has_filled_line; /* above the current one */
+
+    /* The first comment so far that could be such a row; the line is 0 if there is none. */
+    int doubtful_line;
+    Span doubtful_comment;
 } Lines;
 
 /* Lines end in LF, CRLF or CR. */
@@ -23,7 +33,10 @@ typedef struct {
     bool finished;
 } Cells;
 
-/* A separator of ' ' stands for any run of spaces and tabs. */
+/* A separator of ' ' stands for any run of spaces and tabs. The bars around a row of Markdown, and
+ * the semicolon after a row of commas, are left out. */
 Cells split_cells(Span line, char separator);
 /* Gives the cell without the blanks and quotes around it. */
 bool split_next_cell(Cells *cells, Span *cell);
+/* Whether a spreadsheet saves this in place of a value that it could not compute: "#DIV/0!". */
+bool split_is_sheet_error(Span cell);

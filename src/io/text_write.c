@@ -12,19 +12,14 @@ static bool rows_give_shape(const Shape *shape)
     return shape->rank == 1 || (shape->rank == 2 && shape->extents[0] > 1 && shape->extents[1] > 1);
 }
 
-static double value_at(const HostArray *array, uint64_t index)
-{
-    return number_to_double(dtype_read(array->dtype, host_array_element(array, index)));
-}
-
 /* Whether the array is one that table_opens_with_labels might object to. */
 static bool may_seem_labelled(const HostArray *array)
 {
-    if (array->shape.rank != 2 || !table_may_be_first_label(value_at(array, 0)))
+    if (array->shape.rank != 2 || !table_may_be_first_label(host_array_value(array, 0)))
         return false;
     uint64_t columns = array->shape.extents[1];
     for (uint64_t x = 1; x < columns; x++) {
-        if (value_at(array, x) != value_at(array, 0) + (double)x)
+        if (host_array_value(array, x) != host_array_value(array, 0) + (double)x)
             return false;
     }
     Phrase below = dtype_format(array->dtype, host_array_element(array, columns));

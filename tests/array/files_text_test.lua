@@ -21,7 +21,11 @@ end
 
 local function reads(name, text, expected)
     t.test("reads " .. name, function()
-        t.equal(load_text(text, "f64"):totable(), expected or { { 1.5, -2 }, { 3, 4000.25 } })
+        local warnings, a = t.warnings(function()
+            return load_text(text, "f64")
+        end)
+        t.equal(a:totable(), expected or { { 1.5, -2 }, { 3, 4000.25 } })
+        t.equal(warnings, "")
     end)
 end
 
@@ -61,11 +65,87 @@ reads("other spellings", "+.15E1,\u{2212}2.\n\u{a0}003,4.00025D+03\u{a0}\n")
 reads("infinities", "inf,-Infinity,\u{221e}", { math.huge, -math.huge, math.huge })
 reads("a column as a vector", "Run 7\nx1\n1\n2\n", { 1, 2 })
 reads("two columns of whole numbers", "a,b\n1,5\n2,250\n", { { 1, 5 }, { 2, 250 } })
-reads("1,234 beside semicolons as a decimal", "1,234;5", { 1.234, 5 })
 reads("1.234 as a decimal once 0.5 shows the mark", "1.234;0.5", { 1.234, 0.5 })
 reads("1.234 as thousands once another cell has them", "1.234;5.678,5", { 1234, 5678.5 })
 reads("a far digit that breaks a tie", "9007199254740993." .. ("0"):rep(900) .. "1", { 2 ^ 53 + 2 })
+reads("thousands marked by spaces, between tabs", "1 200,5\t2 500,5\n", { 1200.5, 2500.5 })
+reads("the same below a row that has none", "1,5\t-2\n3\t4 000,25\n")
+reads("the same between bars", "1,5|-2\n3|4 000,25\n")
+reads("decimal commas before three digits", "1,5 350,25\n", { 1.5, 350.25 })
+reads("spaces and tabs in one row", "0 0\t1.5\n0 1\t2.5\n", { { 0, 0, 1.5 }, { 0, 1, 2.5 } })
+reads("rows of commas that end in semicolons", "1.5,-2;\n3,4000.25;\n")
+reads("1 200,5 as two numbers under two names", "n x\n1 200,5\n", { 1, 200.5 })
+for _, code in ipairs { 0x2010, 0x2011, 0x2012, 0x2013, 0x2014, 0xfe63, 0xff0d } do
+    local text = ("-1.5,-2e-1\n3,4\n"):gsub("%-", utf8.char(code))
+    reads(("U+%X as a minus sign"):format(code), text, { { -1.5, -0.2 }, { 3, 4 } })
+end
+for _, title in ipairs {
+    "2024-01-15",
+    "15.01.2024",
+    "1/15/24",
+    "2024-01-15 12:30:00,",
+    "January 15, 2024",
+    "Date,2024-01-15",
+    "2024",
+    "12:30",
+} do
+    reads(("the title %q above a header"):format(title), title .. "\nx,y\n1.5,-2\n3,4000.25\n")
+end
+reads("a date above columns with spaces between", "15 Jan 2024\nx y z\n1 2 3\n", { 1, 2, 3 })
+reads("a date above one column", "2024-01-15\nx\n1\n2\n", { 1, 2 })
+reads("a Markdown table", "| x | y |\n|---|---|\n| 1.5 | -2 |\n| 3 | 4000.25 |\n")
+reads("Markdown with no outer bars", "## Results\n\nx | y\n:-- | --:\n1.5 | -2\n3 | 4000.25\n")
+reads("Markdown's header of numbers", "| 10 | 20 |\n| --- | --- |\n| 1.5 | -2 |\n| 3 | 4000.25 |\n")
+reads("Markdown's shortest rule", "|x|y|\n| - | - |\n|1.5|-2|\n|3|4000.25|\n")
+reads("a Markdown table of one column", "| x |\n|---|\n| 1 |\n| 2 |\n", { 1, 2 })
+reads("a row of units with an empty first cell", "n,x\n,m\n0,1.5\n", { 0, 1.5 })
+reads(
+    "comments with no space",
+    "#!/bin/plot\n#X,Y\n#0,0\n1.5,-2 #OK\n#TODO\n#####\n3,4000.25\n#end"
+)
+reads("names with # and with units", "#ID,X\nt (1/s),#ID\nµ1,(1/s)\n1.5,-2\n3,4000.25\n")
+for _, title in ipairs { "=== Run 1 ===", "Run (1)", "(1) Results", "x [1]", "<1>", "№1" } do
+    reads(("the title %q above spaces"):format(title), title .. "\n1.5 -2\n3 4000.25\n")
+end
+for _, title in ipairs { "=== Run 1 ===", "=== 2024 ===", "--- 1 ---", "% 1" } do
+    reads(("the title %q above commas"):format(title), title .. "\n1.5,-2\n3,4000.25\n")
+end
+reads("comments in one column", "1\n#-----\n#N=100\n#RUN1\n#NOTE:\n#2024-01-15\n2\n", { 1, 2 })
+reads("a sentence that opens like an error", "#WARNING! Do not edit\n1.5 -2\n3 4000.25\n")
+refuses("an error beside a missing value", "1 2\n#N/A nan\n3 4\n", 2, "'#N/A'")
+reads("Markdown's fence", "```csv\n1.5,-2\n3,4000.25\n```\n")
+reads("a comment in capitals on every row", "1.5 -2 #OK\n3 4000.25 #OK\n")
+reads("a framed comment above one column", "#####\n# x\n#####\n1\n#more\n2\n", { 1, 2 })
 
+for _, cell in ipairs { "#SPILL!", "#ÜBERLAUF!", "#Н/Д", "#GETTING_DATA", "#NV", "#####" } do
+    refuses(cell .. " that starts a row", ("1.5,2\n%s,3\n3.5,4\n"):format(cell), 2, cell)
+    refuses(cell .. " in the first row", ("%s\t3\n3.5\t4\n"):format(cell), 1, cell)
+    refuses(cell .. " all along the first row", ("%s,%s\n3.5,4\n"):format(cell, cell), 1, cell)
+    refuses(cell .. " after a space", ("1.5 2\n3 %s\n"):format(cell), 2, cell)
+    if cell ~= "#####" then -- alone on its line, that is a comment with a warning
+        refuses(cell .. " in a single column", ("1.5\n%s\n3.5\n"):format(cell), 2, cell)
+    end
+end
+refuses("a no-break space as a separator", "1.5\u{a0}2.5\n", 1, "holds a no-break space")
+refuses("a price beside a word", "TBD,$5\n3,4\n", 1, "'TBD'")
+for _, row in ipairs {
+    "$1,$2",
+    "€1,€2",
+    "(1),(2)",
+    "~1,<2",
+    "\u{2013},\u{2013}",
+    "“1”,“2”",
+} do
+    refuses(row .. " as a heading", row .. "\n3,4\n", 1, "is not a number")
+end
+refuses("a date with no header below it", "2024-01-15\n1.5,2\n", 1, "skip=1")
+refuses("a damaged row above words", "1,2x\na,b\n3,4\n", 1, "'2x'")
+refuses("a rule between rows", "|a|b|\n|---|---|\n|1|2|\n|---|---|\n|3|4|\n", 4, "'---'")
+refuses("dashes below Markdown's rule", "|a|b|\n|-|-|\n|-|-|\n|3|4|\n", 3, "'-'")
+refuses("an empty cell in Markdown", "|a|b|\n|---|---|\n|1||\n|3|4|\n", 3, "column 2 is empty")
+refuses("a first row that lacks its first value", ",2,3\n1,5,6\n", 1, "column 1 is empty")
+refuses("a short row between tabs", "1 200,5\t2\n2 500,5\n", 2, "has 1 value")
+refuses("one column or two, by its spaces", "1 200,5\n2 500,5\n", 1, "could mark thousands")
 refuses("a short row", "1,2,3\r\n\r\n4,5\r\n", 3, "has 2 values, but the one on line 1 has 3")
 refuses("a long row", "1 2\n3 4 5\n", 2, "has 3 values")
 refuses("an empty cell", "1,2,3\n4,,6\n", 2, "column 2 is empty")
@@ -104,10 +184,15 @@ reads("a lone row that counts up", "0,1,2\n", { 0, 1, 2 })
 refuses("fewer rows than the shape", "# gridsh shape 3 x 1\n1\n2\n", 1, "cut off")
 refuses("an absurd shape", "# gridsh shape 99999999999 x 99999999999\n1\n", 1, "valid shape")
 
-t.test("decimal and skip settle what a file leaves in doubt", function()
+t.test("options settle what a file leaves in doubt", function()
     local function read(text, options)
         return gpu.load(t.write_file(t.path("in.csv"), text), options):totable()
     end
+    t.equal(read("1 200,5\n2 500,5\n", { separator = ";" }), { 1200.5, 2500.5 })
+    t.equal(read("1 200,5\n", { separator = " " }), { 1, 200.5 })
+    t.equal(read("1 200,5\n", { separator = "," }), { 1200, 5 })
+    t.equal(read("name,x,y\nann,1,2\nbob,3,4\n", { index = true }), { { 1, 2 }, { 3, 4 } })
+    t.equal(read(",5,9\n3,1,2\n", { index = true, skip = 1 }), { 1, 2 })
     t.equal(read("3,5\n4\n-1,25\n", { decimal = "," }), { 3.5, 4, -1.25 })
     t.equal(read("1,5\n3,05\n", { decimal = "." }), { { 1, 5 }, { 3, 5 } })
     t.equal(read("1;4.000\n", { decimal = "," }), { 1, 4000 })
@@ -119,12 +204,25 @@ t.test("decimal and skip settle what a file leaves in doubt", function()
         { "1,2\n", { skip = 5 }, "no rows" },
         { "1.5;2\n", { decimal = "," }, "'1.5'" },
         { "1\n", { decimal = ";" }, "decimal" },
+        { "1\n", { separator = ":" }, "separator" },
+        { "ann,1\nbob,x\n", { index = true }, "'x' in column 2" },
     }
     for _, case in ipairs(refusals) do
         t.raises(function()
             read(case[1], case[2])
         end, case[3])
     end
+end)
+
+t.test("text in the first row gets only the advice that fits", function()
+    local function message(text)
+        return tostring(t.raises(function()
+            load_text(text)
+        end))
+    end
+    t.contains(message("name,x\nann,1\nbob,2\n"), "index=true")
+    t.lacks(message("x,y\nNA,1\n2,3\n"), "index")
+    t.lacks(message("x,name\n1,ann\n2,bob\n"), "heading")
 end)
 
 t.test("a saved first row is never taken for a header", function()

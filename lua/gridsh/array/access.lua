@@ -1,15 +1,15 @@
 -- The methods that read, write and copy elements. Indices start at 0.
-local dtype = require "gridsh.dtype"
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local format = require "gridsh.format"
+local dtype = require "gridsh.util.dtype"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local format = require "gridsh.util.format"
 local make = require "gridsh.array.make"
 local native = require "gridsh.native"
 local region = require "gridsh.array.region"
-local shape = require "gridsh.shape"
+local shape = require "gridsh.util.shape"
 local written = require "gridsh.array.written"
 
----@class gridsh.Array
+---@class (partial) gridsh.Array
 local Array = native.array_methods
 
 local function check_index(method, a, axis, index)
@@ -171,6 +171,7 @@ function Array:set(...)
         expect.refuse(value, "set: the value", "a number or an array")
     end
 
+    written.note_change(self)
     local map = written.to_mark(self)
     if map then
         store(map, 1, is_region, count, ...)
@@ -209,7 +210,7 @@ function Array:copy()
     return converted(expect.self(self, "copy"), nil)
 end
 
----A copy. Floats become integers by cutting towards zero, held to the range; integers wrap.
+---A copy. Floats become integers by truncation, clamped to the type's range; integers wrap.
 ---@param element_type string
 ---@return gridsh.Array
 function Array:astype(element_type)

@@ -1,6 +1,6 @@
 -- The device in use, and its memory.
-local format = require "gridsh.format"
-local library = require "gridsh.library"
+local format = require "gridsh.util.format"
+local library = require "gridsh.array.library"
 local native = require "gridsh.native"
 
 local device = {}
@@ -16,6 +16,11 @@ local device = {}
 ---@field warp_size integer
 ---@field max_threads integer in a block
 ---@field max_resident_threads integer on one multiprocessor
+---@field max_resident_blocks integer
+---@field max_resident_registers integer
+---@field max_resident_shared integer bytes
+---@field reserved_shared integer bytes that the driver takes of those for each block
+---@field watchdog number? the seconds that one kernel may run, if there is a limit
 ---@field l2_cache integer bytes
 ---@field max_block integer[]
 ---@field max_grid integer[]
@@ -25,7 +30,8 @@ local Device = {}
 
 function Device.__tostring(info)
     local units = format.counted(info.multiprocessors, info.backend == "cpu" and "core" or "SM")
-    return ("%s (%s, %s)"):format(info.name, units, format.bytes(info.memory))
+    local watchdog = info.watchdog and (", watchdog of %g s"):format(info.watchdog) or ""
+    return ("%s (%s, %s%s)"):format(info.name, units, format.bytes(info.memory), watchdog)
 end
 
 local Devices = {}
@@ -54,7 +60,7 @@ function device.current()
     return setmetatable(native.device(), Device)
 end
 
----Opens the device, and says which it is and why.
+---Opens the device, and describes it for the banner, with the reason if it is the emulator.
 ---@return string
 function device.introduce()
     local info = setmetatable(native.device(true), Device)

@@ -1,16 +1,20 @@
 -- gridsh's own kernels, from kernels/. They are compiled on first use, and launched raw.
-local dtype = require "gridsh.dtype"
+local dtype = require "gridsh.util.dtype"
+local geometry = require "gridsh.util.geometry"
+local integers = require "gridsh.util.integers"
 local native = require "gridsh.native"
-local shape = require "gridsh.shape"
+local shape = require "gridsh.util.shape"
 
 local library = {}
 
-local THREADS, MAX_GRID_Y, PACK_BYTES = 256, 65535, 16
+---The threads in a block, and the bytes in a Pack: the widest load or store that a thread can make.
+local THREADS, PACK_BYTES = 256, 16
+library.THREADS, library.PACK_BYTES = THREADS, PACK_BYTES
 
 -- Larger scratch arrays are left to the collector.
 local MAX_KEPT_BYTES = 16 << 20
 
----For NVRTC. Rounding is as written, and so the same on every device.
+---NVRTC's options. Without fused multiply-adds, every device rounds alike.
 library.OPTIONS = { "--fmad=false", "-std=c++17" }
 
 local compiled, kept = {}, {}
@@ -31,6 +35,7 @@ function library.compile(source, source_name, instance)
         ipairs((native.compile(source, source_name, {}, library.OPTIONS, { instance })))
     do
         if kernel.was_asked_for or not instance then
+            require("gridsh.compile.parameter_names").from_source(kernel, source, {})
             kernel.source, kernel.instance = source, instance
             return kernel
         end
@@ -59,7 +64,7 @@ function library.scratch(purpose, element_type, count)
     return array
 end
 
----What `scratch` keeps.
+---The memory that `scratch` is keeping.
 ---@return integer bytes, integer arrays
 function library.scratch_memory()
     local bytes, arrays = 0, 0
@@ -69,23 +74,16 @@ function library.scratch_memory()
     return bytes, arrays
 end
 
----@param a integer
----@param b integer
----@return integer
-function library.divide_up(a, b)
-    return (a - 1) // b + 1
-end
-
----A grid whose rows spill into z, as block_y() in the kernels expects.
+---A grid of blocks. Rows that do not fit along y go along z, as block_y() in the kernels expects.
 ---@param columns integer of blocks
 ---@param rows integer of blocks
 ---@return integer[]
 function library.grid(columns, rows)
-    local planes = library.divide_up(rows, MAX_GRID_Y)
-    return { columns, library.divide_up(rows, planes), planes }
+    local planes = integers.divide_up(rows, geometry.MAX_GRID_YZ)
+    return { columns, integers.divide_up(rows, planes), planes }
 end
 
----A thread for each of `width` by `height` items.
+---A launch with a thread for each of `width` by `height` items.
 ---@param width integer
 ---@param height integer
 ---@param widest integer? the most threads to put along x; by default a whole block
@@ -93,13 +91,17 @@ end
 ---@return gridsh.Geometry
 function library.cover(width, height, widest, threads)
     threads = threads or THREADS
-    local x = 1
-    while x < width and x < (widest or threads) do
-        x = 2 * x
-    end
+    local x = integers.power_of_two(width, widest or threads)
     local y = threads // x
-    local grid = library.grid(library.divide_up(width, x), library.divide_up(height, y))
+    local grid = library.grid(integers.divide_up(width, x), integers.divide_up(height, y))
     return { grid = grid, block = { x, y, 1 } }
+end
+
+---A launch of one dimension, with a thread for each of `count` items.
+---@param count integer
+---@return gridsh.Geometry
+function library.along_x(count)
+    return { grid = { integers.divide_up(count, THREADS), 1, 1 }, block = { THREADS, 1, 1 } }
 end
 
 ---The elements in a row, channels included, and the rows of all planes.
@@ -124,7 +126,7 @@ function library.layout(a)
     return layouts[a]
 end
 
----As `rows`, for arrays of one shape; but without padding they are one long row.
+---As `rows`, for arrays of one shape. If neither is padded, all the elements count as one row.
 ---@param a gridsh.Array
 ---@param b gridsh.Array?
 ---@return integer width, integer height
@@ -147,7 +149,7 @@ function library.pack_length(element_bytes, ...)
     return bytes % element_bytes == 0 and bytes // element_bytes or 1
 end
 
----A thread whose accesses are narrow takes several rows, to have as many bytes on their way.
+---A thread with narrow accesses takes several rows, so that it still has up to 16 bytes in flight.
 ---@param access_bytes integer
 ---@return integer
 function library.rows_a_thread(access_bytes)
@@ -155,22 +157,35 @@ function library.rows_a_thread(access_bytes)
 end
 
 ---@param kernel gridsh.LibraryKernel
----@param geometry gridsh.Geometry
+---@param launch gridsh.Geometry
 ---@param ... any its arguments
-function library.launch(kernel, geometry, ...)
-    native.bind(kernel.handle, ...):launch_raw(geometry)
+function library.launch(kernel, launch, ...)
+    native.bind(kernel.handle, ...):launch_raw(launch)
 end
 
----@param file string under kernels/, without its extension
----@param name string a kernel, with its template arguments
----@param geometry gridsh.Geometry
----@param ... any its arguments
-function library.run(file, name, geometry, ...)
+local function compiled_kernel(file, name)
     if not compiled[name] then
         local path = "kernels/" .. file .. ".cu"
         compiled[name] = library.compile(assert(native.embedded(path)), path, name)
     end
-    library.launch(compiled[name], geometry, ...)
+    return compiled[name]
+end
+
+---@param file string under kernels/, without its extension
+---@param name string a kernel, with its template arguments
+---@param launch gridsh.Geometry
+---@param ... any its arguments
+function library.run(file, name, launch, ...)
+    library.launch(compiled_kernel(file, name), launch, ...)
+end
+
+---As `run`, but guarded, for a kernel that might outlast the display's watchdog.
+---@param file string
+---@param name string
+---@param launch gridsh.Geometry
+---@param ... any
+function library.run_in_waves(file, name, launch, ...)
+    native.bind(compiled_kernel(file, name).handle, ...):launch_guarded(launch, nil, {})
 end
 
 return library

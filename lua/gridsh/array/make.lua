@@ -1,16 +1,20 @@
 -- New arrays.
-local dtype = require "gridsh.dtype"
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local library = require "gridsh.library"
+local device = require "gridsh.array.device"
+local dtype = require "gridsh.util.dtype"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local library = require "gridsh.array.library"
 local native = require "gridsh.native"
 local region = require "gridsh.array.region"
-local shape = require "gridsh.shape"
+local shape = require "gridsh.util.shape"
 local written = require "gridsh.array.written"
 
 local make = {}
 
----Checks the arguments that the makers share. The options may stand in place of the type.
+-- Filling a larger empty array would take memory that a sparse use of it never needs.
+local MOST_FILLED_BYTES = 256 << 20
+
+---Checks the arguments that gpu.zeros and its like share. Options may replace the type.
 ---@param owner string
 ---@param element_type any
 ---@param options any
@@ -35,6 +39,17 @@ local function allocate(owner, extents, element_type, options)
     return native.allocate(shape.check(extents, owner), element_type, options.pitched)
 end
 
+---The emulator's fresh memory often holds zeros, which would hide a read of an unwritten element.
+---Starts the record of an array that nothing has written.
+---@param a gridsh.Array
+---@return gridsh.Array a
+function make.unwritten(a)
+    if a.bytes <= MOST_FILLED_BYTES and device.current().backend == "cpu" then
+        native.fill_bytes(a, 0xff)
+    end
+    return written.track(a)
+end
+
 local function filled(a, value)
     region.fill(region.whole(a), (native.encode(a.dtype, value)))
     return a
@@ -45,7 +60,7 @@ end
 ---@param options {pitched: boolean?}?
 ---@return gridsh.Array
 function make.empty(extents, element_type, options)
-    return written.track(allocate("gpu.empty", extents, element_type, options))
+    return make.unwritten(allocate("gpu.empty", extents, element_type, options))
 end
 
 ---@param extents integer|integer[]
@@ -74,23 +89,15 @@ function make.full(extents, value, element_type, options)
     return filled(allocate("gpu.full", extents, element_type, options), value)
 end
 
----Runs a kernel of kernels/array/generate.cu over the array.
+---Runs a kernel of kernels/support/generate.cu over the array.
 ---@param a gridsh.Array
 ---@param kernel string
 ---@param ... any the kernel's own arguments
 ---@return gridsh.Array
 function make.generate(a, kernel, ...)
     local width, height = library.longest_rows(a)
-    library.run(
-        "array/generate",
-        ("%s<%s>"):format(kernel, a.dtype),
-        library.cover(width, height),
-        a,
-        a.pitch,
-        width,
-        height,
-        ...
-    )
+    local instance, launch = ("%s<%s>"):format(kernel, a.dtype), library.cover(width, height)
+    library.run("support/generate", instance, launch, a, a.pitch, width, height, ...)
     return a
 end
 
@@ -120,7 +127,7 @@ end
 ---@param element_type string?
 ---@return gridsh.Array
 function make.empty_like(a, element_type)
-    return written.track(checked_like("gpu.empty_like", a, element_type))
+    return make.unwritten(checked_like("gpu.empty_like", a, element_type))
 end
 
 ---@param a gridsh.Array

@@ -1,14 +1,15 @@
--- Random arrays. Each call differs; each run, and each back end, gives the same.
-local dtype = require "gridsh.dtype"
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
+-- Random arrays. Each call gives new values, but the sequence is the same in every run and on every
+-- device.
+local dtype = require "gridsh.util.dtype"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
 local make = require "gridsh.array.make"
 local native = require "gridsh.native"
-local shape = require "gridsh.shape"
+local shape = require "gridsh.util.shape"
 
 local random = {}
 
--- Far from the small seeds that people choose.
+-- Automatic seeds start far from the small ones that people choose.
 local last_seed = math.mininteger
 
 local function seed_for(owner, options)
@@ -41,7 +42,7 @@ end
 local function integer_arguments(element_type, options)
     local bits = 8 * dtype.size[element_type] - (dtype.is_signed(element_type) and 1 or 0)
     local low = expect.integer(options.low or 0, "gpu.rand: low")
-    native.encode(element_type, low)
+    native.encode(element_type, low) -- raises an error if the type cannot hold it
     if options.high == nil then
         return { low, (1 << bits) - low } -- wraps as the kernel's unsigned span does
     end

@@ -1,42 +1,32 @@
 -- Sums, extremes and means, of a whole array or along one axis, on the device.
-local dtype = require "gridsh.dtype"
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local library = require "gridsh.library"
-local memo = require "gridsh.memo"
+local dtype = require "gridsh.util.dtype"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local integers = require "gridsh.util.integers"
+local library = require "gridsh.array.library"
+local lists = require "gridsh.util.lists"
+local memo = require "gridsh.util.memo"
 local native = require "gridsh.native"
 local region = require "gridsh.array.region"
-local shape = require "gridsh.shape"
+local shape = require "gridsh.util.shape"
 
 local reduce = {}
 
----@class gridsh.Array
+---@class (partial) gridsh.Array
 local Array = native.array_methods
 
 local plans = memo.new()
 
-local FILE = "array/reduce"
-local THREADS, PACK_BYTES = 256, 16
+local FILE = "support/reduce"
+local THREADS, PACK_BYTES = library.THREADS, library.PACK_BYTES
 -- Enough blocks to fill a large GPU, and enough work in each to pay for merging its threads.
 local MAX_BLOCKS, LOADS_A_THREAD = 1024, 8
 -- With 16 bytes a load, one wave of blocks keeps memory busy.
 local MAX_PACK_BLOCKS = 512
--- Along an axis, blocks are short, and the last wave of them must not matter.
+-- Along an axis there are many short blocks, so that a half-empty last wave of them costs little.
 local MAX_AXIS_BLOCKS = 4096
 local AXIS_BATCH = 16 -- as in the kernel
 local ONE_BLOCK = { grid = { 1, 1, 1 }, block = { THREADS, 1, 1 } }
-
----The least power of two that reaches `count`, but no more than `limit`, which is one too.
----@param count integer
----@param limit integer
----@return integer
-function reduce.team_size(count, limit)
-    local size = 1
-    while size < count and size < limit do
-        size = 2 * size
-    end
-    return size
-end
 
 ---A launch whose threads stride over `width` by `height` loads.
 ---@param width integer
@@ -45,10 +35,10 @@ end
 ---@return gridsh.Geometry
 function reduce.geometry(width, height, max_blocks)
     local block = library.cover(width, height).block
-    local wanted = library.divide_up(width * height, THREADS * LOADS_A_THREAD)
+    local wanted = integers.divide_up(width * height, THREADS * LOADS_A_THREAD)
     wanted = math.min(wanted, max_blocks or MAX_BLOCKS)
-    local rows = math.min(library.divide_up(height, block[2]), wanted)
-    local columns = math.min(library.divide_up(width, block[1]), wanted // rows)
+    local rows = math.min(integers.divide_up(height, block[2]), wanted)
+    local columns = math.min(integers.divide_up(width, block[1]), wanted // rows)
     return { grid = { columns, rows, 1 }, block = block }
 end
 
@@ -58,7 +48,7 @@ end
 ---@param height integer
 ---@return gridsh.Geometry
 function reduce.pack_geometry(element_type, width, height)
-    local packs = library.divide_up(width * dtype.size[element_type], PACK_BYTES)
+    local packs = integers.divide_up(width * dtype.size[element_type], PACK_BYTES)
     return reduce.geometry(packs, height, MAX_PACK_BLOCKS)
 end
 
@@ -95,10 +85,10 @@ function reduce.widest(element_type)
 end
 
 ---@class gridsh.Reduction
----@field op string a struct of kernels/array/reduce.cu
+---@field op string a struct of kernels/support/reduce.cu
 ---@field total string the type it works in
 ---@field result string the type of an array of results
----@field divides boolean?
+---@field divides boolean? by the number of elements, for a mean
 
 ---@return gridsh.Reduction
 local function reduction_for(method, element_type)
@@ -130,7 +120,7 @@ local function plan_whole(a, reduction)
 end
 
 local function reduce_whole(a, reduction)
-    -- The device stands idle from one call's answer to the next one's launch.
+    -- The plan is cached, because the device is idle for as long as planning takes.
     local plan =
         plans(reduction.op .. reduction.total .. library.layout(a), plan_whole, a, reduction)
     local partials = library.scratch("partials", reduction.total, plan.blocks)
@@ -142,9 +132,9 @@ local function reduce_whole(a, reduction)
     return reduction.divides and total / a.size or total
 end
 
----How the kernel reduce_axis is to walk over `box`, which this uses up; see its comment.
+---The arguments that reduce_axis in kernels/support/reduce.cu describes. This empties `box`.
 local function plan_axis(box, axis)
-    local inner = shape.size(table.move(box.extents, axis + 1, #box.extents, 1, {}))
+    local inner = shape.size(lists.slice(box.extents, axis + 1, #box.extents))
     local plan = { extents = {}, strides = {} }
     plan.length, plan.stride = table.remove(box.extents, axis), table.remove(box.strides, axis)
     for i = 1, 3 do
@@ -152,9 +142,9 @@ local function plan_axis(box, axis)
         plan.strides[i] = table.remove(box.strides) or 0
     end
     plan.results = shape.size(plan.extents)
-    plan.across = reduce.team_size(inner, THREADS)
-    plan.lanes = reduce.team_size(plan.length // AXIS_BATCH, THREADS // plan.across)
-    plan.blocks = library.divide_up(plan.results * plan.lanes, THREADS)
+    plan.across = integers.power_of_two(inner, THREADS)
+    plan.lanes = integers.power_of_two(plan.length // AXIS_BATCH, THREADS // plan.across)
+    plan.blocks = integers.divide_up(plan.results * plan.lanes, THREADS)
     return plan
 end
 

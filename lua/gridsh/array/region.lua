@@ -1,8 +1,8 @@
 -- Boxes of elements within arrays: filling them, and copying between them.
-local dtype = require "gridsh.dtype"
-local library = require "gridsh.library"
+local dtype = require "gridsh.util.dtype"
+local library = require "gridsh.array.library"
 local native = require "gridsh.native"
-local shape = require "gridsh.shape"
+local shape = require "gridsh.util.shape"
 
 local region = {}
 
@@ -13,23 +13,18 @@ local region = {}
 ---@field strides integer[] in bytes
 
 ---@param a gridsh.Array
----@param extents integer[]? another shape to see it in; it must then have no padding
+---@param extents integer[]? another shape for the array, which must then have no padding
 ---@return gridsh.Region
 function region.whole(a, extents)
     local strides, stride = {}, dtype.size[a.dtype]
     local pitch = not extents and a.pitch
     extents = extents or a.shape
-    local column_axis = shape.is_image(extents) and 2 or #extents
+    local column_axis = shape.column_axis(extents)
     for axis = #extents, 1, -1 do
         strides[axis] = stride
         stride = axis == column_axis and pitch or stride * extents[axis]
     end
-    return {
-        array = a,
-        offset = 0,
-        extents = table.move(extents, 1, #extents, 1, {}),
-        strides = strides,
-    }
+    return { array = a, offset = 0, extents = { table.unpack(extents) }, strides = strides }
 end
 
 ---@param a gridsh.Array
@@ -44,8 +39,8 @@ function region.part(a, ranges)
     return box
 end
 
----Merges the axes that follow on from each other in both regions. The result has the innermost
----first, and that one is a run of neighbouring elements.
+---Merges the axes that are contiguous with each other in both regions. The innermost axis comes
+---first in the result, and its elements are neighbours in memory.
 local function merged_axes(to, from)
     local axes =
         { { extent = 1, to = dtype.size[to.array.dtype], from = dtype.size[from.array.dtype] } }
@@ -62,6 +57,7 @@ local function merged_axes(to, from)
     return axes
 end
 
+---One field of each of the three axes after the innermost.
 local function outer(axes, field, default)
     local values = {}
     for i = 1, 3 do
@@ -70,7 +66,7 @@ local function outer(axes, field, default)
     return values
 end
 
-local function cover(axes)
+local function launch_for(axes)
     return library.cover(axes[1].extent, shape.size(outer(axes, "extent", 1)))
 end
 
@@ -90,9 +86,9 @@ function region.fill(to, bits)
     end
     local axes = merged_axes(to, to)
     library.run(
-        "array/region",
+        "support/region",
         ("fill_region<%s>"):format(dtype.bits(a.dtype)),
-        cover(axes),
+        launch_for(axes),
         start(to),
         outer(axes, "to", 0),
         outer(axes, "extent", 1),
@@ -126,9 +122,9 @@ function region.copy(to, from)
         to_type, from_type = dtype.bits(to_type), dtype.bits(from_type)
     end
     library.run(
-        "array/region",
+        "support/region",
         ("copy_region<%s, %s>"):format(to_type, from_type),
-        cover(axes),
+        launch_for(axes),
         start(to),
         outer(axes, "to", 0),
         start(from),

@@ -1,16 +1,38 @@
 -- Which elements of an `empty` array have been written. The record is dropped once all have been.
-local dtype = require "gridsh.dtype"
+local dtype = require "gridsh.util.dtype"
 local native = require "gridsh.native"
 
 local written = {}
 
-local WORTH_DROPPING = 1 << 16
+-- Only for an array of this many elements does a launch check whether its record can be dropped.
+local LARGE = 1 << 16
 
 -- By array: {map, has_changed, markings}. The map is made when it is first needed.
 local records = setmetatable({}, { __mode = "k" })
 
----For a quick test of whether an array has one.
+---For native.launch_quickly, which leaves an array that has a record to the usual path.
 written.records = records
+
+local changes = setmetatable({}, { __mode = "k" })
+
+---@param a gridsh.Array
+function written.note_change(a)
+    changes[a] = (changes[a] or 0) + 1
+end
+
+---@param a gridsh.Array
+---@return integer count which rises when the array changes, unless a raw launch changed it
+function written.changes(a)
+    return changes[a] or 0
+end
+
+local function drop_record(a)
+    local record = records[a]
+    records[a] = nil
+    if record and record.map then
+        record.map:free()
+    end
+end
 
 ---Starts a record, with nothing written.
 ---@param a gridsh.Array
@@ -23,11 +45,8 @@ end
 ---Counts every element as written.
 ---@param a gridsh.Array
 function written.complete(a)
-    local record = records[a]
-    records[a] = nil
-    if record and record.map then
-        record.map:free()
-    end
+    written.note_change(a)
+    drop_record(a)
 end
 
 ---@return boolean whether any array has a record
@@ -35,7 +54,7 @@ function written.any()
     return next(records) ~= nil
 end
 
----A u8 array whose element at each offset stands for `a`'s at that offset, padding included.
+---A u8 array with an element for each of `a`'s, padding included, so that one index serves both.
 ---@param a gridsh.Array
 ---@return gridsh.Array
 function written.new_map(a)
@@ -50,7 +69,7 @@ local function map_of(a, record)
     return record.map
 end
 
----nil if every element has been written; otherwise a map that holds 0 where nothing has.
+---A map that holds 0 for each unwritten element of `a`, or nil if there are none.
 ---@param a gridsh.Array
 ---@return gridsh.Array?
 function written.record(a)
@@ -58,14 +77,14 @@ function written.record(a)
     if record and record.has_changed then
         record.has_changed = false
         if record.map:min() > 0 then
-            written.complete(a)
+            drop_record(a)
             return nil
         end
     end
     return record and map_of(a, record)
 end
 
----The map, if there is one, for a caller that will set some of it to 1.
+---The map of `a`, if it has a record, for a caller that will mark written elements with 1.
 ---@param a gridsh.Array
 ---@return gridsh.Array?
 function written.to_mark(a)
@@ -75,7 +94,7 @@ function written.to_mark(a)
     end
     -- Marking slows a launch, so at ever longer intervals see whether anything is left to mark.
     record.markings = (record.markings or 0) + 1
-    local is_due = a.size >= WORTH_DROPPING and record.markings & (record.markings - 1) == 0
+    local is_due = a.size >= LARGE and record.markings & (record.markings - 1) == 0
     if is_due and not written.record(a) then
         return nil
     end
