@@ -1,4 +1,4 @@
-#include "backend/backend.h"
+#include "device/backend.h"
 
 #include "base/clock.h"
 #include "base/interrupt.h"

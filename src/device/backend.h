@@ -14,6 +14,8 @@ typedef uint64_t DevPtr; /* 0 means none */
 
 enum { WARP_SIZE = 32 };
 /* On every GPU. More has to be dynamic. */
+/* What a large GPU holds at once. On the emulator too, so many may wait for each other. */
+enum { MOST_RESIDENT_BLOCKS = 160 * 32, MOST_RESIDENT_THREADS = 160 * 2048 };
 enum { MAX_STATIC_SHARED_BYTES = 48 * 1024 };
 
 typedef struct {
@@ -25,7 +27,10 @@ typedef struct {
     uint64_t memory_bytes;
     int max_threads, max_block[3], max_grid[3];
     int max_shared_bytes; /* for one block, static and dynamic together */
-    int threads_per_multiprocessor;
+    int threads_per_multiprocessor, blocks_per_multiprocessor, registers_per_multiprocessor;
+    int shared_bytes_per_multiprocessor;
+    int reserved_shared_bytes; /* what the driver takes of that for each block */
+    double watchdog_seconds;   /* how long one kernel may run; 0 for no limit */
     int pitch_alignment;
     int cache_bytes; /* of the L2; 0 on the emulator */
     int stack_bytes; /* what a thread can be given for recursion */
@@ -65,25 +70,25 @@ typedef struct {
     atomic_uint *stop;
     double timeout, started; /* it counts from `started`, a time of clock_seconds */
     double *milliseconds;    /* if set along with `stop`, gets the kernel's own time */
+    bool prints;             /* if set along with `stop`, the kernel's output can be stopped too */
     uint64_t stack_bytes;    /* for each thread, if the default will not do */
+    /* For a device with `native_runtime`: the host's RuntimeState, and its regions. */
+    void *runtime_state, *runtime_regions;
 } Launch;
 
 struct Backend {
     DeviceInfo info;
-
-    /* What the users of a device keep with it. */
-    struct Array *arrays; /* those that are allocated */
-    uint64_t array_count, array_bytes;
-    void *mailbox; /* mapped memory, through which instrumented kernels are stopped */
-    DevPtr mailbox_address;
-    DevPtr spare; /* check's last workspace, until it is wanted again or memory runs out */
-    uint64_t spare_bytes;
-    bool has_heap; /* code that calls malloc has been loaded */
+    /* If the device has check's runtime built in: the PTX module that stands for it. */
+    const char *native_runtime;
 
     void (*close)(Backend *);
+    /* By the driver's number for it. NULL for a device that has no driver. */
+    bool (*attribute)(Backend *, int number, int *out);
 
     /* Fails with ERROR_OUT_OF_MEMORY when it does not fit. */
     bool (*alloc)(Backend *, uint64_t bytes, DevPtr *out, Error *err);
+    /* As alloc, at an address that another process could map. NULL if alloc's are like that. */
+    bool (*alloc_mappable)(Backend *, uint64_t bytes, DevPtr *out, Error *err);
     void (*release)(Backend *, DevPtr); /* accepts 0 */
     bool (*free_bytes)(Backend *, uint64_t *out, Error *err);
     bool (*transfer)(Backend *, Direction, const Transfer *, Error *err);
@@ -113,6 +118,13 @@ bool backend_copy(Backend *device, DevPtr to, DevPtr from, uint64_t bytes, Error
 
 /* Fails once the launch ought to stop. */
 bool backend_launch_may_go_on(const Launch *launch, Error *err);
+
+/* Before compute capability 7.0 a warp has one program counter, so every barrier is aligned: all of
+ * a warp's running threads have to reach it together. */
+static inline bool device_has_lockstep_warps(const DeviceInfo *info)
+{
+    return info->capability < 70;
+}
 
 static inline uint64_t geometry_threads(const Geometry *geometry)
 {

@@ -1,8 +1,9 @@
-#include "backend/choice.h"
+#include "device/choice.h"
 
-#include "backend/gpu.h"
 #include "base/text.h"
-#include "emulator/emulator.h"
+#include "device/emulator/emulator.h"
+#include "device/gpu/gpu.h"
+#include "device/watchdog.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -24,6 +25,8 @@ bool choice_parse(DeviceChoice *choice, const char *word)
 
 bool choice_check_early(DeviceChoice *choice, Error *err)
 {
+    if (!watchdog_check_setting(err))
+        return false;
     /* The second is how WSL reaches a GPU. */
     bool may_have_gpu = access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0;
     return choice->wanted < 0 || may_have_gpu || choice_open(choice, err);

@@ -1,7 +1,7 @@
 /* choice.h: which back end the user asked for. It is opened when first needed. */
 #pragma once
 
-#include "backend/backend.h"
+#include "device/backend.h"
 
 enum { CHOICE_AUTO = -2, CHOICE_EMULATOR = -1 };
 

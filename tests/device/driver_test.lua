@@ -220,7 +220,8 @@ end)
 
 test("a card that is older than NVRTC knows is an error that names the cure", function()
     local output, status = fake_gpu.try("FAKE_CAPABILITY=35", COUNT)
-    t.contains(output, "NVRTC " .. native.toolkit().version, "3.5", "CUDA_HOME", "--device cpu")
+    t.contains(output, "NVRTC " .. native.toolkit().version, "3.5", "--device cpu")
+    t.lacks(output, "CUDA_HOME")
     t.equal(status, 1)
 end)
 

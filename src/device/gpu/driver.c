@@ -1,4 +1,4 @@
-#include "backend/driver.h"
+#include "device/gpu/driver.h"
 
 #include "base/library.h"
 
@@ -29,7 +29,8 @@ static bool explain_absence(const char *reason, Error *err)
     return fail(err, ERROR_DEVICE, "the NVIDIA driver cannot be loaded: %s", reason);
 }
 
-/* This comes first, since an old driver may also lack functions, which would tell the user less. */
+/* The version is checked first, because "too old" tells the user more than the name of a function
+ * that an old driver lacks. */
 static bool check_version(void *library, Driver *driver, Error *err)
 {
     if (!library_function(library, "the NVIDIA driver", "cuDriverGetVersion",

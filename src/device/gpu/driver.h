@@ -56,14 +56,15 @@ typedef struct {
     int device_count;
 } Driver;
 
-/* NULL, with the reason, unless there is a driver that is new enough. It is not started. */
+/* NULL, with the reason, unless there is a driver that is new enough. cuInit is not called. */
 const Driver *driver_load(Error *err);
 /* NULL, with the reason, unless there is a driver and it finds a GPU. */
 const Driver *driver_open(Error *err);
-/* "13.0": the newest CUDA that it supports. */
+/* "13.0": the newest CUDA that the driver supports. */
 Phrase driver_version_text(const Driver *driver);
 Phrase driver_error_text(const Driver *driver, CUresult result);
-/* Always false. `doing` completes "the GPU cannot". */
+/* Fills *err and returns false. `doing` completes the sentence "the GPU cannot ...". */
 bool driver_fail(const Driver *driver, CUresult result, const char *doing, Error *err);
-/* What happened, if after this result every call in the process fails; otherwise NULL. */
+/* If `result` means that every later call in the process will fail, says what happened; otherwise
+ * NULL. */
 const char *driver_loss_cause(CUresult result);

@@ -1,10 +1,12 @@
-#include "backend/gpu.h"
+#include "device/gpu/gpu.h"
 
-#include "backend/driver.h"
-#include "backend/load.h"
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
+#include "device/gpu/driver.h"
+#include "device/gpu/loader.h"
+#include "device/gpu/loss.h"
+#include "device/gpu/printout.h"
 
 #include <stdlib.h>
 
@@ -15,12 +17,13 @@ typedef struct {
 typedef struct {
     Backend backend;
     const Driver *cu;
+    Loader loader;
     Timer timer, launch_timer;
     uint64_t stack_bytes;
     bool may_be_busy;
     bool is_abandoned; /* a wait was given up, so cleaning up must not start another */
     bool is_stuck;     /* a kernel ignored its stop word, so nothing at all may wait for it */
-    /* What was let go meanwhile, which the running kernel may still use. */
+    /* Freed while a kernel was running, and so kept until the kernel can no longer use it. */
     VEC(DevPtr) memory_to_free;
     VEC(CUmodule) modules_to_unload;
     CUresult lost_to; /* the fault that ended the context, or CUDA_SUCCESS */
@@ -38,15 +41,11 @@ static bool check(Gpu *gpu, CUresult result, const char *doing, Error *err)
 {
     if (result == CUDA_SUCCESS)
         return true;
-    if (!gpu->lost_to && driver_loss_cause(result))
+    if (!gpu->lost_to && loss_follows(gpu->cu, result))
         gpu->lost_to = result;
     if (!gpu->lost_to)
-        return driver_fail(gpu->cu, result, doing, err);
-    return fail(err, ERROR_DEVICE,
-                "the GPU context is gone, and with it every array and kernel: %s (%s). Lua's own "
-                "values are intact. Only a new process can use the GPU again: type `restart` at "
-                "the prompt",
-                driver_loss_cause(gpu->lost_to), driver_error_text(gpu->cu, gpu->lost_to).chars);
+        return loss_explain_survived(gpu->cu, result, doing, err);
+    return loss_explain(gpu->cu, &gpu->backend.info, gpu->lost_to, err);
 }
 
 /* Spins at first, since most kernels are short, and then leaves the core to others. */
@@ -64,18 +63,19 @@ static bool is_running(const Gpu *gpu)
 static bool give_up_on_kernel(Gpu *gpu, Error *err)
 {
     gpu->is_abandoned = gpu->is_stuck = true;
-    return fail(err, ERROR_DEVICE,
-                "a kernel does not stop, and holds the GPU; only `restart` or leaving gridsh can "
-                "end it");
+    return loss_explain_stuck(&gpu->backend.info, err);
 }
 
 static void clean_up(Gpu *gpu)
 {
     VEC_FOR_EACH (address, &gpu->memory_to_free)
         gpu->cu->MemFree(*address);
+    gpu->memory_to_free.count = 0;
+    if (loader_collect(&gpu->loader))
+        return;
     VEC_FOR_EACH (module, &gpu->modules_to_unload)
         gpu->cu->ModuleUnload(*module);
-    gpu->memory_to_free.count = gpu->modules_to_unload.count = 0;
+    gpu->modules_to_unload.count = 0;
 }
 
 /* The driver's own waits cannot be interrupted, so everything that might wait comes here first. */
@@ -103,7 +103,8 @@ static bool synchronise(Backend *backend, Error *err)
     return check(gpu, result, "finish its work", err);
 }
 
-/* For the collector and for leaving, which have nobody to tell why they hang. */
+/* For Lua's collector and for exit, which must not hang on a kernel that the user has given up on.
+ */
 static void clean_up_unless_abandoned(Gpu *gpu)
 {
     bool would_hang = gpu->is_abandoned && is_running(gpu);
@@ -125,9 +126,18 @@ static void close_gpu(Backend *backend)
 {
     Gpu *gpu = gpu_of(backend);
     clean_up_unless_abandoned(gpu);
+    loader_close(&gpu->loader);
     free(gpu->memory_to_free.items);
     free(gpu->modules_to_unload.items);
     free(gpu);
+}
+
+static bool attribute(Backend *backend, int number, int *out)
+{
+    const Driver *cu = gpu_of(backend)->cu;
+    CUdevice device;
+    return cu->DeviceGet(&device, backend->info.index) == CUDA_SUCCESS &&
+           cu->DeviceGetAttribute(out, (CUdevice_attribute)number, device) == CUDA_SUCCESS;
 }
 
 static bool alloc(Backend *backend, uint64_t bytes, DevPtr *out, Error *err)
@@ -232,10 +242,10 @@ static bool map(Backend *backend, size_t bytes, void **host, DevPtr *device, Err
 static bool load(Backend *backend, const char *ptx, void **module, Error *err)
 {
     Gpu *gpu = gpu_of(backend);
-    if (!synchronise(backend, err))
+    LoadedPtx loaded;
+    if (!synchronise(backend, err) || !loader_load(&gpu->loader, ptx, &loaded, err))
         return false;
-    LoadedPtx loaded = load_ptx(gpu->cu, ptx);
-    if (load_blames_ptx(&loaded))
+    if (load_blames_ptx(&loaded) && !loss_follows(gpu->cu, loaded.result))
         return load_explain(gpu->cu, &loaded, err);
     if (!check(gpu, loaded.result, "load the kernel", err))
         return false;
@@ -269,9 +279,10 @@ static bool find_kernel(Backend *backend, void *module, const char *name, Device
         {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, &kernel.dynamic_shared_granted},
     };
     /* The driver loads a kernel only now, which may wait for the others. */
-    if (!synchronise(backend, err))
+    CUresult result;
+    if (!synchronise(backend, err) ||
+        !loader_find(&gpu->loader, module, name, &function, &result, err))
         return false;
-    CUresult result = gpu->cu->ModuleGetFunction(&function, module, name);
     for (size_t i = 0; i < COUNT_OF(wanted) && result == CUDA_SUCCESS; i++)
         result = gpu->cu->FuncGetAttribute(wanted[i].value, wanted[i].attribute, function);
     if (!check(gpu, result, "find the kernel", err))
@@ -327,6 +338,8 @@ static bool supervise(Gpu *gpu, const Launch *request, Error *err)
         }
         if (stopped > 0 && clock_seconds() - stopped > GRACE_SECONDS)
             return give_up_on_kernel(gpu, err);
+        if (request->prints)
+            printout_explain_wait(clock_seconds() - started);
         pause_since(started);
     }
     return synchronise(&gpu->backend, err) && stopped == 0;
@@ -374,6 +387,14 @@ static bool read_timer(Gpu *gpu, const Timer *timer, double *milliseconds, Error
     return true;
 }
 
+static bool run_to_end(Gpu *gpu, const Launch *request, Error *err)
+{
+    const Timer *timer = &gpu->launch_timer;
+    return record(gpu, timer->start, err) && start_kernel(gpu, request, err) &&
+           record(gpu, timer->stop, err) && supervise(gpu, request, err) &&
+           (!request->milliseconds || read_timer(gpu, timer, request->milliseconds, err));
+}
+
 static bool launch(Backend *backend, const Launch *request, Error *err)
 {
     Gpu *gpu = gpu_of(backend);
@@ -382,10 +403,10 @@ static bool launch(Backend *backend, const Launch *request, Error *err)
         return false;
     if (!request->stop)
         return start_kernel(gpu, request, err);
-    const Timer *timer = &gpu->launch_timer;
-    return record(gpu, timer->start, err) && start_kernel(gpu, request, err) &&
-           record(gpu, timer->stop, err) && supervise(gpu, request, err) &&
-           (!request->milliseconds || read_timer(gpu, timer, request->milliseconds, err));
+    if (!request->prints)
+        return run_to_end(gpu, request, err);
+    Printout printout = printout_catch();
+    return printout_show(printout, run_to_end(gpu, request, err), err);
 }
 
 static bool start_timer(Backend *backend, Error *err)
@@ -403,12 +424,11 @@ static bool stop_timer(Backend *backend, double *milliseconds, Error *err)
 static CUresult start_context(Gpu *gpu)
 {
     CUdevice device;
-    CUcontext context;
     CUresult result = gpu->cu->DeviceGet(&device, gpu->backend.info.index);
     if (result == CUDA_SUCCESS)
-        result = gpu->cu->DevicePrimaryCtxRetain(&context, device);
+        result = gpu->cu->DevicePrimaryCtxRetain(&gpu->loader.context, device);
     if (result == CUDA_SUCCESS)
-        result = gpu->cu->CtxSetCurrent(context);
+        result = gpu->cu->CtxSetCurrent(gpu->loader.context);
     CUevent *events[] = {&gpu->timer.start, &gpu->timer.stop, &gpu->launch_timer.start,
                          &gpu->launch_timer.stop};
     for (size_t i = 0; i < COUNT_OF(events) && result == CUDA_SUCCESS; i++)
@@ -422,10 +442,11 @@ Backend *gpu_open(int index, Error *err)
     if (!gpu_describe(index, &info, err))
         return NULL;
     Gpu *gpu = memory_new(1, sizeof *gpu);
-    gpu->cu = driver_open(err);
+    gpu->cu = gpu->loader.cu = driver_open(err);
     gpu->backend = (Backend){
         .info = info,
         .close = close_gpu,
+        .attribute = attribute,
         .alloc = alloc,
         .release = release,
         .free_bytes = free_bytes,
@@ -442,8 +463,10 @@ Backend *gpu_open(int index, Error *err)
         .start_timer = start_timer,
         .stop_timer = stop_timer,
     };
-    if (check(gpu, start_context(gpu), "start", err))
+    CUresult result = start_context(gpu);
+    if (result == CUDA_SUCCESS)
         return &gpu->backend;
+    driver_fail(gpu->cu, result, "start", err);
     free(gpu);
     return NULL;
 }

@@ -1,7 +1,7 @@
 /* gpu.h: the back end that runs on a GPU, through the CUDA driver. */
 #pragma once
 
-#include "backend/backend.h"
+#include "device/backend.h"
 
 /* 0, with the reason, if there is no GPU. */
 int gpu_count(Error *err);

@@ -1,7 +1,8 @@
 /* gpu_info.c: which GPUs there are, and their limits. None of this makes a context. */
-#include "backend/driver.h"
-#include "backend/gpu.h"
 #include "base/memory.h"
+#include "device/gpu/driver.h"
+#include "device/gpu/gpu.h"
+#include "device/watchdog.h"
 
 /* The driver sets this much aside for every thread that the GPU can hold. */
 enum { RECURSION_STACK_BYTES = 16 * 1024 };
@@ -21,7 +22,7 @@ bool gpu_describe(int index, DeviceInfo *out, Error *err)
         return fail(err, ERROR_DEVICE, "the last GPU here is number %d", cu->device_count - 1);
 
     DeviceInfo info = {.index = index};
-    int major = 0, minor = 0;
+    int major = 0, minor = 0, has_watchdog = 0;
     const struct {
         CUdevice_attribute attribute;
         int *value;
@@ -38,6 +39,12 @@ bool gpu_describe(int index, DeviceInfo *out, Error *err)
         {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, &info.max_grid[2]},
         {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &info.max_shared_bytes},
         {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, &info.threads_per_multiprocessor},
+        {CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR, &info.blocks_per_multiprocessor},
+        {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR, &info.registers_per_multiprocessor},
+        {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR,
+         &info.shared_bytes_per_multiprocessor},
+        {CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK, &info.reserved_shared_bytes},
+        {CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, &has_watchdog},
         {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, &info.cache_bytes},
         {CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT, &info.pitch_alignment},
     };
@@ -58,6 +65,7 @@ bool gpu_describe(int index, DeviceInfo *out, Error *err)
     info.stack_bytes = RECURSION_STACK_BYTES;
     info.capability = 10 * major + minor;
     info.memory_bytes = memory;
+    info.watchdog_seconds = watchdog_seconds(has_watchdog);
     *out = info;
     return true;
 }

@@ -1,4 +1,4 @@
-#include "backend/load.h"
+#include "device/gpu/load.h"
 
 #include "compile/toolkit.h"
 #include "ptx/usage.h"

@@ -1,7 +1,7 @@
 /* load.h: handing PTX to the driver, which compiles it for the card. */
 #pragma once
 
-#include "backend/driver.h"
+#include "device/gpu/driver.h"
 
 typedef struct {
     CUresult result;
@@ -11,7 +11,7 @@ typedef struct {
 } LoadedPtx;
 
 LoadedPtx load_ptx(const Driver *cu, const char *ptx);
-/* Whether it failed for what the PTX holds, rather than for the state of the GPU. */
+/* Whether loading failed for what the PTX holds, rather than for the state of the GPU. */
 bool load_blames_ptx(const LoadedPtx *loaded);
-/* For such a failure. Always false. */
+/* Fills *err for a failure that load_blames_ptx accepts, and returns false. */
 bool load_explain(const Driver *cu, const LoadedPtx *loaded, Error *err);

@@ -6,6 +6,13 @@
  *   FAKE_PTX_VERSION  the newest that it takes, such as 82; by default any
  *   FAKE_GPUS         how many; 1
  *   FAKE_CAPABILITY   such as 75; 80
+ *   FAKE_LIMITS       a multiprocessor's threads and blocks, then in KiB its shared memory, the
+ *                     most for a block, and the reserve for each; "2048 32 164 163 1"
+ *   FAKE_REGISTERS    that every kernel has; 32
+ *   FAKE_WATCHDOG     milliseconds: a launch that takes longer ends the context; none
+ *   FAKE_RESET        the result that the watchdog leaves; 702
+ *   FAKE_SLOW         "cuModuleLoadDataEx PATH": that function, or cuModuleGetFunction, does not
+ *                     return while there is a file of that name
  *   FAKE_MIB          of memory; 1024
  *   FAKE_FAIL         "cuInit 803": that function gives that result
  *   FAKE_FAULT        the result that a kernel's fault leaves; 700
@@ -14,7 +21,7 @@
  */
 #include "base/clock.h"
 #include "base/memory.h"
-#include "emulator/emulator.h"
+#include "device/emulator/emulator.h"
 
 #include <cuda.h>
 #include <limits.h>
@@ -31,13 +38,16 @@ enum {
     MOST_PARAM_BYTES = 32 * 1024,
     MOST_ALLOCATIONS = 4096,
     MOST_MODULES = 1024,
-    MOST_KERNELS = 64
+    MOST_KERNELS = 64,
+    REGISTERS = 65536
 };
 
 struct CUmod_st {
     void *loaded;
     DeviceKernel kernels[MOST_KERNELS];
     size_t kernel_count;
+    atomic_int users; /* the slow calls that are at work on it */
+    bool was_slow;
 };
 
 struct CUevent_st {
@@ -45,7 +55,8 @@ struct CUevent_st {
 };
 
 static Backend *emulator;
-static CUresult lost_to;
+static _Atomic CUresult lost_to;
+static _Thread_local bool has_context;
 /* The context owns them, so those that gridsh cannot unload are no leak. */
 static struct CUmod_st modules[MOST_MODULES];
 
@@ -60,7 +71,9 @@ static struct {
     pthread_t thread;
     bool is_started;
     atomic_bool is_done;
-    bool has_faulted;
+    bool has_faulted, was_reset;
+    double ended;
+    CUevent next_event; /* recorded behind it */
     Launch launch;
     char params[MOST_PARAM_BYTES];
 } job;
@@ -76,13 +89,47 @@ static size_t total_bytes(void)
     return (size_t)setting("FAKE_MIB", 1024) << 20;
 }
 
-static CUresult forced_result(const char *function)
+/* What follows the function's name in a setting; NULL if the setting names another. */
+static const char *wish_for(const char *function, const char *name)
 {
-    const char *wish = getenv("FAKE_FAIL");
+    const char *wish = getenv(name);
     size_t length = wish ? strcspn(wish, " ") : 0;
     bool is_named =
         length && strcspn(function, "_") == length && strncmp(wish, function, length) == 0;
-    return is_named ? (CUresult)strtol(wish + length, NULL, 10) : lost_to;
+    return is_named ? wish + length + 1 : NULL;
+}
+
+static CUresult forced_result(const char *function)
+{
+    const char *wish = wish_for(function, "FAKE_FAIL");
+    return wish ? (CUresult)strtol(wish, NULL, 10) : lost_to;
+}
+
+/* It comes after the function's work, so that the emulator is never used by two threads. */
+static CUresult linger(const char *function, CUmodule module)
+{
+    const char *path = wish_for(function, "FAKE_SLOW");
+    if (!path || access(path, F_OK) != 0)
+        return CUDA_SUCCESS;
+    module->was_slow = true;
+    module->users++;
+    fprintf(stderr, "fake driver: assembling\n");
+    while (access(path, F_OK) == 0)
+        usleep(1000);
+    module->users--;
+    return CUDA_SUCCESS;
+}
+
+typedef enum { THREADS, BLOCKS, SHARED_KIB, BLOCK_SHARED_KIB, RESERVED_KIB } Limit;
+
+static int limit_of(Limit wanted)
+{
+    char *rest = getenv("FAKE_LIMITS");
+    rest = rest ? rest : (char[]){"2048 32 164 163 1"};
+    long value = 0;
+    for (Limit each = THREADS; each <= wanted; each++)
+        value = strtol(rest, &rest, 10);
+    return (int)value;
 }
 
 static bool is_hanging(void)
@@ -97,7 +144,12 @@ static void finish_job(void)
         return;
     pthread_join(job.thread, NULL);
     job.is_started = false;
-    if (job.has_faulted)
+    if (job.next_event)
+        job.next_event->seconds = job.ended;
+    job.next_event = NULL;
+    if (job.was_reset)
+        lost_to = (CUresult)setting("FAKE_RESET", CUDA_ERROR_LAUNCH_TIMEOUT);
+    else if (job.has_faulted)
         lost_to = (CUresult)setting("FAKE_FAULT", CUDA_ERROR_ILLEGAL_ADDRESS);
 }
 
@@ -108,6 +160,8 @@ static CUresult after_waiting(const char *function)
         fprintf(stderr, "fake driver: %s would never return\n", function);
         abort();
     }
+    if (!has_context)
+        return CUDA_ERROR_INVALID_CONTEXT;
     finish_job();
     return forced_result(function);
 }
@@ -124,9 +178,21 @@ static CUresult after_waiting(const char *function)
     (emulator->operation(emulator, __VA_ARGS__, &(Error){0}) ? CUDA_SUCCESS \
                                                              : CUDA_ERROR_INVALID_VALUE)
 
+/* A real driver takes itself apart at exit. */
+static void shut_down(void)
+{
+    for (CUmodule module = modules; module < modules + MOST_MODULES; module++) {
+        if (module->users) {
+            fprintf(stderr, "fake driver: exit while a module is being assembled\n");
+            abort();
+        }
+    }
+}
+
 CUresult cuInit(unsigned flags)
 {
     ENTER();
+    atexit(shut_down);
     if (flags)
         return CUDA_ERROR_INVALID_VALUE;
     return setting("FAKE_GPUS", 1) ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
@@ -176,7 +242,17 @@ static int attribute_value(CUdevice_attribute attribute)
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
         return 2;
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR:
-        return 2048;
+        return limit_of(THREADS);
+    case CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR:
+        return limit_of(BLOCKS);
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR:
+        return limit_of(SHARED_KIB) * 1024;
+    case CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK:
+        return limit_of(RESERVED_KIB) * 1024;
+    case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR:
+        return REGISTERS;
+    case CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT:
+        return setting("FAKE_WATCHDOG", 0) > 0;
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
     case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X:
     case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y:
@@ -189,7 +265,7 @@ static int attribute_value(CUdevice_attribute attribute)
     case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z:
         return 65535;
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
-        return 163 * 1024;
+        return limit_of(BLOCK_SHARED_KIB) * 1024;
     case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE:
         return 64 * 1024;
     case CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT:
@@ -227,7 +303,8 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
 CUresult cuCtxSetCurrent(CUcontext context)
 {
     ENTER();
-    return context == (CUcontext)emulator ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
+    has_context = context == (CUcontext)emulator;
+    return has_context ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
 }
 
 CUresult cuCtxSetLimit(CUlimit limit, size_t value)
@@ -403,15 +480,24 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *ptx, unsigned count,
     if (number_after(ptx, "\n.target sm_") > 10 * setting("FAKE_CAPABILITY", 80))
         return CUDA_ERROR_NO_BINARY_FOR_GPU;
     keep(ptx);
-    for (*module = modules; *module < modules + MOST_MODULES; ++*module)
-        if (!(*module)->loaded)
-            return EMULATE(load, ptx, &(*module)->loaded);
+    for (*module = modules; *module < modules + MOST_MODULES; ++*module) {
+        if (!(*module)->loaded) {
+            RETURN_IF_FAILED(EMULATE(load, ptx, &(*module)->loaded));
+            return linger(__func__, *module);
+        }
+    }
     return CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 CUresult cuModuleUnload(CUmodule module)
 {
     ENTER_AND_WAIT();
+    if (module->users) {
+        fprintf(stderr, "fake driver: cuModuleUnload of a module that is being assembled\n");
+        abort();
+    }
+    if (module->was_slow)
+        fprintf(stderr, "fake driver: the slow module is unloaded\n");
     emulator->unload(emulator, module->loaded);
     *module = (struct CUmod_st){0};
     return CUDA_SUCCESS;
@@ -426,7 +512,7 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
     *function = (CUfunction)kernel;
     RETURN_IF_FAILED(EMULATE(find_kernel, module->loaded, name, kernel));
     kernel->dynamic_shared_granted = MAX_STATIC_SHARED_BYTES - kernel->static_shared_bytes;
-    return CUDA_SUCCESS;
+    return linger(__func__, module);
 }
 
 CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *bytes, CUmodule module, const char *name)
@@ -443,7 +529,7 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfuncti
     const DeviceKernel *kernel = (DeviceKernel *)function;
     const int values[CU_FUNC_ATTRIBUTE_MAX] = {
         [CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = kernel->max_threads,
-        [CU_FUNC_ATTRIBUTE_NUM_REGS] = 32,
+        [CU_FUNC_ATTRIBUTE_NUM_REGS] = setting("FAKE_REGISTERS", 32),
         [CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES] = kernel->static_shared_bytes,
         [CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES] = kernel->dynamic_shared_granted,
     };
@@ -463,7 +549,16 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction fun
                                                      size_t shared_bytes)
 {
     ENTER();
-    return EMULATE(occupancy, (DeviceKernel *)function, threads, shared_bytes, blocks);
+    int lanes = (threads + WARP_SIZE - 1) / WARP_SIZE * WARP_SIZE;
+    int shared = (int)shared_bytes + ((DeviceKernel *)function)->static_shared_bytes +
+                 limit_of(RESERVED_KIB) * 1024;
+    const int room[] = {limit_of(THREADS) / lanes,
+                        REGISTERS / (lanes * setting("FAKE_REGISTERS", 32)),
+                        shared ? limit_of(SHARED_KIB) * 1024 / shared : INT_MAX};
+    *blocks = limit_of(BLOCKS);
+    for (size_t i = 0; i < COUNT_OF(room); i++)
+        *blocks = room[i] < *blocks ? room[i] : *blocks;
+    return CUDA_SUCCESS;
 }
 
 /* The emulator heeds Ctrl-C by itself, which is no fault of the kernel's. */
@@ -472,8 +567,10 @@ static void *run_job(void *unused)
     Error err;
     job.has_faulted =
         !emulator->launch(emulator, &job.launch, &err) && err.kind != ERROR_INTERRUPTED;
+    job.was_reset = job.has_faulted && err.kind == ERROR_TIMEOUT;
     if (job.has_faulted)
-        fprintf(stderr, "fake driver: %s\n", err.text);
+        fprintf(stderr, "fake driver: %s\n", job.was_reset ? "the watchdog fired" : err.text);
+    job.ended = clock_seconds();
     atomic_store(&job.is_done, true);
     return unused;
 }
@@ -493,6 +590,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     launch->param_bytes = extra ? *(size_t *)extra[3] : 0;
     if (extra)
         memcpy(job.params, extra[1], launch->param_bytes);
+    launch->timeout = setting("FAKE_WATCHDOG", 0) / 1e3;
+    launch->started = clock_seconds();
     atomic_store(&job.is_done, false);
     job.is_started = pthread_create(&job.thread, NULL, run_job, NULL) == 0;
     return job.is_started ? CUDA_SUCCESS : CUDA_ERROR_OPERATING_SYSTEM;
@@ -509,12 +608,14 @@ CUresult cuEventCreate(CUevent *event, unsigned flags)
     return CUDA_SUCCESS;
 }
 
-/* It cannot wait for the kernel before it, so only times of finished work are right. */
+/* The first event behind a kernel is given its time when the kernel has ended. */
 CUresult cuEventRecord(CUevent event, CUstream stream)
 {
     ENTER();
     (void)stream;
     event->seconds = clock_seconds();
+    if (job.is_started && !job.next_event)
+        job.next_event = event;
     return CUDA_SUCCESS;
 }
 
