@@ -10,5 +10,5 @@ typedef struct {
     bool loads_any;
 } PtxDirections;
 
-/* From the kernel's own body, in one pass, so it is a hint and no more. */
+/* A hint and no more: only the kernel's own body is read, in one pass. */
 PtxDirections ptx_directions(const PtxModule *module, const PtxFunction *entry);

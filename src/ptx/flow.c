@@ -39,6 +39,28 @@ bool ptx_falls_through(const PtxInstruction *instruction)
     return instruction->guard || !ends_block(instruction);
 }
 
+bool *ptx_reach(const PtxFunction *function, size_t start, const bool *stops)
+{
+    bool *reached = memory_new(function->code.count, sizeof *reached);
+    VEC(size_t) pending = {0};
+    VEC_PUSH(&pending, start);
+    while (pending.count) {
+        size_t position = pending.items[--pending.count];
+        const PtxInstruction *instruction = &function->code.items[position];
+        const PtxOperand *targets;
+        size_t jumps = list_targets(instruction, &targets);
+        for (size_t i = 0; i < jumps + ptx_falls_through(instruction); i++) {
+            size_t next = i < jumps ? targets[i].symbol->position : position + 1;
+            if (next < function->code.count && !reached[next] && !stops[next]) {
+                reached[next] = true;
+                VEC_PUSH(&pending, next);
+            }
+        }
+    }
+    free(pending.items);
+    return reached;
+}
+
 static void split_into_blocks(const PtxFunction *function, PtxFlow *flow)
 {
     size_t count = function->code.count;
@@ -108,6 +130,28 @@ PtxFlow ptx_flow(const PtxFunction *function)
         flow.order.items[high] = swapped;
     }
     return flow;
+}
+
+bool *ptx_continuations(const PtxFunction *function, const PtxFlow *flow)
+{
+    size_t *ways_in = memory_new(flow->blocks.count, sizeof *ways_in);
+    bool *continues = memory_new(flow->blocks.count, sizeof *continues);
+    ways_in[0] = 1;
+    VEC_FOR_EACH (block, &flow->order) {
+        PtxBlock range = flow->blocks.items[*block];
+        if (range.first == range.end)
+            continue;
+        const PtxInstruction *last = &function->code.items[range.end - 1];
+        const PtxOperand *targets;
+        size_t jumps = list_targets(last, &targets);
+        for (size_t i = 0; i < jumps + ptx_falls_through(last); i++) {
+            size_t next = i < jumps ? flow->block_of[targets[i].symbol->position] : *block + 1;
+            bool is_only_way_on = !ends_block(last) || (!last->guard && jumps == 1);
+            continues[next] = ways_in[next]++ == 0 && is_only_way_on;
+        }
+    }
+    free(ways_in);
+    return continues;
 }
 
 void ptx_flow_free(PtxFlow *flow)

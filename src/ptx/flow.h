@@ -17,9 +17,15 @@ typedef struct {
 
 PtxFlow ptx_flow(const PtxFunction *function);
 void ptx_flow_free(PtxFlow *flow);
+/* By block: whether the only way to it is the only way on from the block before it in `order`.
+ * The caller frees the result. */
+bool *ptx_continuations(const PtxFunction *function, const PtxFlow *flow);
 
 /* The label of a `bra`, or NULL for anything else. */
 const PtxSymbol *ptx_branch_target(const PtxInstruction *instruction);
 /* The table of a `brx`, or NULL for anything else. */
 const PtxSymbol *ptx_jump_table(const PtxInstruction *instruction);
 bool ptx_falls_through(const PtxInstruction *instruction);
+/* By instruction: whether it can run after the one at `start`, on a path that passes none of those
+ * marked in `stops`. The caller frees the result. */
+bool *ptx_reach(const PtxFunction *function, size_t start, const bool *stops);

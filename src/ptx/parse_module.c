@@ -28,6 +28,8 @@ static bool skip_past(Parser *p, const char *text)
  * Code inlined from a header keeps the line of the user's call, which was named just before. */
 static bool parse_location(Parser *p)
 {
+    size_t start = parser_start(p);
+    parser_advance(p);
     uint64_t file, line;
     if (!parse_integer(p, &file) || !parse_integer(p, &line))
         return false;
@@ -40,6 +42,7 @@ static bool parse_location(Parser *p)
             function->line = p->line;
     }
     skip_line(p);
+    VEC_PUSH(&p->module->locations, (PtxSpan){start, parser_end(p)});
     return true;
 }
 
@@ -85,7 +88,7 @@ static bool parse_statement(Parser *p)
         return parse_pragma(p);
     if (parser_accept(p, ";"))
         return true;
-    if (parser_accept(p, ".loc"))
+    if (parser_at(p, ".loc"))
         return parse_location(p);
     if (parser_at(p, ".callprototype") || parser_at(p, ".calltargets"))
         return skip_past(p, ";");
@@ -261,20 +264,66 @@ static bool parse_file(Parser *p)
     return true;
 }
 
+/* target = ".target" word ("," word)* */
+static void parse_target(Parser *p)
+{
+    PtxTarget *target = &p->module->target;
+    target->span.start = parser_start(p);
+    do {
+        parser_advance(p);
+        const char *word = parser_take(p);
+        char *suffix;
+        if (text_starts_with(word, "sm_") || text_starts_with(word, "compute_")) {
+            target->number = (int)strtol(strchr(word, '_') + 1, &suffix, 10);
+            target->suffix = *suffix;
+        }
+        target->has_independent_textures |= text_equal(word, "texmode_independent");
+        target->is_for_debugging |= text_equal(word, "debug");
+    } while (parser_at(p, ","));
+    target->span.end = parser_end(p);
+}
+
+/* version = ".version" major "." minor */
+static void parse_version(Parser *p)
+{
+    size_t start = parser_start(p);
+    parser_advance(p);
+    char *minor;
+    unsigned long major = strtoul(parser_take(p), &minor, 10);
+    p->module->version =
+        (int)(major % 100 * 100 + strtoul(minor + (*minor == '.'), NULL, 10) % 100);
+    p->module->version_span = (PtxSpan){start, parser_end(p)};
+}
+
+/* section = ".section" name "{" ... "}" */
+static bool parse_section(Parser *p)
+{
+    size_t start = parser_start(p);
+    parser_advance(p);
+    bool holds_strings = parser_at(p, ".debug_str");
+    bool is_whole = skip_past(p, "}");
+    if (!holds_strings)
+        VEC_PUSH(&p->module->debug_sections, (PtxSpan){start, parser_end(p)});
+    return is_whole;
+}
+
 /* item = header line | file | section | linkage? (function | declaration) */
 static bool parse_item(Parser *p)
 {
-    bool is_header =
-        parser_at(p, ".version") || parser_at(p, ".target") || parser_at(p, ".address_size");
-    if (is_header) {
-        skip_line(p);
+    if (parser_at(p, ".version") || parser_at(p, ".target") || parser_at(p, ".address_size")) {
+        if (parser_at(p, ".version"))
+            parse_version(p);
+        else if (parser_at(p, ".target"))
+            parse_target(p);
+        else
+            skip_line(p);
         p->module->header_end = parser_end(p);
         return true;
     }
     if (parser_accept(p, ".file"))
         return parse_file(p);
     if (parser_at(p, ".section"))
-        return skip_past(p, "}");
+        return parse_section(p);
     if (parser_at(p, ".pragma") || parser_at(p, ".alias"))
         return skip_past(p, ";");
     if (p->token.kind != TOKEN_DOT_WORD)

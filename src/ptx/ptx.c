@@ -19,6 +19,8 @@ void ptx_free(PtxModule *module)
     free(module->functions.items);
     free(module->variables.items);
     free(module->files.items);
+    free(module->debug_sections.items);
+    free(module->locations.items);
     arena_free(&module->arena);
     free(module);
 }
@@ -61,4 +63,17 @@ PtxCall ptx_call(const PtxInstruction *instruction)
     if (call.target.symbol)
         call.callee = call.target.symbol->function;
     return call;
+}
+
+size_t ptx_written_operands(const PtxInstruction *instruction, const PtxOperand **first)
+{
+    PtxOp op = instruction->op;
+    bool is_plain_barrier =
+        (op == OP_BAR || op == OP_BARRIER) && !ptx_has_modifier(instruction, "red");
+    if (!instruction->operand_count || op == OP_BRA || op == OP_CALL || op == OP_NANOSLEEP ||
+        is_plain_barrier || instruction->operands[0].kind == OPERAND_ADDRESS)
+        return 0;
+    const PtxOperand *target = &instruction->operands[0];
+    *first = target->count ? target->items : target;
+    return target->count ? target->count : 1;
 }

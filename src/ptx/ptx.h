@@ -84,7 +84,7 @@ typedef struct {
 
     uint32_t used_bytes; /* if the compiler says that a load needs only some: a bit for each */
     bool has_unused_bytes;
-    PtxSpan mask_pragma; /* that says so */
+    PtxSpan mask_pragma; /* the pragma that gave `used_bytes` */
 
     int line; /* the innermost line in the file of its kernel, or 0 */
     PtxSpan span;
@@ -120,8 +120,20 @@ typedef struct {
 } PtxFile;
 
 typedef struct {
+    int number;  /* 90 for sm_90a */
+    char suffix; /* 'a' for sm_90a, or 0 */
+    bool has_independent_textures, is_for_debugging;
+    PtxSpan span; /* of the whole directive */
+} PtxTarget;
+
+typedef struct {
     Arena arena;
     const char *text;
+    int version; /* 807 for 8.7 */
+    PtxSpan version_span;
+    PtxTarget target;
+    VEC(PtxSpan) debug_sections; /* but not the strings, which `.loc` refers to */
+    VEC(PtxSpan) locations;      /* the `.loc` directives */
     VEC(PtxFile) files;
     VEC(PtxFunction *) functions;
     PtxSymbols variables; /* those outside functions */
@@ -132,10 +144,12 @@ typedef struct {
 PtxModule *ptx_parse(const char *text, Error *err);
 void ptx_free(PtxModule *module);
 
-/* Of the file in which a function is defined, or NULL. */
+/* The path of the file in which a function is defined, or NULL. */
 const char *ptx_source_path(const PtxModule *module, const PtxFunction *function);
 PtxFunction *ptx_find_function(const PtxModule *module, const char *name);
 bool ptx_has_modifier(const PtxInstruction *instruction, const char *word);
+/* The registers that an instruction sets. */
+size_t ptx_written_operands(const PtxInstruction *instruction, const PtxOperand **first);
 
 /* The parts of a call. Missing lists are empty; `callee` is NULL for a call through a pointer. */
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -77,6 +78,33 @@ bool ptx_is_recursive(const PtxModule *module, const PtxFunction *function)
     return recursive;
 }
 
+/* What a GPU's driver or CUDA's device runtime links in. Names that start with __ are theirs. */
+static bool is_supplied(const char *name)
+{
+    static const char *const names[] = {"vprintf", "malloc", "free"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (text_equal(name, names[i]))
+            return true;
+    return text_starts_with(name, "__") ||
+           (text_starts_with(name, "cuda") && isupper((unsigned char)name[strlen("cuda")]));
+}
+
+const PtxInstruction *ptx_undefined_call(const PtxModule *module, const PtxFunction *root)
+{
+    const PtxInstruction *found = NULL;
+    PtxFunctions functions = ptx_reachable(module, root);
+    VEC_FOR_EACH (function, &functions) {
+        VEC_FOR_EACH (instruction, &(*function)->code) {
+            const PtxFunction *callee =
+                instruction->op == OP_CALL ? ptx_call(instruction).callee : NULL;
+            if (!found && callee && !callee->has_body && !is_supplied(callee->symbol->name))
+                found = instruction;
+        }
+    }
+    free(functions.items);
+    return found;
+}
+
 static void note_special(PtxUsage *usage, const char *name)
 {
     static const char *const prefixes[BUILTIN_COUNT] = {[THREAD_IDX] = "%tid.",
@@ -111,6 +139,31 @@ static void note_shared(PtxUsage *usage, const PtxSymbol *variable)
     usage->has_shared_tile |= variable->is_array;
 }
 
+/* The compiler keeps the texts of printf and assert in global memory too. */
+static bool is_variable(const PtxSymbol *symbol)
+{
+    return symbol->space == SPACE_GLOBAL && symbol->name[0] != '$' &&
+           !text_starts_with(symbol->name, "__unnamed_");
+}
+
+static bool leads_to_function(const PtxSymbol *symbol)
+{
+    for (size_t i = 0; i < symbol->initial_count; i++)
+        if (symbol->initial[i].symbol && symbol->initial[i].symbol->function)
+            return true;
+    return symbol->function && !symbol->function->is_entry;
+}
+
+static bool uses_function_address(const PtxInstruction *instruction)
+{
+    if (instruction->op == OP_CALL)
+        return !ptx_call(instruction).callee;
+    for (size_t i = 0; i < instruction->operand_count; i++)
+        if (instruction->operands[i].symbol && leads_to_function(instruction->operands[i].symbol))
+            return true;
+    return false;
+}
+
 static void note_operands(PtxUsage *usage, const PtxOperand *operands, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -119,6 +172,7 @@ static void note_operands(PtxUsage *usage, const PtxOperand *operands, size_t co
             note_special(usage, operand->name);
         if (operand->symbol && operand->symbol->space == SPACE_SHARED)
             note_shared(usage, operand->symbol);
+        usage->has_variables |= operand->symbol && is_variable(operand->symbol);
         note_operands(usage, operand->items, operand->count);
     }
 }
@@ -128,10 +182,14 @@ PtxUsage ptx_usage(const PtxModule *module, const PtxFunction *entry)
     PtxUsage usage = {0};
     PtxFunctions functions = ptx_reachable(module, entry);
     VEC_FOR_EACH (function, &functions) {
+        usage.prints |= text_equal((*function)->symbol->name, "vprintf");
+        usage.allocates |= text_equal((*function)->symbol->name, "malloc");
         usage.launches_kernels |=
             text_starts_with((*function)->symbol->name, PTX_DEVICE_RUNTIME_PREFIX);
         VEC_FOR_EACH (instruction, &(*function)->code) {
+            usage.has_atomics |= instruction->op == OP_ATOM || instruction->op == OP_RED;
             note_operands(&usage, instruction->operands, instruction->operand_count);
+            usage.uses_function_addresses |= uses_function_address(instruction);
             bool is_private =
                 instruction->space == SPACE_PARAM || instruction->space == SPACE_LOCAL;
             usage.has_vector_accesses |= instruction->vector > 1 && !is_private;

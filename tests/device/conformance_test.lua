@@ -29,8 +29,9 @@ local function check_and_launch(kernel, config, ...)
     kernel:launch(config, ...)
 end
 
--- These have tables and local arrays, which the guard and the checker must follow.
-local LIBRARIES = { maths = true, random = true }
+-- The libraries have tables and local arrays, which the guard and the checker must follow. And the
+-- guard's branches must not change what is fused.
+local ALSO_GUARDED = { maths = true, random = true, fusion = true }
 
 for _, subject in ipairs(suite.SUBJECTS) do
     t.test(subject .. " agrees with the GPU's recording", function()
@@ -42,7 +43,7 @@ for _, subject in ipairs(suite.SUBJECTS) do
             every_way.needs_header(header)
         end
         hold_to_recording(subject, built, suite.run(built))
-        if LIBRARIES[subject] then
+        if ALSO_GUARDED[subject] then
             hold_to_recording(subject, built, suite.run(built, check_and_launch))
         end
     end)
@@ -62,7 +63,7 @@ t.test("the emulator gives the same on a processor without AVX2", function()
     local subjects = { "integer", "float", "half", "convert", "compare", "memory", "warp" }
     local script = t.write_file(
         t.path("run.lua"),
-        [[package.path = "tests/?.lua;" .. package.path
+        [[package.path = "tests/support/?.lua;" .. package.path
         local suite = require "conformance.suite"
         for i = 2, #arg do suite.run(suite.build(arg[i])):save(arg[1] .. arg[i] .. ".npy") end]]
     )

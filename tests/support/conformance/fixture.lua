@@ -10,7 +10,7 @@ fixture.CAPABILITY = "9.0"
 local RECORD = "<s1Bs4"
 
 local function path_of(subject)
-    return ("tests/conformance/recorded/%s.gz"):format(subject)
+    return ("tests/data/conformance/%s.gz"):format(subject)
 end
 
 ---@param subject string

@@ -1,5 +1,5 @@
--- gridsh --device 0 tests/conformance/record.lua [SUBJECT...]: records what the GPU computes.
-package.path = "tests/?.lua;" .. package.path
+-- gridsh --device 0 tests/support/conformance/record.lua [SUBJECT...]: records what the GPU computes.
+package.path = "tests/support/?.lua;" .. package.path
 local fixture = require "conformance.fixture"
 local suite = require "conformance.suite"
 

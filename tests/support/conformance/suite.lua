@@ -8,6 +8,7 @@ suite.SUBJECTS = {
     "integer",
     "float",
     "half",
+    "fusion",
     "convert",
     "compare",
     "memory",

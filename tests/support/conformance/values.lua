@@ -93,6 +93,16 @@ values.types = {
     bf16x2 = { bytes = 4, part_bytes = 2, fraction_bits = 7, edges = pairs_of(BF16) },
     f32 = float(4, 23, joined(F32, magnitudes_as("<f", "<I4"))),
     f64 = float(8, 52, joined(F64, magnitudes_as("<d", "<i8"))),
+    -- Numbers of like size whose products are all inexact, so that every rounding shows.
+    plain16 = float(2, 10, words "3a67 bc9b 3555 3e43 b8f5 3d2f"),
+    plainb16 = float(2, 7, words "3f4d bf93 3eab 3fc9 bf1f 3fa7"),
+    plain32 = float(4, 23, words "3f4ccccd bf9374bd 3eaaaaab 3fc90fdb bf1e377b 3fa5e353"),
+    plain64 = float(
+        8,
+        52,
+        words [[3fe999999999999b bff26e978d4fdf3b 3fd5555555555555 3ff921fb54442d19
+        bfe3c6ef372fe94f 3ff4bc6a7ef9db23]]
+    ),
     -- A shift, or a bit's position.
     count = { bytes = 4, edges = words "0 1 1f 20 40 ffffffff 7 8 f 10 11 21 3f 41 ff 100 104" },
     -- The same, for instructions that define nothing beyond these ranges.
