@@ -7,7 +7,7 @@ local function triangle(n)
     return n * (n + 1) // 2
 end
 
-every_way.test({ path = "tests/kernels/calls.cu", threads = 96 }, {
+every_way.test({ path = "tests/data/kernels/calls.cu", threads = 96 }, {
     arguments = function(t)
         local calls = t % 3
         return (t << calls) + 1000 * (t % 5 * 10 + 2 * calls) + 100000 * (t % 2 == 1 and -t or 6)
@@ -48,7 +48,7 @@ local function with_halves(t)
     return twice_x(t) + 6000 + 10000 * large + 1000000 * 65
 end
 
-every_way.test({ path = "tests/kernels/halves.cu", threads = 64 }, {
+every_way.test({ path = "tests/data/kernels/halves.cu", threads = 64 }, {
     with_half = with_halves,
     with_bfloat16 = with_halves,
 })

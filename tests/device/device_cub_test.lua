@@ -2,7 +2,7 @@
 local every_way = require "every_way"
 
 local FILE = {
-    path = "tests/kernels/cub.cu",
+    path = "tests/data/kernels/cub.cu",
     threads = 128,
     header = "cub/version.cuh",
 }

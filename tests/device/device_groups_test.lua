@@ -7,7 +7,7 @@ local function sum(first, count, stride)
 end
 
 local FILE = {
-    path = "tests/kernels/groups.cu",
+    path = "tests/data/kernels/groups.cu",
     threads = 128,
     header = "cuda/barrier",
 }

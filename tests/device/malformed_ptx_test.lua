@@ -1,5 +1,5 @@
 -- PTX that is wrong, or that no compiler writes, most of it from `make fuzz`. Neither back end may crash on it.
-local errors = require "gridsh.errors"
+local errors = require "gridsh.util.errors"
 local t = require "harness"
 
 local HEADER = ".version 8.0\n.target sm_80\n.address_size 64\n"

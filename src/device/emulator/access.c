@@ -1,5 +1,6 @@
-/* access.c: the careful way to memory, which also words the error for a stray access. */
-#include "emulator/machine.h"
+/* access.c: finds each lane's memory one lane at a time, and words the error for a stray access.
+ * This is the slow path behind lanes/footprint.h. */
+#include "device/emulator/machine.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 /* A buddy system. Node 1 is the region, and the halves of node n are 2n and 2n + 1. */
-#include "emulator/allocator.h"
+#include "device/emulator/allocator.h"
 
 #include "base/memory.h"
 

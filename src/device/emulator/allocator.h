@@ -1,5 +1,6 @@
-/* allocator.h: malloc and free for kernels. It hands out offsets into one region, and keeps its
- * books on the host, where no kernel can spoil them. Workers may call it at the same time. */
+/* allocator.h: malloc and free for kernels. The allocator hands out offsets into one region, and
+ * keeps its records on the host, where no kernel can overwrite them. Workers may call it at the
+ * same time. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,5 +15,5 @@ Allocator *allocator_new(void);
 void allocator_free(Allocator *allocator); /* accepts NULL */
 /* False if there is no room. */
 bool allocator_take(Allocator *allocator, uint64_t bytes, uint64_t *offset);
-/* False unless a block starts there. */
+/* False unless a block starts at `offset`. */
 bool allocator_give_back(Allocator *allocator, uint64_t offset);

@@ -1,6 +1,6 @@
 /* async.c: asynchronous copies, which here are done at once, and the barriers in shared memory that
  * wait for them. */
-#include "emulator/machine.h"
+#include "device/emulator/machine.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* atomic.c: read-modify-write, atomic across the workers too. Neighbouring lanes that update one
  * place do it in one exchange. */
 #include "base/half.h"
-#include "emulator/machine.h"
+#include "device/emulator/machine.h"
 
 #include <float.h>
 #include <math.h>
@@ -151,6 +151,16 @@ static uint32_t leading_lanes(char *const *places, uint32_t lanes)
     return lanes & ~rest;
 }
 
+/* Whether a lane's atomic left the word as it was, as those of a wait do. */
+static bool only_looks(const Step *step, const Operands *operands, uint32_t lane, uint64_t old)
+{
+    if (step->variant == ATOMIC_CAS)
+        return old != operands->first[lane] || old == operands->second[lane];
+    if (step->variant == ATOMIC_EXCH)
+        return old == operands->first[lane];
+    return step->variant == ATOMIC_OR ? !(operands->first[lane] & ~old) : !operands->first[lane];
+}
+
 const Step *step_atomic(Warp *warp, const Step *step)
 {
     unsigned bytes = ptx_type_size(step->type);
@@ -179,6 +189,13 @@ const Step *step_atomic(Warp *warp, const Step *step)
         else
             update_16(step, &operands, lanes, place, olds);
     }
+
+    bool is_futile = true;
+    FOR_EACH_LANE_IN (lane, warp->active)
+        if (!(is_futile = only_looks(step, &operands, lane, olds[lane])))
+            break;
+    warp->futile_polls += is_futile;
+    warp->block->has_progressed |= !is_futile && !warp->has_read_clock;
 
     void *out = warp_row(warp, step->out[0]);
     FOR_EACH_LANE_IN (lane, warp->active) {

@@ -1,6 +1,6 @@
 /* barrier.c: a block's barriers. As on Volta and later GPUs, lanes arrive one by one, at any
  * instruction that names the barrier, and those that have exited are not waited for. */
-#include "emulator/machine.h"
+#include "device/emulator/machine.h"
 
 #include <string.h>
 
@@ -20,6 +20,7 @@ const Step *step_barrier(Warp *warp, const Step *step)
     Group group = {step, warp->active};
     unsigned number = barrier_number(warp, group);
     Barrier *barrier = &warp->block->barriers[number];
+    warp->has_met = true;
     warp->block->barriers_in_use |= 1U << number;
     barrier->arrived[warp->index] |= warp->active;
     barrier->expected_threads = uniform_input(warp, group, 1);

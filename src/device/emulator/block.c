@@ -1,4 +1,4 @@
-#include "emulator/block.h"
+#include "device/emulator/block.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -100,24 +100,24 @@ static void set_up(Warp *warp, const Program *program, const Placement *placemen
 typedef struct {
     char *base;
     uint64_t used;
-} Carver;
+} BlockLayout;
 
-static void *carve(Carver *carver, uint64_t bytes)
+static void *place_part(BlockLayout *layout, uint64_t bytes)
 {
-    uint64_t start = carver->used;
-    carver->used += round_up(bytes, CACHE_LINE);
-    return carver->base ? carver->base + start : NULL;
+    uint64_t start = layout->used;
+    layout->used += round_up(bytes, CACHE_LINE);
+    return layout->base ? layout->base + start : NULL;
 }
 
-static void carve_parts(Block *block, Carver *carver)
+static void place_parts(Block *block, BlockLayout *layout)
 {
     const Program *program = block->program;
-    block->shared.base = carve(carver, block->shared.size);
-    block->params.base = carve(carver, block->params.size);
+    block->shared.base = place_part(layout, block->shared.size);
+    block->params.base = place_part(layout, block->params.size);
     for (int i = 0; i < block->warp_count; i++) {
         Warp *warp = &block->warps[i];
-        warp->rows = carve(carver, program->row_bytes);
-        warp->local = carve(carver, WARP_SIZE * block->local_stride);
+        warp->rows = place_part(layout, program->row_bytes);
+        warp->local = place_part(layout, WARP_SIZE * block->local_stride);
     }
 }
 
@@ -127,6 +127,7 @@ Block *block_new(const Program *program, const Heap *heap, const Launch *launch,
     Block *block = memory_new(1, sizeof *block);
     block->program = program;
     block->heap = heap;
+    block->launch = launch;
     block->geometry = &launch->geometry;
     block->shared.size = program->dynamic_shared_start + launch->geometry.shared_bytes;
     block->params.size = program->param_bytes;
@@ -135,14 +136,14 @@ Block *block_new(const Program *program, const Heap *heap, const Launch *launch,
     block->warp_count = (int)(round_up(geometry_threads(block->geometry), WARP_SIZE) / WARP_SIZE);
     block->warps = memory_new((size_t)block->warp_count, sizeof *block->warps);
 
-    Carver carver = {0};
-    carve_parts(block, &carver);
-    block->memory = calloc(1, carver.used + CACHE_LINE);
+    BlockLayout layout = {0};
+    place_parts(block, &layout);
+    block->memory = calloc(1, layout.used + CACHE_LINE);
     if (!block->memory) {
         block_free(block);
         return NULL;
     }
-    carve_parts(block, &(Carver){(char *)round_up((uintptr_t)block->memory, CACHE_LINE), 0});
+    place_parts(block, &(BlockLayout){(char *)round_up((uintptr_t)block->memory, CACHE_LINE), 0});
 
     if (program->param_bytes)
         memcpy(block->params.base, launch->params, program->param_bytes);
@@ -178,8 +179,25 @@ static void set_block_index(Block *block, int axis, uint32_t value)
     }
 }
 
+/* A block must not find what the worker's last one left, which would differ from run to run. */
+static void unset_memory(const Block *block)
+{
+    const Program *program = block->program;
+    uint64_t frame_bytes = program->local_bytes - program->stack_bytes;
+    fill_as_unset(block->shared.base + program->reserved_shared_bytes,
+                  block->shared.size - program->reserved_shared_bytes);
+    for (const Warp *warp = block->warps; warp < block->warps + block->warp_count; warp++) {
+        VEC_FOR_EACH (span, &program->unset_rows)
+            fill_as_unset(warp_row(warp, span->row), span->bytes);
+        for (uint64_t lane = 0; frame_bytes && lane < WARP_SIZE; lane++)
+            fill_as_unset(warp->local + lane * block->local_stride + program->stack_bytes,
+                          frame_bytes);
+    }
+}
+
 void block_move_to(Block *block, uint64_t number)
 {
+    unset_memory(block);
     for (int axis = 0; axis < 3; axis++) {
         uint64_t index = number % block->geometry->grid[axis];
         number /= block->geometry->grid[axis];

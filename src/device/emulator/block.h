@@ -1,11 +1,11 @@
 /* block.h: the memory of one worker's block, and its preset rows. */
 #pragma once
 
-#include "emulator/machine.h"
+#include "device/emulator/machine.h"
 
 /* NULL if the host has no memory for it. `worker` and `workers` stand in for %smid and %nsmid. */
 Block *block_new(const Program *program, const Heap *heap, const Launch *launch, int worker,
                  int workers);
 void block_free(Block *block);
-/* `number` counts through the grid, x fastest. */
+/* Makes the block afresh. `number` counts through the grid, x fastest. */
 void block_move_to(Block *block, uint64_t number);

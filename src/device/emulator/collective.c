@@ -1,6 +1,7 @@
 /* collective.c: shuffles, votes and the other operations that join the lanes of a warp.
- * Lanes that name the same members meet, even from different instructions. */
-#include "emulator/machine.h"
+ * Lanes that name the same members for the same operation meet, even from different instructions.
+ */
+#include "device/emulator/machine.h"
 
 #include <string.h>
 
@@ -30,22 +31,10 @@ static uint32_t input_of(const Warp *warp, const Step *step, int input, uint32_t
     return ((const uint32_t *)warp_row(warp, step->in[input]))[lane];
 }
 
-/* The lane to read from, or -1 if it lies outside this lane's segment. */
 static inline int shuffle_source(const Warp *warp, const Step *step, uint32_t lane)
 {
-    int self = (int)lane, operand = (int)(input_of(warp, step, 2, lane) & 31);
-    uint32_t control = input_of(warp, step, 3, lane);
-    int segment_bits = (int)(control >> 8 & 31);
-    int bound = (self & segment_bits) | ((int)(control & 31) & ~segment_bits);
-
-    int source = (self & segment_bits) | (operand & ~segment_bits);
-    if (step->variant == SHUFFLE_UP)
-        return self - operand >= bound ? self - operand : -1;
-    if (step->variant == SHUFFLE_DOWN)
-        source = self + operand;
-    else if (step->variant == SHUFFLE_BUTTERFLY)
-        source = self ^ operand;
-    return source <= bound ? source : -1;
+    return shuffle_source_lane((CollectiveOp)step->variant, lane, input_of(warp, step, 2, lane),
+                               input_of(warp, step, 3, lane));
 }
 
 static uint32_t lanes_holding(const Meeting *meeting, uint32_t members, uint64_t value)
@@ -83,7 +72,10 @@ static Outcome outcome_for(const Warp *warp, const Step *step, const Meeting *me
     case SHUFFLE_BUTTERFLY:
     case SHUFFLE_INDEX:
         source = shuffle_source(warp, step, lane);
-        return (Outcome){(uint32_t)(source < 0 ? own : meeting->values[source]), source >= 0};
+        if (source < 0)
+            return (Outcome){(uint32_t)own, false};
+        return (Outcome){
+            (uint32_t)(members >> source & 1 ? meeting->values[source] : UNSET_PATTERN), true};
     case VOTE_ALL:
         return (Outcome){.truth = lanes_holding(meeting, members, 0) == 0};
     case VOTE_ANY:
@@ -128,7 +120,8 @@ static void shuffle_whole_warp(const Warp *warp, const Step *step)
     uint32_t *words = warp_row(warp, step->out[0]);
     FOR_EACH_LANE (lane) {
         int source = shuffle_source(warp, step, (uint32_t)lane);
-        words[lane] = values[source < 0 ? lane : source];
+        bool is_absent = source >= 0 && !(input_of(warp, step, 0, (uint32_t)lane) >> source & 1);
+        words[lane] = is_absent ? (uint32_t)UNSET_PATTERN : values[source < 0 ? lane : source];
         inside |= (uint32_t)(source >= 0) << lane;
     }
     warp_set_predicate(warp, step->out[1], ALL_LANES, inside);
@@ -156,31 +149,55 @@ const Step *step_collective(Warp *warp, const Step *step)
     return step + 1;
 }
 
-static uint32_t lanes_whose_partners_came(const Warp *warp, uint32_t *all_waiting)
+/* What each waiting lane asks for: its operation, above its mask. */
+static Meeting list_requests(const Warp *warp)
 {
     const Groups *waiting = &warp->at_collective;
-    Meeting masks = {0};
+    Meeting requests = {0};
     for (const Group *group = waiting->items; group < waiting->items + waiting->count; group++) {
-        masks.present |= group->lanes;
+        requests.present |= group->lanes;
         FOR_EACH_LANE_IN (lane, group->lanes)
-            masks.values[lane] = input_of(warp, group->at, 0, lane);
+            requests.values[lane] =
+                (uint64_t)group->at->variant << 32 | input_of(warp, group->at, 0, lane);
     }
+    return requests;
+}
 
-    uint32_t complete = 0;
-    FOR_EACH_LANE_IN (lane, masks.present) {
-        uint32_t came = lanes_holding(&masks, masks.present, masks.values[lane]);
-        if (!(masks.values[lane] & warp->live & ~came))
-            complete |= 1U << lane;
+static uint32_t missing_partners(const Warp *warp, const Meeting *requests, uint32_t lane)
+{
+    uint32_t came = lanes_holding(requests, requests->present, requests->values[lane]);
+    return (uint32_t)requests->values[lane] & warp->live & ~came;
+}
+
+static const Step *place_among(const Groups *waiting, uint32_t lane)
+{
+    for (int i = 0; i < waiting->count; i++)
+        if (waiting->items[i].lanes >> lane & 1)
+            return waiting->items[i].at;
+    return NULL;
+}
+
+static void strand(Warp *warp, const Meeting *requests)
+{
+    FOR_EACH_LANE_IN (lane, requests->present & ~warp->stranded) {
+        uint32_t absent = first_lane(missing_partners(warp, requests, lane));
+        const Groups *waiting =
+            requests->present >> absent & 1 ? &warp->at_collective : &warp->at_barrier;
+        warp->absentees[lane] = (Absentee){place_among(waiting, absent), absent};
     }
-    *all_waiting = masks.present;
-    return complete;
+    warp->stranded |= requests->present;
 }
 
 void warp_release_collectives(Warp *warp, bool force)
 {
-    uint32_t all_waiting, released = lanes_whose_partners_came(warp, &all_waiting);
-    if (!released && force)
-        released = all_waiting;
+    Meeting requests = list_requests(warp);
+    uint32_t released = 0;
+    FOR_EACH_LANE_IN (lane, requests.present)
+        released |= (uint32_t)!missing_partners(warp, &requests, lane) << lane;
+    if (!released && force) {
+        strand(warp, &requests);
+        released = requests.present;
+    }
 
     Groups *waiting = &warp->at_collective;
     Meeting meeting = {0};

@@ -1,6 +1,7 @@
 /* control.c: steps that branch, call and return, and others that compute nothing. */
 #include "base/clock.h"
-#include "emulator/machine.h"
+#include "device/emulator/machine.h"
+#include "device/emulator/observer.h"
 
 #include <fenv.h>
 
@@ -80,6 +81,8 @@ const Step *step_push_frame(Warp *warp, const Step *step)
             return warp_fault(warp, step, lane, ERROR_OUT_OF_BOUNDS, "overflows its stack of %s",
                               text_bytes(RECURSION_BYTES).chars);
         stack[lane] -= step->immediate;
+        fill_as_unset(warp->local + lane * warp->block->local_stride + stack[lane],
+                      step->immediate);
     }
     return spend_fuel(warp, step + 1);
 }
@@ -93,12 +96,15 @@ const Step *step_exit(Warp *warp, const Step *step)
 
 const Step *step_trap(Warp *warp, const Step *step)
 {
+    if (warp->block->observer)
+        return step_halt(warp, step);
     return warp_fault(warp, step, first_lane(warp->active), ERROR_TRAP, "runs into a trap");
 }
 
 const Step *step_note_poll(Warp *warp, const Step *step)
 {
     warp->polled = true;
+    warp->futile_polls++;
     return step + 1;
 }
 
@@ -113,6 +119,8 @@ const Step *step_fence(Warp *warp, const Step *step)
 const Step *step_clock(Warp *warp, const Step *step)
 {
     uint64_t now = (uint64_t)(clock_seconds() * 1e9);
+    warp->has_read_clock = true;
+    warp->futile_polls--; /* time passes without the help of other blocks */
     uint64_t *times = warp_row(warp, step->out[0]);
     FOR_EACH_LANE_IN (lane, warp->active)
         times[lane] = now;

@@ -1,13 +1,14 @@
 /* device_library.c: printf, assert, malloc and free, which on a GPU the driver links in. */
-#include "emulator/machine.h"
+#include "device/emulator/machine.h"
+#include "device/emulator/observer.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* A GPU's buffer is bounded too; an endless loop must not fill the host's memory. */
-enum { MAX_PRINTED_BYTES = 64 << 20, MAX_FIELD = 4096 };
+/* A block hands on what it has printed whenever it asks whether to go on, and asks by this size. */
+enum { MAX_PENDING_BYTES = 64 << 10, MAX_FIELD = 4096 };
 
 typedef struct {
     const Warp *warp;
@@ -106,12 +107,13 @@ static const char *print_conversion(Text *out, const char *start, Arguments *arg
 /* vprintf(format, arguments) gives the number of arguments that it used. */
 const Step *step_printf(Warp *warp, const Step *step)
 {
-    Text *out = &warp->block->printed;
+    Block *block = warp->block;
+    Text *out = &block->printed;
     uint32_t *results = warp_row(warp, step->out[0]);
     FOR_EACH_LANE_IN (lane, warp->active) {
         const char *format = device_string(warp, lane, wide_input(warp, step, 0, lane));
         Arguments args = {warp, lane, wide_input(warp, step, 1, lane), .strayed = !format};
-        while (format && *format && out->length < MAX_PRINTED_BYTES) {
+        while (format && *format) {
             size_t plain = strcspn(format, "%");
             text_append(out, format, plain);
             format = format[plain] ? print_conversion(out, format + plain, &args) : "";
@@ -120,6 +122,11 @@ const Step *step_printf(Warp *warp, const Step *step)
             return warp_fault(warp, step, lane, ERROR_OUT_OF_BOUNDS,
                               "gives printf a string that lies outside every array");
         results[lane] = (uint32_t)args.count;
+        if (out->length > MAX_PENDING_BYTES && !block->may_go_on(block->context, &block->error)) {
+            block->failed = true;
+            block->error.line = step->line;
+            return STEP_SUSPEND;
+        }
     }
     return step + 1;
 }
@@ -127,6 +134,8 @@ const Step *step_printf(Warp *warp, const Step *step)
 /* __assertfail(condition, ...) */
 const Step *step_assert_failed(Warp *warp, const Step *step)
 {
+    if (warp->block->observer)
+        return step_halt(warp, step);
     uint32_t lane = first_lane(warp->active);
     const char *condition = device_string(warp, lane, wide_input(warp, step, 0, lane));
     return warp_fault(warp, step, lane, ERROR_ASSERT, "fails assert(%s)",

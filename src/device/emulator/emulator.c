@@ -1,9 +1,11 @@
-#include "emulator/emulator.h"
+#include "device/emulator/emulator.h"
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "emulator/grid.h"
-#include "emulator/module.h"
+#include "device/emulator/grid.h"
+#include "device/emulator/module.h"
+#include "device/emulator/native/steps.h"
+#include "device/watchdog.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,8 +16,6 @@ typedef struct {
     Pool *pool;
     double timer_started;
 } Emulator;
-
-enum { MAX_RESIDENT_BLOCKS = 32 };
 
 static Emulator *emulator_of(Backend *backend)
 {
@@ -33,6 +33,11 @@ static void close_emulator(Backend *backend)
 static bool alloc(Backend *backend, uint64_t bytes, DevPtr *out, Error *err)
 {
     return heap_alloc(&emulator_of(backend)->heap, bytes, out, err);
+}
+
+static bool alloc_mappable(Backend *backend, uint64_t bytes, DevPtr *out, Error *err)
+{
+    return heap_alloc_mappable(&emulator_of(backend)->heap, bytes, out, err);
 }
 
 static void release(Backend *backend, DevPtr address)
@@ -74,7 +79,7 @@ static bool fill(Backend *backend, DevPtr address, uint8_t byte, uint64_t bytes,
 {
     char *place = locate(backend, address, bytes, err);
     if (place)
-        memset(place, byte, bytes);
+        heap_fill(place, byte, bytes);
     return place != NULL;
 }
 
@@ -128,17 +133,18 @@ static bool find_variable(Backend *backend, void *module, const char *name, DevP
     return module_variable(module, name, out, err);
 }
 
-/* That of the GPU whose limits the emulator borrows, so that it gets the same launches. */
+/* The occupancy of a GPU with the emulator's limits, so that the same launches are chosen for both.
+ */
 static bool occupancy(Backend *backend, DeviceKernel *kernel, int threads, uint64_t shared_bytes,
                       int *out, Error *err)
 {
     (void)err;
-    uint64_t blocks =
-        (uint64_t)backend->info.threads_per_multiprocessor / round_up((uint64_t)threads, WARP_SIZE);
-    uint64_t shared = shared_bytes + (uint64_t)kernel->static_shared_bytes;
-    if (shared * blocks > (uint64_t)backend->info.max_shared_bytes)
-        blocks = (uint64_t)backend->info.max_shared_bytes / shared;
-    *out = blocks < MAX_RESIDENT_BLOCKS ? (int)blocks : MAX_RESIDENT_BLOCKS;
+    const DeviceInfo *info = &backend->info;
+    int blocks = info->threads_per_multiprocessor / (int)round_up((uint64_t)threads, WARP_SIZE);
+    int shared = (int)shared_bytes + kernel->static_shared_bytes + info->reserved_shared_bytes;
+    if (blocks > info->shared_bytes_per_multiprocessor / shared)
+        blocks = info->shared_bytes_per_multiprocessor / shared;
+    *out = blocks < info->blocks_per_multiprocessor ? blocks : info->blocks_per_multiprocessor;
     return true;
 }
 
@@ -188,6 +194,11 @@ DeviceInfo emulator_describe(void)
         .max_grid = {INT32_MAX, 65535, 65535},
         .max_shared_bytes = 163 * 1024,
         .threads_per_multiprocessor = 2048,
+        .blocks_per_multiprocessor = 32,
+        .registers_per_multiprocessor = 65536,
+        .shared_bytes_per_multiprocessor = 164 * 1024,
+        .reserved_shared_bytes = 1024,
+        .watchdog_seconds = watchdog_seconds(false),
         .pitch_alignment = 512,
         .stack_bytes = RECURSION_BYTES,
     };
@@ -198,8 +209,10 @@ Backend *emulator_open(void)
     Emulator *emulator = memory_new(1, sizeof *emulator);
     emulator->backend = (Backend){
         .info = emulator_describe(),
+        .native_runtime = native_runtime,
         .close = close_emulator,
         .alloc = alloc,
+        .alloc_mappable = alloc_mappable,
         .release = release,
         .free_bytes = free_bytes,
         .transfer = transfer,

@@ -1,7 +1,7 @@
 /* emulator.h: the back end that runs PTX on the host's cores. */
 #pragma once
 
-#include "backend/backend.h"
+#include "device/backend.h"
 
 DeviceInfo emulator_describe(void);
 Backend *emulator_open(void);

@@ -1,22 +1,19 @@
-#include "emulator/grid.h"
+#include "device/emulator/grid.h"
 
 #include "base/clock.h"
-#include "emulator/block.h"
+#include "device/emulator/block.h"
+#include "device/emulator/printer.h"
 
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 /* Workers take runs of neighbouring blocks, long enough to make sharing the counter cheap and
  * short enough to keep the load even. */
 enum { RUNS_A_WORKER = 16, MAX_RUN = 64 };
-/* What a launch prints is held until it ends. A GPU drops far sooner. */
-enum { MAX_HELD_BYTES = 256 << 20 };
-
-typedef struct {
-    uint64_t first_block;
-    Text text;
-} Printout;
+/* A worker runs one block at a time. But once the blocks of every worker have only spun, for this
+ * many turns and a few rounds, they may be waiting for later ones. The workers then start more, and
+ * run theirs in turn. */
+enum { IDLE_TURNS = 256, IDLE_ROUNDS = 3 };
 
 typedef struct {
     const Program *program;
@@ -26,14 +23,31 @@ typedef struct {
     uint64_t block_count, run_length;
     atomic_uint_fast64_t next_block;
     atomic_bool abandoned;
+    atomic_int busy_workers; /* those with a block that does not spin */
+    atomic_int room;         /* for blocks beyond each worker's first */
+    Printer printer;
 
-    pthread_mutex_t lock; /* for the rest */
-    VEC(Printout) printouts;
-    uint64_t printed_bytes;
+    pthread_mutex_t lock; /* guards the fields below */
     bool failed;
     uint64_t failed_block;
     Error error;
 } Grid;
+
+typedef struct {
+    Block *block;
+    uint64_t number;
+} Resident;
+
+typedef struct {
+    Grid *grid;
+    int number;
+    uint64_t next, end;      /* the blocks of its run that it has not started */
+    VEC(Resident) residents; /* started and unfinished, lowest first */
+    Block *block;            /* the running one */
+    Block *spare;
+    size_t idle_rounds;
+    bool is_busy, has_failed;
+} Worker;
 
 /* The lowest block's failure is the one reported, whichever came first. */
 static void record_failure(Grid *grid, uint64_t block, const Error *error)
@@ -50,10 +64,12 @@ static void record_failure(Grid *grid, uint64_t block, const Error *error)
 /* A kernel that polls a stop word is left to stop itself, as it must on a GPU. */
 static bool may_go_on(void *context, Error *err)
 {
-    Grid *grid = context;
+    const Worker *worker = context;
+    Grid *grid = worker->grid;
     if (atomic_load(&grid->abandoned))
         return fail(err, ERROR_INTERRUPTED, "abandoned");
-    if (backend_launch_may_go_on(grid->launch, err))
+    if (printer_take(&grid->printer, worker->number, &worker->block->printed, err) &&
+        backend_launch_may_go_on(grid->launch, err))
         return true;
     if (!grid->launch->stop)
         return false;
@@ -63,79 +79,128 @@ static bool may_go_on(void *context, Error *err)
     return true;
 }
 
-static void keep_printout(Grid *grid, uint64_t first_block, Block *block)
+static void set_busy(Worker *worker, bool is_busy)
 {
-    if (!block->printed.length)
-        return;
-    pthread_mutex_lock(&grid->lock);
-    grid->printed_bytes += block->printed.length;
-    if (grid->printed_bytes <= MAX_HELD_BYTES)
-        VEC_PUSH(&grid->printouts, (Printout){first_block, block->printed});
-    else
-        text_free(&block->printed);
-    pthread_mutex_unlock(&grid->lock);
-    block->printed = (Text){0};
+    if (worker->is_busy != is_busy)
+        atomic_fetch_add(&worker->grid->busy_workers, is_busy ? 1 : -1);
+    worker->is_busy = is_busy;
 }
 
-static void run_blocks(Grid *grid, Block *block, uint64_t first)
+static bool make_spare(Worker *worker)
 {
-    uint64_t number = first;
-    block->failed = !may_go_on(grid, &block->error);
-    for (; !block->failed && number < first + grid->run_length && number < grid->block_count;
-         number++) {
-        block_move_to(block, number);
-        block_run(block);
+    Grid *grid = worker->grid;
+    if (!worker->spare)
+        worker->spare =
+            block_new(grid->program, grid->heap, grid->launch, worker->number, grid->workers);
+    if (worker->spare) {
+        worker->spare->may_go_on = may_go_on;
+        worker->spare->context = worker;
     }
-    keep_printout(grid, first, block);
-
-    bool is_consequence = block->error.kind == ERROR_INTERRUPTED && atomic_load(&grid->abandoned);
-    if (block->failed && !is_consequence)
-        record_failure(grid, number, &block->error);
+    return worker->spare;
 }
 
-static void work(void *context, int worker)
+static void note_failure(Worker *worker, uint64_t number, const Error *error)
+{
+    Grid *grid = worker->grid;
+    if (error->kind != ERROR_INTERRUPTED || !atomic_load(&grid->abandoned))
+        record_failure(grid, number, error);
+    worker->has_failed = true;
+}
+
+static bool take_run(Worker *worker)
+{
+    Grid *grid = worker->grid;
+    uint64_t first = atomic_fetch_add(&grid->next_block, grid->run_length);
+    if (first >= grid->block_count)
+        return false;
+    worker->next = first;
+    worker->end =
+        first + grid->run_length < grid->block_count ? first + grid->run_length : grid->block_count;
+    if (!worker->residents.count)
+        printer_move(&grid->printer, worker->number, first);
+    worker->block = worker->spare;
+    if (!may_go_on(worker, &worker->block->error))
+        note_failure(worker, first, &worker->block->error);
+    return !worker->has_failed;
+}
+
+static bool start_block(Worker *worker)
+{
+    if (!make_spare(worker) || (worker->next == worker->end && !take_run(worker)))
+        return false;
+    block_move_to(worker->spare, worker->next);
+    block_start(worker->spare);
+    VEC_PUSH(&worker->residents, (Resident){worker->spare, worker->next++});
+    worker->spare = NULL;
+    worker->idle_rounds = 0;
+    set_busy(worker, true);
+    return true;
+}
+
+/* Each round costs a turn of every resident, so their number is doubled. */
+static void start_more_blocks(Worker *worker)
+{
+    for (size_t wanted = worker->residents.count; wanted; wanted--) {
+        if (atomic_fetch_sub(&worker->grid->room, 1) <= 0 || !start_block(worker)) {
+            atomic_fetch_add(&worker->grid->room, 1);
+            return;
+        }
+    }
+}
+
+static void retire(Worker *worker, Resident resident)
+{
+    /* The printer repeats a failure when it is next asked. */
+    if (resident.block->printed.length)
+        printer_take(&worker->grid->printer, worker->number, &resident.block->printed, &(Error){0});
+    if (resident.block->failed)
+        note_failure(worker, resident.number, &resident.block->error);
+    if (worker->spare)
+        block_free(worker->spare);
+    worker->spare = resident.block;
+}
+
+static void run_residents(Worker *worker)
+{
+    size_t count = worker->residents.count, kept = 0;
+    bool has_spun = false, has_progressed = false;
+    VEC_FOR_EACH (resident, &worker->residents) {
+        worker->block = resident->block;
+        bool goes_on = !worker->has_failed && block_run(resident->block, 1);
+        has_spun |= resident->block->has_spun;
+        has_progressed |= resident->block->has_progressed || !goes_on;
+        if (goes_on)
+            worker->residents.items[kept++] = *resident;
+        else
+            retire(worker, *resident);
+    }
+    worker->residents.count = kept;
+    if (count > 1)
+        atomic_fetch_add(&worker->grid->room, (int)(count - (kept ? kept : 1)));
+    worker->idle_rounds = has_progressed ? 0 : worker->idle_rounds + has_spun;
+    set_busy(worker, worker->idle_rounds * count < IDLE_TURNS + IDLE_ROUNDS * count);
+}
+
+static void work(void *context, int number)
 {
     Grid *grid = context;
-    Block *block = block_new(grid->program, grid->heap, grid->launch, worker, grid->workers);
-    if (!block) {
-        Error error = {ERROR_OUT_OF_MEMORY, 0, "out of host memory for a block's threads"};
-        record_failure(grid, 0, &error);
+    Worker worker = {.grid = grid, .number = number};
+    if (!make_spare(&worker))
+        note_failure(&worker, 0,
+                     &(Error){ERROR_OUT_OF_MEMORY, 0, "out of host memory for a block's threads"});
+    printer_move(&grid->printer, number, 0); /* it may be about to take the lowest blocks */
+    while (worker.residents.count || (!worker.has_failed && start_block(&worker))) {
+        run_residents(&worker);
+        if (!worker.is_busy && !atomic_load(&grid->busy_workers))
+            start_more_blocks(&worker);
+    }
+    if (worker.has_failed)
         atomic_store(&grid->abandoned, true);
-        return;
-    }
-    block->may_go_on = may_go_on;
-    block->context = grid;
-    while (!block->failed) {
-        uint64_t first = atomic_fetch_add(&grid->next_block, grid->run_length);
-        if (first >= grid->block_count)
-            break;
-        run_blocks(grid, block, first);
-    }
-    if (block->failed)
-        atomic_store(&grid->abandoned, true);
-    block_free(block);
-}
-
-static int by_first_block(const void *a, const void *b)
-{
-    uint64_t left = ((const Printout *)a)->first_block, right = ((const Printout *)b)->first_block;
-    return (left > right) - (left < right);
-}
-
-static void print_in_order(Grid *grid)
-{
-    if (!grid->printouts.count)
-        return;
-    qsort(grid->printouts.items, grid->printouts.count, sizeof(Printout), by_first_block);
-    VEC_FOR_EACH (printout, &grid->printouts) {
-        fwrite(printout->text.chars, 1, printout->text.length, stdout);
-        text_free(&printout->text);
-    }
-    fflush(stdout);
-    if (grid->printed_bytes > MAX_HELD_BYTES)
-        fprintf(stderr, "warning: the kernel printed over %s, and the rest is left out\n",
-                text_bytes(MAX_HELD_BYTES).chars);
-    free(grid->printouts.items);
+    set_busy(&worker, false);
+    printer_move(&grid->printer, number, PRINTER_IDLE);
+    if (worker.spare)
+        block_free(worker.spare);
+    free(worker.residents.items);
 }
 
 bool grid_run(Pool *pool, int workers, const Program *program, const Heap *heap,
@@ -146,8 +211,11 @@ bool grid_run(Pool *pool, int workers, const Program *program, const Heap *heap,
     grid.run_length = grid.block_count / ((uint64_t)workers * RUNS_A_WORKER) + 1;
     if (grid.run_length > MAX_RUN)
         grid.run_length = MAX_RUN;
+    uint64_t fit = MOST_RESIDENT_THREADS / round_up(geometry_threads(&launch->geometry), WARP_SIZE);
+    atomic_init(&grid.room, fit < MOST_RESIDENT_BLOCKS ? (int)fit : MOST_RESIDENT_BLOCKS);
     double started = clock_seconds();
     pthread_mutex_init(&grid.lock, NULL);
+    printer_open(&grid.printer, launch, workers);
 
     pool_run(pool, grid.block_count < (uint64_t)workers ? (int)grid.block_count : workers, work,
              &grid);
@@ -155,8 +223,8 @@ bool grid_run(Pool *pool, int workers, const Program *program, const Heap *heap,
     if (launch->milliseconds)
         *launch->milliseconds = (clock_seconds() - started) * 1e3;
     pthread_mutex_destroy(&grid.lock);
-    print_in_order(&grid);
+    bool is_printed = printer_close(&grid.printer, err);
     if (grid.failed)
         *err = grid.error;
-    return !grid.failed;
+    return is_printed && !grid.failed;
 }

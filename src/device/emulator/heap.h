@@ -2,9 +2,10 @@
  * so one table look-up bounds any access, and none can reach other host memory. */
 #pragma once
 
-#include "backend/backend.h"
 #include "base/memory.h"
-#include "emulator/allocator.h"
+#include "device/backend.h"
+#include "device/emulator/allocator.h"
+#include "device/emulator/mappable.h"
 
 enum { OFFSET_BITS = 40 };
 #define OFFSET_MASK ((UINT64_C(1) << OFFSET_BITS) - 1)
@@ -28,6 +29,7 @@ typedef struct {
     uint64_t used, capacity;
     Allocator *allocator; /* for kernels that call malloc; NULL until there is one */
     DevPtr allocator_region;
+    Mappable mappable;
 } Heap;
 
 void heap_init(Heap *heap);
@@ -36,9 +38,12 @@ void heap_destroy(Heap *heap);
 uint64_t heap_capacity(void);
 
 bool heap_alloc(Heap *heap, uint64_t bytes, DevPtr *out, Error *err);
+bool heap_alloc_mappable(Heap *heap, uint64_t bytes, DevPtr *out, Error *err);
 /* Makes the allocator, if there is none yet. */
 bool heap_serve_malloc(Heap *heap, Error *err);
 void heap_release(Heap *heap, DevPtr address);
+/* As memset, for bytes of one region. */
+void heap_fill(char *place, uint8_t byte, uint64_t bytes);
 
 static inline Region heap_region(const Heap *heap, uint64_t address)
 {

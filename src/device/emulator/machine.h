@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "emulator/program.h"
+#include "device/emulator/program.h"
 
 #define ALL_LANES UINT32_MAX
 #define FOR_EACH_LANE(lane) for (int lane = 0; (lane) < WARP_SIZE; (lane)++)
@@ -28,21 +28,33 @@ typedef struct {
     int count;
 } Groups;
 
+/* A lane that a collective's mask names, and that waits somewhere else. */
+typedef struct {
+    const Step *at;
+    uint32_t lane;
+} Absentee;
+
 typedef struct Block Block;
 
 struct Warp {
     char *rows;
-    uint32_t active;  /* the running group */
-    uint32_t live;    /* lanes that have not exited */
-    const Step *join; /* where the earliest other ready group stands */
-    int fuel;         /* loop rounds and calls left before others get a turn */
-    bool polled;      /* has it read what another thread may change, on this fuel? */
+    uint32_t active;              /* the running group */
+    uint32_t live;                /* lanes that have not exited */
+    const Step *join;             /* where the earliest other ready group stands */
+    int fuel;                     /* loop rounds and calls left before other lanes get a turn */
+    bool polled;                  /* it has read, in this turn, what another thread may change */
+    int futile_polls;             /* how many such reads have done nothing else */
+    bool has_met, has_read_clock; /* in this turn: at a barrier, and as the guard does to poll */
     Block *block;
     int index;
     char *local; /* lane 0's; the others follow at Block.local_stride */
 
     Groups ready; /* latest first */
     Groups asleep, at_barrier, at_collective;
+
+    /* For check: the lanes that were let go from a collective that could never be complete. */
+    uint32_t stranded;
+    Absentee absentees[WARP_SIZE]; /* by stranded lane */
 };
 
 typedef struct {
@@ -55,8 +67,9 @@ typedef struct {
 struct Block {
     const Program *program;
     const Heap *heap;
-    const Geometry *geometry;
-    void *memory; /* holds the two regions below, and what the warps point to */
+    const Launch *launch;
+    const Geometry *geometry; /* that of the launch */
+    void *memory;             /* holds the two regions below, and what the warps point to */
     Region shared, params;
     uint64_t local_stride;
     uint64_t index[3];
@@ -66,9 +79,11 @@ struct Block {
     Barrier barriers[BARRIER_COUNT];
     unsigned barriers_in_use; /* a bit for each */
 
-    /* Asked now and then; the block is abandoned when it says no. */
+    /* Asked now and then. If the answer is false, the block is abandoned. */
     bool (*may_go_on)(void *context, Error *err);
     void *context;
+    struct Observer *observer;     /* of a program that was lowered for one */
+    bool has_spun, has_progressed; /* in the last block_run */
     Text printed;
     bool failed;
     Error error;
@@ -111,14 +126,26 @@ static inline char *warp_locate(const Warp *warp, uint32_t lane, uint64_t addres
     return region_locate(warp_region(warp, lane, address), address & OFFSET_MASK, bytes);
 }
 
+/* `place` is aligned to 8 bytes, and has room for a whole number of them. */
+static inline void fill_as_unset(void *place, uint64_t bytes)
+{
+    uint64_t *words = place;
+#pragma omp simd
+    for (uint64_t i = 0; i < (bytes + 7) / 8; i++)
+        words[i] = UNSET_PATTERN;
+}
+
 /* schedule.c */
 void warp_make_ready(Warp *warp, const Step *at, uint32_t lanes);
 const Step *warp_park(Warp *warp, Groups *waiting, const Step *at);
 /* Ends the launch, with a message that starts by naming the thread. */
 const Step *warp_fault(Warp *warp, const Step *step, uint32_t lane, ErrorKind kind,
                        const char *format, ...) PRINTF_LIKE(5);
-/* Runs the block whose index and presets have been set. */
-bool block_run(Block *block);
+/* Prepares the block whose index and presets have been set. */
+void block_start(Block *block);
+/* Returns true if the block has neither ended nor failed, but warps have run out of fuel in
+ * `patience` rounds. The block can then be run again. */
+bool block_run(Block *block, int patience);
 
 /* control.c */
 StepFn step_jump, step_branch, step_call, step_call_indirect, step_push_frame, step_exit;
@@ -127,7 +154,7 @@ const Step *warp_take_branch(Warp *warp, const Step *step, uint32_t taken);
 StepFn step_fence, step_clock, step_active_lanes, step_rounded;
 enum { WARP_FUEL = 256 };
 
-/* What step_branch does with that predicate. The usual cases are inline. */
+/* The work of step_branch, given the predicate's value. The usual cases are inline. */
 static inline const Step *warp_branch(Warp *warp, const Step *branch, uint32_t predicate)
 {
     uint32_t taken = (predicate ^ (uint32_t)branch->immediate) & warp->active;
@@ -165,6 +192,22 @@ typedef enum {
     REDUCE, /* `immediate` is the AtomicOp */
 } CollectiveOp;
 StepFn step_collective;
+/* The lane that a shuffle reads from, or -1 if that lies outside this lane's segment. */
+static inline int shuffle_source_lane(CollectiveOp mode, uint32_t lane, uint32_t distance,
+                                      uint32_t control)
+{
+    int self = (int)lane, operand = (int)(distance & 31), segment_bits = (int)(control >> 8 & 31);
+    int bound = (self & segment_bits) | ((int)(control & 31) & ~segment_bits);
+
+    int source = (self & segment_bits) | (operand & ~segment_bits);
+    if (mode == SHUFFLE_UP)
+        return self - operand >= bound ? self - operand : -1;
+    if (mode == SHUFFLE_DOWN)
+        source = self + operand;
+    else if (mode == SHUFFLE_BUTTERFLY)
+        source = self ^ operand;
+    return source <= bound ? source : -1;
+}
 /* Lets the lanes whose partners have all come go on; with `force`, all of them if none can. */
 void warp_release_collectives(Warp *warp, bool force);
 

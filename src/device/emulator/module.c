@@ -1,4 +1,4 @@
-#include "emulator/module.h"
+#include "device/emulator/module.h"
 
 #include "base/text.h"
 
@@ -11,20 +11,20 @@ static bool needs_memory(const PtxSymbol *variable)
     return is_device_wide && !variable->is_extern && variable->size;
 }
 
-static uint64_t address_of(const Module *module, const PtxSymbol *symbol)
+static uint64_t address_of(const DevPtr *addresses, const PtxSymbol *symbol)
 {
     if (symbol->function)
         return FUNCTION_ADDRESS_BASE + symbol->function->index;
-    return module->addresses[symbol->id];
+    return addresses[symbol->id];
 }
 
-static void initialise(const Module *module, const PtxSymbol *variable, char *bytes)
+void module_initialise(const DevPtr *addresses, const PtxSymbol *variable, char *bytes)
 {
     size_t element = ptx_type_size(variable->type);
     memset(bytes, 0, variable->size);
     for (size_t i = 0; i < variable->initial_count; i++) {
         PtxInitial initial = variable->initial[i];
-        uint64_t bits = initial.bits + (initial.symbol ? address_of(module, initial.symbol) : 0);
+        uint64_t bits = initial.bits + (initial.symbol ? address_of(addresses, initial.symbol) : 0);
         /* In an array of bytes, an address runs over the seven that follow, which are zero. */
         size_t size = initial.symbol || element > sizeof bits ? sizeof bits : element;
         if (bits && i * element + size <= variable->size)
@@ -43,7 +43,7 @@ static bool place_variables(Heap *heap, Module *module, const PtxSymbols *symbol
         if (!heap_alloc(heap, variable->size, address, err))
             return fail(err, err->kind, "out of memory for the variable %s (%s)", variable->name,
                         text_bytes(variable->size).chars);
-        initialise(module, variable, heap_locate(heap, *address, variable->size));
+        module_initialise(module->addresses, variable, heap_locate(heap, *address, variable->size));
     }
     return true;
 }
@@ -83,7 +83,7 @@ const Program *module_program(Module *module, const PtxFunction *entry, Error *e
 {
     Program **program = &module->programs[entry->index];
     if (!*program)
-        *program = program_lower(module->ptx, entry, module->addresses, err);
+        *program = program_lower(module->ptx, entry, module->addresses, NULL, err);
     return *program;
 }
 

@@ -1,9 +1,10 @@
-#include "emulator/operations.h"
+#include "device/emulator/operations.h"
 
 #include "base/text.h"
 
 #define TABLES(X, isa) \
-    X(integer, isa) X(float, isa) X(half, isa) X(convert, isa) X(predicate, isa) X(memory, isa)
+    X(integer, isa)    \
+    X(float, isa) X(half, isa) X(convert, isa) X(predicate, isa) X(memory, isa) X(bounds, isa)
 #define AS_DECLARATION(subject, isa) extern const Operation subject##_operations_##isa[];
 #define AS_ENTRY(subject, isa) subject##_operations_##isa,
 
@@ -22,6 +23,15 @@ static const Operation *const *best_tables(void)
         return avx2_tables;
 #endif
     return baseline_tables;
+}
+
+const char *operation_name(StepFn *run)
+{
+    for (const Operation *const *table = best_tables(); *table; table++)
+        for (const Operation *operation = *table; operation->name; operation++)
+            if (operation->run == run)
+                return operation->name;
+    return "";
 }
 
 const Operation *operation_named(const char *name)

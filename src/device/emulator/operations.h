@@ -2,7 +2,7 @@
  * They are defined under lanes/, which is compiled once for each instruction set. */
 #pragma once
 
-#include "emulator/program.h"
+#include "device/emulator/program.h"
 
 typedef struct {
     const char *name; /* "add_u32"; NULL ends a table */
@@ -24,3 +24,5 @@ typedef enum { FIRST_IS_SIGNED = 1, SECOND_IS_SIGNED = 2, ADDS_PARTS = 4 } Packe
 
 /* The version for this processor, or NULL if there is no such operation. */
 const Operation *operation_named(const char *name);
+/* "" for a step that is no operation. */
+const char *operation_name(StepFn *run);

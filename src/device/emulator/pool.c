@@ -1,4 +1,4 @@
-#include "emulator/pool.h"
+#include "device/emulator/pool.h"
 
 #include "base/memory.h"
 

@@ -2,7 +2,7 @@
  * simple thing for all 32 lanes of a warp. */
 #pragma once
 
-#include "emulator/heap.h"
+#include "device/emulator/heap.h"
 #include "ptx/ptx.h"
 
 typedef struct Step Step;
@@ -48,6 +48,7 @@ struct Step {
         size_t target_index; /* while lowering */
         const Step *target;
         StepFn *inner;
+        uint32_t site; /* see observer.h */
     };
 };
 
@@ -99,6 +100,14 @@ typedef struct {
     uint32_t row;
 } Preset;
 
+typedef struct {
+    uint32_t row, bytes;
+} RowSpan;
+
+/* What fills a register or memory that nothing has set: a NaN in every format of float, and a huge
+ * number as any integer. Zeros would hide the mistake. */
+#define UNSET_PATTERN UINT64_C(0x7ff77ff77ff77ff7)
+
 /* The stack that a recursive kernel gets. */
 enum { RECURSION_BYTES = 256 * 1024 };
 
@@ -112,15 +121,22 @@ typedef struct {
     VEC(Step) setup; /* run once, after the presets are filled: what no block or loop changes */
     VEC(const Step *) functions;     /* by index; NULL for those that the kernel cannot call */
     VEC(const Step *) return_points; /* by the number of the call */
+    VEC(RowSpan) unset_rows;         /* those that may be read before they are set */
+    uint64_t stack_bytes;            /* they come first in local memory; 0 without recursion */
     uint32_t row_bytes;              /* of all the rows of a warp */
     uint64_t param_bytes, local_bytes;
     uint64_t reserved_shared_bytes; /* they come first, and count against no limit */
     uint64_t dynamic_shared_start;
     bool uses_malloc;
+    /* If sites are reported, by symbol id: a register's row, or the generic address of a shared or
+     * local variable. A variable that is unused or moves with recursion has 0. */
+    uint64_t *places;
 } Program;
 
-/* `addresses` gives the module's global and constant variables, by symbol id.
- * Refuses, by name, an instruction that the emulator lacks. */
+typedef struct Observation Observation;
+
+/* `addresses` gives the module's global and constant variables, by symbol id. `observation` may be
+ * NULL. Refuses, by name, an instruction that the emulator lacks. */
 Program *program_lower(const PtxModule *module, const PtxFunction *entry, const DevPtr *addresses,
-                       Error *err);
+                       const Observation *observation, Error *err);
 void program_free(Program *program);

@@ -1,12 +1,15 @@
 /* schedule.c: which lanes run next.
  * Within a warp the earliest group runs until it reaches or passes another, so divergent lanes
  * meet again where their paths do. Warps take turns, each until it waits or runs out of fuel. */
-#include "emulator/machine.h"
+#include "device/emulator/machine.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+/* The guard's own polls come to fewer than this in a turn. */
+enum { POLLS_OF_A_SPIN = 8 };
 
 static bool is_before(const Step *a, const Step *b)
 {
@@ -82,7 +85,18 @@ static void wake_waiting_groups(Warp *warp)
     }
 }
 
-static void run_turn(Warp *warp)
+/* A loop with a barrier may be waiting for what another warp polls, so it counts as neither. */
+static void judge_turn(Warp *warp)
+{
+    bool has_spun = warp->futile_polls >= POLLS_OF_A_SPIN;
+    warp->block->has_spun |= has_spun;
+    warp->block->has_progressed |= !has_spun && !warp->has_met;
+    warp->futile_polls = 0;
+    warp->has_met = warp->has_read_clock = false;
+}
+
+/* Returns whether the warp has run out of fuel. */
+static bool run_turn(Warp *warp)
 {
     Block *block = warp->block;
     while (warp->ready.count && warp->fuel > 0 && !block->failed) {
@@ -91,8 +105,9 @@ static void run_turn(Warp *warp)
             wake_waiting_groups(warp);
     }
     if (warp->fuel > 0 || block->failed)
-        return;
+        return false;
 
+    judge_turn(warp);
     warp->fuel = WARP_FUEL;
     warp->polled = false;
     if (!block->may_go_on(block->context, &block->error)) {
@@ -100,9 +115,10 @@ static void run_turn(Warp *warp)
         block->error.line =
             warp->ready.count ? warp->ready.items[warp->ready.count - 1].at->line : 0;
     }
+    return true;
 }
 
-static void start_warps(Block *block)
+void block_start(Block *block)
 {
     const Program *program = block->program;
     uint64_t threads = geometry_threads(block->geometry);
@@ -110,6 +126,8 @@ static void start_warps(Block *block)
         Warp *warp = &block->warps[i];
         uint64_t lanes = threads - (uint64_t)i * WARP_SIZE;
         warp->live = lanes >= WARP_SIZE ? ALL_LANES : (1U << lanes) - 1;
+        warp->stranded = 0;
+        warp->futile_polls = 0;
         warp->ready.count = 1;
         warp->ready.items[0] = (Group){program->entry, warp->live};
     }
@@ -118,22 +136,22 @@ static void start_warps(Block *block)
     block->barriers_in_use = 0;
 }
 
-bool block_run(Block *block)
+bool block_run(Block *block, int patience)
 {
-    start_warps(block);
+    block->has_spun = block->has_progressed = false;
     for (;;) {
         Warp *unfinished = NULL;
-        bool ran = false;
+        bool ran = false, is_spent = false;
         for (Warp *warp = block->warps; warp < block->warps + block->warp_count; warp++) {
             ran |= warp->ready.count > 0;
-            run_turn(warp);
+            is_spent |= run_turn(warp);
             if (block->failed)
                 return false;
             if (warp->live && !unfinished)
                 unfinished = warp;
         }
         if (!unfinished)
-            return true;
+            return false;
         if (!ran) {
             Group stuck = unfinished->at_barrier.items[0];
             warp_fault(unfinished, stuck.at, first_lane(stuck.lanes), ERROR_DIVERGENCE,
@@ -141,5 +159,7 @@ bool block_run(Block *block)
             return false;
         }
         block_release_barriers(block);
+        if (is_spent && --patience == 0)
+            return true;
     }
 }

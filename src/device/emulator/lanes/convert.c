@@ -1,5 +1,5 @@
 /* convert.c: changes of type, named cvt_TO_FROM. */
-#include "emulator/lanes/lanes.h"
+#include "device/emulator/lanes/lanes.h"
 
 /* A float becomes an integer by truncating and saturating. NaN gives what a GPU gives: 0 from f32
  * to 32 bits, and otherwise the top bit alone. */

@@ -1,6 +1,6 @@
 /* float.c: f32 and f64 arithmetic. Approximate instructions get the C library's better answer.
  * A GPU has one f32 NaN, into which `settle` turns the host's; an f64 NaN keeps its payload. */
-#include "emulator/lanes/lanes.h"
+#include "device/emulator/lanes/lanes.h"
 
 #include <float.h>
 #include <tgmath.h>

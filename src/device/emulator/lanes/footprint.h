@@ -2,7 +2,7 @@
  * that a few comparisons can bound; the others are bounded in vector code, or else lane by lane. */
 #pragma once
 
-#include "emulator/lanes/lanes.h"
+#include "device/emulator/lanes/lanes.h"
 
 /* Rows of 8, 16 and 32 threads all make teams of eight lanes that behave alike. */
 enum { TEAM = 8, TEAMS = WARP_SIZE / TEAM };
@@ -83,7 +83,7 @@ ALWAYS_INLINE char *locate_first(const Warp *warp, const Step *step, u64 bytes)
 DEFINE_LOCATE_TEAMS(u32)
 DEFINE_LOCATE_TEAMS(u64)
 
-/* Whatever fails here, faults included, is left to the slower ways. */
+/* An access that fits no pattern, or that faults, is left to the slower paths below. */
 #define DEFINE_FIND_PATTERN(Word)                                                              \
     ALWAYS_INLINE Pattern find_pattern_##Word(const Warp *warp, const Step *step, Word bytes,  \
                                               char *starts[TEAMS])                             \
@@ -103,6 +103,30 @@ ALWAYS_INLINE Pattern find_pattern(const Warp *warp, const Step *step, u32 bytes
     if (step->addresses & ADDRESSES_32_BIT)
         return find_pattern_u32(warp, step, bytes, starts);
     return find_pattern_u64(warp, step, bytes, starts);
+}
+
+/* The pattern of a whole warp's access, if every lane passes `test`, a step of within_u64. */
+ALWAYS_INLINE Pattern find_tested_pattern(const Warp *warp, const Step *test, const Step *access,
+                                          u32 bytes, char *starts[TEAMS])
+{
+    if (warp->active != ALL_LANES)
+        return PATTERN_NONE;
+    const u64 *const inputs[] = INPUT_ROWS(warp, test);
+    u64 first = *inputs[1], last = *inputs[2], distances = 0;
+    if (is_one_run(inputs[0], (unsigned)__builtin_ctz(bytes))) {
+        u64 address = step_address(access, inputs[0][0]);
+        char *start = heap_locate(warp->block->heap, address, (u64)WARP_SIZE * bytes);
+        FOR_EACH_TEAM (team)
+            starts[team] = (char *)((uintptr_t)start + team * TEAM * bytes);
+        distances = (inputs[0][0] - first) | (last - inputs[0][WARP_SIZE - 1]);
+        if (start && !(distances & *inputs[3]) && address % bytes == 0)
+            return PATTERN_TEAM_RUNS;
+    }
+    Pattern pattern = find_pattern_u64(warp, access, bytes, starts);
+    last -= pattern == PATTERN_TEAM_RUNS ? (TEAM - 1) * bytes : 0;
+    FOR_EACH_TEAM (team)
+        distances |= (inputs[0][team * TEAM] - first) | (last - inputs[0][team * TEAM]);
+    return distances & *inputs[3] ? PATTERN_NONE : pattern;
 }
 
 /* Idle lanes are given the start of the region. */

@@ -1,7 +1,7 @@
 /* half.c: f16 and bf16. Their arithmetic is done in f32, and then narrowed. Where that would round
  * twice, the first rounding is "to odd": an inexact result gets its last bit set, which tells the
  * second that it is not a tie. */
-#include "emulator/lanes/lanes.h"
+#include "device/emulator/lanes/lanes.h"
 
 #include <tgmath.h>
 

@@ -1,5 +1,5 @@
 /* integer.c: integer and bitwise operations, on 32 and 64 bits. */
-#include "emulator/lanes/lanes.h"
+#include "device/emulator/lanes/lanes.h"
 
 __extension__ typedef unsigned __int128 u128;
 __extension__ typedef __int128 s128;

@@ -3,8 +3,8 @@
  * expression must be defined for any input. */
 #pragma once
 
-#include "emulator/machine.h"
-#include "emulator/operations.h"
+#include "device/emulator/machine.h"
+#include "device/emulator/operations.h"
 
 #include <string.h>
 #ifdef __AVX2__
@@ -49,8 +49,8 @@ ALWAYS_INLINE bool must_blend(const Warp *warp, const Step *step)
     return step->spares_idle_lanes && warp->active != ALL_LANES;
 }
 
-/* A bit for each lane, from masks that are all ones or all zeros. No compiler finds the instruction
- * that does this. */
+/* A bit for each lane, from masks that are all ones or all zeros. Intrinsics are used because
+ * compilers do not turn the plain loop into movemask. */
 #ifdef __AVX2__
 #define DEFINE_MASK_BITS(Word, Vector, top_bits)                                         \
     ALWAYS_INLINE u32 bits_of_masks_##Word(const Word masks[WARP_SIZE])                  \
@@ -90,6 +90,22 @@ ALWAYS_INLINE bool is_zero(Bits bits)
 #else
     return !(bits[0] | bits[1]);
 #endif
+}
+
+/* Whether each lane's address is 2 to the power of `stride_shift` past that of the lane before. */
+ALWAYS_INLINE bool is_one_run(const u64 addresses[WARP_SIZE], unsigned stride_shift)
+{
+    typedef u64 Vector __attribute__((vector_size(VECTOR_BYTES)));
+    enum { WIDTH = VECTOR_BYTES / sizeof(u64) };
+    static const _Alignas(32) u64 lanes[] = {0, 1, 2, 3};
+    if (addresses[WARP_SIZE - 1] - addresses[0] != (u64)(WARP_SIZE - 1) << stride_shift)
+        return false;
+    Vector expected = (*(const Vector *)lanes << stride_shift) + addresses[0], gaps = {0};
+    for (size_t lane = 0; lane < WARP_SIZE; lane += WIDTH) {
+        gaps |= *(const Vector *)(addresses + lane) ^ expected;
+        expected += (u64)WIDTH << stride_shift;
+    }
+    return is_zero((Bits)gaps);
 }
 
 #define DEFINE_BIT_CASTS(Float, Word)               \
@@ -157,6 +173,17 @@ DEFINE_BIT_CASTS(f64, u64)
         }                                                      \
     } while (0)
 #define STORE_LANES(Word, value) STORE_LANES_IN(step->out[0], Word, value)
+
+/* The bits are XORed with the step's `immediate`. */
+ALWAYS_INLINE const Step *store_predicate(Warp *warp, const Step *step, u32 bits)
+{
+    bits ^= (u32)step->immediate;
+    if (must_blend(warp, step))
+        warp_set_predicate(warp, step->out[0], warp->active, bits);
+    else
+        *(u32 *)warp_row(warp, step->out[0]) = bits;
+    return step->decides_branch ? warp_branch(warp, step + 1, bits) : step + 1;
+}
 
 #define AS_OPERATION(name, Result, Input, expression) \
     {#name, name, sizeof(Result) == sizeof(u64) ? ROW_64 : ROW_32},

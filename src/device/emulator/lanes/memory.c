@@ -1,8 +1,11 @@
 /* memory.c: loads and stores of COUNT elements a lane. A load fills out[0...], zero-extended; a
- * store takes in[1...]. */
-#include "emulator/lanes/footprint.h"
+ * store takes in[1...].
+ * A "tested" operation stands in for the bounds test of an access, which is its `inner`. If the
+ * warp has a pattern and passes, it does the access too, and so looks at the addresses only once.
+ */
+#include "device/emulator/lanes/footprint.h"
 
-/* Each case is a function apart, so that it saves only the registers that it needs. */
+/* Each case is a function of its own, so that it saves only the registers that it needs. */
 #define APART static __attribute__((noinline))
 
 #define DEFINE_LOAD(bits, Element, Word, COUNT)                                                  \
@@ -33,14 +36,9 @@
         }                                                                                        \
         return step + 1;                                                                         \
     }                                                                                            \
-    APART const Step *load_teams_##bits##_x##COUNT(Warp *warp, const Step *step)                 \
+    ALWAYS_INLINE const Step *read_teams_##bits##_x##COUNT(Warp *warp, const Step *step,         \
+                                                           Pattern pattern, char *starts[TEAMS]) \
     {                                                                                            \
-        char *starts[TEAMS];                                                                     \
-        Pattern pattern = find_pattern(warp, step, sizeof(Element[COUNT]), starts);              \
-        if (pattern == PATTERN_NONE)                                                             \
-            return gather_##bits##_x##COUNT(warp, step);                                         \
-        if (pattern == PATTERN_ONE_PLACE)                                                        \
-            return broadcast_##bits##_x##COUNT(warp, step);                                      \
         for (int part = 0; part < (COUNT); part++) {                                             \
             Word *values = warp_row(warp, step->out[part]);                                      \
             FOR_EACH_TEAM (team) {                                                               \
@@ -55,6 +53,25 @@
             }                                                                                    \
         }                                                                                        \
         return step + 1;                                                                         \
+    }                                                                                            \
+    static const Step *tested_load_##bits##_x##COUNT(Warp *warp, const Step *test)               \
+    {                                                                                            \
+        char *starts[TEAMS];                                                                     \
+        const Step *load = test[1].target;                                                       \
+        Pattern pattern = find_tested_pattern(warp, test, load, sizeof(Element[COUNT]), starts); \
+        if (pattern == PATTERN_NONE)                                                             \
+            return test->inner(warp, test);                                                      \
+        return read_teams_##bits##_x##COUNT(warp, load, pattern, starts);                        \
+    }                                                                                            \
+    APART const Step *load_teams_##bits##_x##COUNT(Warp *warp, const Step *step)                 \
+    {                                                                                            \
+        char *starts[TEAMS];                                                                     \
+        Pattern pattern = find_pattern(warp, step, sizeof(Element[COUNT]), starts);              \
+        if (pattern == PATTERN_NONE)                                                             \
+            return gather_##bits##_x##COUNT(warp, step);                                         \
+        if (pattern == PATTERN_ONE_PLACE)                                                        \
+            return broadcast_##bits##_x##COUNT(warp, step);                                      \
+        return read_teams_##bits##_x##COUNT(warp, step, pattern, starts);                        \
     }                                                                                            \
     static const Step *load_##bits##_x##COUNT(Warp *warp, const Step *step)                      \
     {                                                                                            \
@@ -76,11 +93,9 @@
         }                                                                                        \
         return step + 1;                                                                         \
     }                                                                                            \
-    static const Step *store_##bits##_x##COUNT(Warp *warp, const Step *step)                     \
+    ALWAYS_INLINE const Step *write_teams_##bits##_x##COUNT(Warp *warp, const Step *step,        \
+                                                            char *starts[TEAMS])                 \
     {                                                                                            \
-        char *starts[TEAMS];                                                                     \
-        if (find_pattern(warp, step, sizeof(Element[COUNT]), starts) != PATTERN_TEAM_RUNS)       \
-            return scatter_##bits##_x##COUNT(warp, step);                                        \
         for (int part = 0; part < (COUNT); part++) {                                             \
             const Word *values = warp_row(warp, step->in[1 + part]);                             \
             FOR_EACH_TEAM (team) {                                                               \
@@ -90,6 +105,23 @@
             }                                                                                    \
         }                                                                                        \
         return step + 1;                                                                         \
+    }                                                                                            \
+    static const Step *tested_store_##bits##_x##COUNT(Warp *warp, const Step *test)              \
+    {                                                                                            \
+        char *starts[TEAMS];                                                                     \
+        const Step *mark = test[1].target, *store = mark + (mark->role != ROLE_ACCESS);          \
+        if (find_tested_pattern(warp, test, store, sizeof(Element[COUNT]), starts) !=            \
+            PATTERN_TEAM_RUNS)                                                                   \
+            return test->inner(warp, test);                                                      \
+        const Step *next = write_teams_##bits##_x##COUNT(warp, store, starts);                   \
+        return mark == store || mark->run(warp, mark) == store ? next : STEP_SUSPEND;            \
+    }                                                                                            \
+    static const Step *store_##bits##_x##COUNT(Warp *warp, const Step *step)                     \
+    {                                                                                            \
+        char *starts[TEAMS];                                                                     \
+        if (find_pattern(warp, step, sizeof(Element[COUNT]), starts) != PATTERN_TEAM_RUNS)       \
+            return scatter_##bits##_x##COUNT(warp, step);                                        \
+        return write_teams_##bits##_x##COUNT(warp, step, starts);                                \
     }
 
 /* Columns: bits, element, the word of its row, elements a lane. */
@@ -104,8 +136,10 @@
 ACCESSES(DEFINE_LOAD)
 ACCESSES(DEFINE_STORE)
 
-#define AS_ACCESS(bits, Element, Word, COUNT)                                            \
-    {"load_" #bits "_x" #COUNT, load_##bits##_x##COUNT, (bits) == 64 ? ROW_64 : ROW_32}, \
+#define AS_ACCESS(bits, Element, Word, COUNT)                                               \
+    {"load_" #bits "_x" #COUNT, load_##bits##_x##COUNT, (bits) == 64 ? ROW_64 : ROW_32},    \
+        {"tested_load_" #bits "_x" #COUNT, tested_load_##bits##_x##COUNT, ROW_PREDICATE},   \
+        {"tested_store_" #bits "_x" #COUNT, tested_store_##bits##_x##COUNT, ROW_PREDICATE}, \
         {"store_" #bits "_x" #COUNT, store_##bits##_x##COUNT, ROW_NONE},
 
 OPERATION_TABLE(memory) = {ACCESSES(AS_ACCESS){0}};

@@ -1,16 +1,6 @@
 /* predicate.c: operations that make or use predicates. Each result is XORed with the step's
  * `immediate`, so that an operation serves for its negation too. */
-#include "emulator/lanes/lanes.h"
-
-ALWAYS_INLINE const Step *store_predicate(Warp *warp, const Step *step, u32 bits)
-{
-    bits ^= (u32)step->immediate;
-    if (must_blend(warp, step))
-        warp_set_predicate(warp, step->out[0], warp->active, bits);
-    else
-        *(u32 *)warp_row(warp, step->out[0]) = bits;
-    return step->decides_branch ? warp_branch(warp, step + 1, bits) : step + 1;
-}
+#include "device/emulator/lanes/lanes.h"
 
 /* Columns: name, inputs, an unsigned type as wide, condition. */
 #define OF_FLOAT(X, F, Word)              \

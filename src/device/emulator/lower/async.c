@@ -1,5 +1,5 @@
 /* async.c: cp.async and mbarrier. */
-#include "emulator/lower/lower.h"
+#include "device/emulator/lower/lower.h"
 
 typedef struct {
     Slot state, is_over;
@@ -76,7 +76,7 @@ static void lower_copy(Lowering *l)
     step->in[2] = count;
 }
 
-/* No copy is ever under way, so there is nothing to wait for. */
+/* The emulator finishes each copy at once, so the instructions that wait for one do nothing. */
 void lower_cp(Lowering *l)
 {
     take_modifier(l, "async");

@@ -1,6 +1,6 @@
 /* bits.c: the instructions that take a word apart, into bits, bytes or halves. */
-#include "emulator/lower/lower.h"
-#include "emulator/operations.h"
+#include "device/emulator/lower/lower.h"
+#include "device/emulator/operations.h"
 
 static Slot find_top_bit(Lowering *l, PtxType type)
 {

@@ -1,20 +1,23 @@
 /* call.c: calls. Arguments, and later results, travel in rows that all functions share. */
-#include "emulator/lower/lower.h"
+#include "device/emulator/lower/lower.h"
+#include "device/emulator/native/steps.h"
 #include "ptx/usage.h"
 
-/* Hands out those rows in order. */
+#include <string.h>
+
+/* Hands out, in order, the rows in which a call's arguments or results travel. */
 typedef struct {
     size_t used[ROW_KINDS];
-} Passage;
+} RowCursor;
 
-static Slot next_row(Lowering *l, Passage *passage, const PtxSymbol *param)
+static Slot next_row(Lowering *l, RowCursor *cursor, const PtxSymbol *param)
 {
     RowKind kind = piece_bytes(param) == 4 ? ROW_32 : ROW_64;
-    if (passage->used[kind] == l->passed[kind].count) {
+    if (cursor->used[kind] == l->passed[kind].count) {
         Slot row = lower_pinned_slot(l, kind);
         VEC_PUSH(&l->passed[kind], row);
     }
-    return l->passed[kind].items[passage->used[kind]++];
+    return l->passed[kind].items[cursor->used[kind]++];
 }
 
 static bool is_passable(Lowering *l, const PtxSymbol *param)
@@ -41,18 +44,18 @@ static void write_piece(Lowering *l, const PtxSymbol *param, uint64_t offset, Sl
         store_to_frame(l, l->symbols[param->id].offset + offset, piece_bytes(param), value);
 }
 
-static void send(Lowering *l, Passage *passage, const PtxSymbol *param)
+static void send(Lowering *l, RowCursor *cursor, const PtxSymbol *param)
 {
     for (uint64_t done = 0; is_passable(l, param) && done < param->size; done += 8) {
         Slot piece = read_piece(l, param, done);
-        lower_move(l, next_row(l, passage, param), piece);
+        lower_move(l, next_row(l, cursor, param), piece);
     }
 }
 
-static void receive(Lowering *l, Passage *passage, const PtxSymbol *param)
+static void receive(Lowering *l, RowCursor *cursor, const PtxSymbol *param)
 {
     for (uint64_t done = 0; is_passable(l, param) && done < param->size; done += 8)
-        write_piece(l, param, done, next_row(l, passage, param));
+        write_piece(l, param, done, next_row(l, cursor, param));
 }
 
 static bool makes_calls(const PtxFunction *function)
@@ -81,9 +84,9 @@ void lower_prologue(Lowering *l)
     } else if (makes_calls(l->function)) {
         l->own_link = apply(l, "mov", "u32", l->link);
     }
-    Passage passage = {0};
+    RowCursor cursor = {0};
     VEC_FOR_EACH (param, &l->function->params)
-        receive(l, &passage, *param);
+        receive(l, &cursor, *param);
 }
 
 void lower_return(Lowering *l)
@@ -92,9 +95,9 @@ void lower_return(Lowering *l)
         lower_emit_as(l, ROLE_LEAVE, step_exit);
         return;
     }
-    Passage passage = {0};
+    RowCursor cursor = {0};
     VEC_FOR_EACH (param, &l->function->results)
-        send(l, &passage, *param);
+        send(l, &cursor, *param);
     Slot link = l->own_link;
     if (l->is_recursive) {
         link = load_from_frame(l, 0, 4);
@@ -176,6 +179,25 @@ static void call_library(Lowering *l, const PtxCall *call)
                     resize(l, value, piece_bytes(returned) == 4 ? ROW_32 : ROW_64, false));
 }
 
+static void call_native(Lowering *l, const PtxCall *call, StepFn *run)
+{
+    Slot inputs[STEP_INPUTS] = {0};
+    for (size_t i = 0; i < call->arguments.count; i++) {
+        const PtxSymbol *param = call->arguments.items[i].symbol;
+        if (is_passable(l, param))
+            inputs[i < STEP_INPUTS ? i : STEP_INPUTS - 1] = read_piece(l, param, 0);
+    }
+    const PtxSymbol *returned = call->results.count ? call->results.items[0].symbol : NULL;
+    bool has_result = returned && is_passable(l, returned);
+    Slot value =
+        has_result ? lower_new_slot(l, piece_bytes(returned) == 4 ? ROW_32 : ROW_64) : NO_SLOT;
+    Step *step = lower_emit(l, run);
+    memcpy(step->in, inputs, sizeof inputs);
+    step->out[0] = value;
+    if (has_result)
+        write_piece(l, returned, 0, value);
+}
+
 static void emit_call(Lowering *l, const PtxCall *call)
 {
     lower_move(l, l->link, lower_word(l, (uint32_t)l->return_points.count));
@@ -195,11 +217,15 @@ void lower_call(Lowering *l)
     take_modifier(l, "uni");
     l->operands_taken = l->instruction->operand_count;
     if (call.callee && (!call.callee->has_body || call.callee->is_entry)) {
-        call_library(l, &call);
+        StepFn *native = native_step_named(call.callee->symbol->name);
+        if (native)
+            call_native(l, &call, native);
+        else
+            call_library(l, &call);
         return;
     }
 
-    Passage arguments = {0}, results = {0};
+    RowCursor arguments = {0}, results = {0};
     for (size_t i = 0; i < call.arguments.count; i++)
         send(l, &arguments, call.arguments.items[i].symbol);
     for_saved_registers(l, save_register);

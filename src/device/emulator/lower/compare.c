@@ -1,5 +1,5 @@
 /* compare.c: comparisons and selections. Every comparison is one of a few, swapped or negated. */
-#include "emulator/lower/lower.h"
+#include "device/emulator/lower/lower.h"
 
 typedef struct {
     const char *words, *verb;

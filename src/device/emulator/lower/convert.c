@@ -1,6 +1,6 @@
 /* convert.c: mov, with its packing and unpacking, and cvt. */
-#include "emulator/lower/lower.h"
-#include "emulator/operations.h"
+#include "device/emulator/lower/lower.h"
+#include "device/emulator/operations.h"
 
 #include <stdio.h>
 
@@ -104,7 +104,7 @@ static bool is_half(PtxType type)
 static Slot float_to_integer(Lowering *l, PtxType to, PtxType from, Slot value)
 {
     const char *rounding = take_one_of(l, "rni rzi rmi rpi");
-    take_modifier(l, "sat"); /* it always does */
+    take_modifier(l, "sat"); /* the conversion saturates with or without .sat */
     if (rounding && !text_equal(rounding, "rzi"))
         value = apply(l, rounding, ptx_type_name(from), value);
     Slot whole = convert(l, working_type(to), ptx_type_name(from), value);

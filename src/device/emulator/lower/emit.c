@@ -1,6 +1,6 @@
 /* emit.c: new slots and steps. */
-#include "emulator/lower/lower.h"
-#include "emulator/operations.h"
+#include "device/emulator/lower/lower.h"
+#include "device/emulator/operations.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* float.c: floating-point arithmetic. */
-#include "emulator/lower/lower.h"
-#include "emulator/operations.h"
+#include "device/emulator/lower/lower.h"
+#include "device/emulator/operations.h"
 
 #include <fenv.h>
 
@@ -124,18 +124,64 @@ static Slot compute_halves(Lowering *l, PtxType type, Slot inputs[4])
     return lower_pack(l, low, compute_half(l, half, inputs), 16);
 }
 
+static Slot compute_any(Lowering *l, PtxType type, Slot inputs[4])
+{
+    if (type == TYPE_F32)
+        return compute_f32(l, inputs);
+    return type == TYPE_F64 ? compute_f64(l, inputs) : compute_halves(l, type, inputs);
+}
+
+/* The factors' registers may change before the sum. Where they do not, the copies are dropped. */
+static void keep_factors(Lowering *l, Slot kept[2], PtxType type, const Slot inputs[4])
+{
+    for (size_t i = 0; i < 2; i++) {
+        kept[i] = lower_new_slot(l, row_kind_of(type));
+        lower_move(l, kept[i], inputs[i]);
+    }
+}
+
+static Slot negate(Lowering *l, PtxType type, Slot value)
+{
+    if (type == TYPE_F32 || type == TYPE_F64)
+        return apply(l, "neg", ptx_type_name(type), value);
+    return apply(l, "xor", "u32", value, lower_word(l, 0x80008000));
+}
+
+/* An add or a sub as the fma that a GPU runs in its place. */
+static Slot compute_fused(Lowering *l, PtxType type, PtxFusion fusion, const Slot terms[4])
+{
+    const Slot *factors = l->factors[fusion.product];
+    Slot inputs[4] = {factors[0], factors[1], terms[fusion.addend - 1]};
+    if (fusion.negates_product)
+        inputs[1] = negate(l, type, inputs[1]);
+    if (fusion.negates_addend)
+        inputs[2] = negate(l, type, inputs[2]);
+
+    const PtxInstruction *sum = l->instruction;
+    PtxInstruction as_fma = *sum;
+    as_fma.op = OP_FMA;
+    l->instruction = &as_fma;
+    Slot value = compute_any(l, type, inputs);
+    l->instruction = sum;
+    return value;
+}
+
 void lower_float(Lowering *l)
 {
     PtxType type = l->instruction->types[0];
     Slot inputs[4] = {0};
     for (size_t i = 0; i < source_count(l->instruction->op); i++)
         inputs[i] = source(l, i + 1, type);
-    if (type == TYPE_F32)
-        result(l, compute_f32(l, inputs), type);
-    else if (type == TYPE_F64)
-        result(l, compute_f64(l, inputs), type);
+
+    size_t position = (size_t)(l->instruction - l->function->code.items);
+    PtxFusion fusion = l->fusions[position];
+    bool multiplies = l->instruction->op == OP_MUL;
+    if (fusion.is_fused && multiplies)
+        keep_factors(l, l->factors[position], type, inputs);
+    if (fusion.is_fused && !multiplies)
+        result(l, compute_fused(l, type, fusion, inputs), type);
     else
-        result(l, compute_halves(l, type, inputs), type);
+        result(l, compute_any(l, type, inputs), type);
 }
 
 bool treats_nans_alike(const PtxInstruction *instruction)

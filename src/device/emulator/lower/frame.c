@@ -2,7 +2,7 @@
  * A function that cannot recurse has one frame, at a fixed place in local memory, and keeps most
  * parameters in rows. A recursive one takes its frames from a stack. Registers have one row for
  * all calls of a function, so it also saves there those that it will need again. */
-#include "emulator/lower/lower.h"
+#include "device/emulator/lower/lower.h"
 
 enum { FRAME_ALIGN = 16, PIECE_BYTES = 8 };
 
@@ -112,7 +112,7 @@ void lay_out_frame(Lowering *l)
 {
     const PtxFunction *function = l->function;
     Program *program = l->program;
-    uint64_t end = l->is_recursive ? PIECE_BYTES : 0; /* the link comes first */
+    uint64_t end = l->is_recursive ? PIECE_BYTES : 0; /* the place to return to comes first */
     if (function->is_entry) {
         VEC_FOR_EACH (param, &function->params) {
             l->symbols[(*param)->id].is_kernel_param = true;

@@ -1,5 +1,5 @@
 /* instruction.c: hands each instruction to the code that lowers it, and deals with its guard. */
-#include "emulator/lower/lower.h"
+#include "device/emulator/lower/lower.h"
 
 /* Emits a branch for the lanes whose guard is `wanted`. The caller sets its target. */
 static void branch_on_guard(Lowering *l, const PtxInstruction *instruction, bool wanted)
@@ -53,7 +53,8 @@ static void lower_table_jump(Lowering *l)
     lower_emit_as(l, ROLE_LEAVE, step_trap);
 }
 
-/* These have no PtxOp, so that the instrumentation knows that it does not follow their accesses. */
+/* The instructions lowered here have no PtxOp on purpose: that is how the instrumentation knows
+ * that it cannot follow their accesses. */
 static void lower_other(Lowering *l)
 {
     const char *spelling = l->instruction->spelling;
@@ -61,6 +62,10 @@ static void lower_other(Lowering *l)
         lower_cp(l);
     else if (text_starts_with(spelling, "mbarrier."))
         lower_mbarrier(l);
+    else if (text_starts_with(spelling, "gridsh.within."))
+        lower_within(l);
+    else if (text_starts_with(spelling, "gridsh.mark"))
+        lower_mark(l);
     else
         lower_refuse(l);
 }
@@ -223,13 +228,20 @@ static void lower_unguarded(Lowering *l)
     }
 }
 
+static void lower_reported(Lowering *l)
+{
+    lower_report(l, false);
+    l->first_step = l->program->steps.count;
+    lower_unguarded(l);
+    lower_report(l, true);
+}
+
 /* A guarded instruction is branched around, so that no other step needs to know of guards. */
 static void lower_guarded(Lowering *l)
 {
     size_t branch = l->program->steps.count;
     branch_on_guard(l, l->instruction, false);
-    l->first_step = branch + 1;
-    lower_unguarded(l);
+    lower_reported(l);
     l->program->steps.items[branch].target_index = l->program->steps.count;
     lower_join(l);
 }
@@ -244,11 +256,12 @@ void lower_instruction(Lowering *l, const PtxInstruction *instruction)
     const PtxSymbol *label = ptx_branch_target(instruction);
     if (label) {
         ignore_details(l);
+        lower_report(l, false);
         lower_jump_to(l, l->flow.block_of[label->position], instruction);
     } else if (instruction->guard) {
         lower_guarded(l);
     } else {
-        lower_unguarded(l);
+        lower_reported(l);
     }
 
     bool is_access =

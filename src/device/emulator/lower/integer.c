@@ -1,5 +1,5 @@
 /* integer.c: arithmetic and logic on integers and predicates. */
-#include "emulator/lower/lower.h"
+#include "device/emulator/lower/lower.h"
 
 static Slot extended_source(Lowering *l, size_t index, PtxType type)
 {

@@ -1,7 +1,7 @@
 /* liveness.c: follows each read back to the writes that it can see.
  * A write that none sees is dropped. One that is read only before the next join gets a slot of its
  * own, which rows.c can then treat as short-lived. */
-#include "emulator/lower/lower.h"
+#include "device/emulator/lower/lower.h"
 
 #include <stdlib.h>
 
@@ -32,7 +32,7 @@ typedef struct {
     Lowering *lowering;
     Step *steps;
     size_t count;
-    bool *is_join;
+    bool *is_join, *starts_function;
     Lists readers, jumpers;           /* by slot, and by target */
     Visit *visits;                    /* by step: the latest slot to be wanted before it */
     uint8_t (*reaches)[STEP_OUTPUTS]; /* by step */
@@ -99,6 +99,7 @@ static void follow_reads(Liveness *v, Slot slot)
             continue;
         *visit = (Visit){slot, reach};
 
+        v->lowering->slots.items[slot].may_be_unset |= v->starts_function[lead.step];
         StepRole before = lead.step ? v->steps[lead.step - 1].role : ROLE_LEAVE;
         if (before != ROLE_JUMP && before != ROLE_LEAVE)
             want_after(v, slot, lead.step - 1, reach);
@@ -186,6 +187,9 @@ static void prune_once(Lowering *l)
 {
     Liveness v = {l, l->program->steps.items, l->program->steps.count,
                   .is_join = lower_join_marks(l)};
+    v.starts_function = memory_new(v.count + 1, sizeof *v.starts_function);
+    for (size_t i = 0; i < l->module->functions.count; i++)
+        v.starts_function[l->starts[i]] = true;
     v.readers = new_lists(l->slots.count);
     v.jumpers = new_lists(v.count + 1);
     v.visits = memory_new(v.count, sizeof *v.visits);
@@ -200,6 +204,7 @@ static void prune_once(Lowering *l)
     free(v.visits);
     free_lists(&v.jumpers);
     free_lists(&v.readers);
+    free(v.starts_function);
     free(v.is_join);
 }
 

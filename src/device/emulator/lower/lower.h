@@ -3,8 +3,9 @@
  * be translated sets `refused`, and so does any modifier or operand that nothing took. */
 #pragma once
 
-#include "emulator/machine.h"
+#include "device/emulator/machine.h"
 #include "ptx/flow.h"
+#include "ptx/fusion.h"
 
 /* The most that CUDA allows a thread. */
 enum { MAX_LOCAL_BYTES = 512 * 1024 };
@@ -19,6 +20,7 @@ typedef struct {
     bool is_uniform;   /* a constant that is the same in all lanes */
     bool is_scratch;   /* made by the lowering, not a PTX register */
     bool is_pinned;    /* shared between functions, and so always in use */
+    bool may_be_unset; /* a path from the start of its function reads it before any write */
 } SlotInfo;
 
 /* What is known of a symbol, by its id. */
@@ -38,6 +40,7 @@ typedef struct {
 typedef struct {
     const PtxModule *module;
     const DevPtr *addresses;
+    const Observation *observation;
     Program *program;
     SymbolInfo *symbols;
     VEC(SlotInfo) slots;
@@ -45,12 +48,14 @@ typedef struct {
     size_t *starts;    /* by function index: its first step */
     VEC(size_t) return_points;
     VEC(Slot) passed[ROW_KINDS]; /* the arguments or results of the call under way */
-    Slot link;                   /* the number of that call */
+    Slot link;                   /* the number of the call under way */
     Slot stack, carry;
     bool has_recursion;
 
     const PtxFunction *function;
     PtxFlow flow;
+    PtxFusion *fusions;
+    Slot (*factors)[2]; /* by instruction: what a fused mul read */
     VEC(Jump) jumps;
     bool is_recursive;
     Slot frame; /* the local address of its frame */
@@ -149,16 +154,22 @@ void lower_store(Lowering *l);
 void lower_atomic(Lowering *l);
 void lower_cvta(Lowering *l);
 void lower_isspacep(Lowering *l);
-/* Emits a step that acts on the memory to which that operand points. */
+/* Emits a step that acts on the memory to which operand number `operand` points. */
 Step *lower_emit_at(Lowering *l, StepFn *run, size_t operand);
 int take_atomic_op(Lowering *l);
 Slot load_from_frame(Lowering *l, uint64_t offset, unsigned bytes);
 void store_to_frame(Lowering *l, uint64_t offset, unsigned bytes, Slot value);
 
+/* bounds.c */
+void lower_within(Lowering *l);
+void lower_mark(Lowering *l);
+/* Has each test do the access that it leads to. Branches must have been fused. */
+void lower_fuse_tests(Lowering *l);
+
 /* frame.c */
 void survey_function(Lowering *l);
 void lay_out_frame(Lowering *l);
-/* Whether a register is saved in the frame around that call, or for NULL around any. */
+/* Whether a register is saved in the frame around `call`; if `call` is NULL, around any call. */
 bool lower_is_saved(const Lowering *l, const PtxSymbol *symbol, const PtxInstruction *call);
 /* A parameter moves in pieces: one of 4 bytes, or else as many of 8 as it needs. */
 unsigned piece_bytes(const PtxSymbol *param);
@@ -180,6 +191,15 @@ void lower_shuffle(Lowering *l);
 void lower_vote(Lowering *l);
 void lower_match(Lowering *l);
 void lower_redux(Lowering *l);
+
+/* observe.c */
+uint32_t lower_site(const Lowering *l);
+/* Whether every PTX register must hold its value, in a row of its own. */
+bool lower_keeps_registers(const Lowering *l);
+/* Emits the report that the instruction has at this point, if it has one. */
+void lower_report(Lowering *l, bool is_after);
+/* Fills the program's places for the variables that the function uses. */
+void lower_note_variables(const Lowering *l);
 
 /* instruction.c */
 void lower_instruction(Lowering *l, const PtxInstruction *instruction);

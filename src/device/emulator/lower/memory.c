@@ -1,5 +1,6 @@
 /* memory.c: loads, stores, atomics and addresses. */
-#include "emulator/lower/lower.h"
+#include "device/emulator/lower/lower.h"
+#include "device/emulator/observer.h"
 
 #include <stdio.h>
 
@@ -57,9 +58,23 @@ static Step *aim(const Lowering *l, Step *step, Place place)
     return step;
 }
 
+/* The place of the instruction's own access, which an observer may move. */
+static Place take_accessed_place(Lowering *l, size_t index)
+{
+    Place place = take_place(l, index);
+    if (!l->observation || l->instruction->space == SPACE_PARAM || l->instruction->op == OP_OTHER)
+        return place;
+    Slot address = lower_new_slot(l, ROW_64);
+    Step *step = aim(l, lower_emit(l, step_redirect), place);
+    step->role = ROLE_EFFECT;
+    step->out[0] = address;
+    step->site = lower_site(l);
+    return (Place){SPACE_GENERIC, address, 0};
+}
+
 Step *lower_emit_at(Lowering *l, StepFn *run, size_t operand)
 {
-    Place place = take_place(l, operand);
+    Place place = take_accessed_place(l, operand);
     return aim(l, lower_emit(l, run), place);
 }
 
@@ -125,7 +140,8 @@ static bool load_as_presets(Lowering *l, const PtxOperand *elements)
     return true;
 }
 
-/* The row that an access to a function's parameter stands for, if it does. */
+/* The row that holds the piece of a function's parameter which operand `index` addresses, or
+ * NO_SLOT if the operand addresses memory. */
 static Slot piece_at(Lowering *l, size_t index)
 {
     const PtxOperand *address = take_operand(l, index);
@@ -149,7 +165,7 @@ void lower_load(Lowering *l)
     const char *order = take_one_of(l, "volatile relaxed acquire");
     if (order)
         lower_emit(l, step_note_poll);
-    Place place = take_place(l, 1);
+    Place place = take_accessed_place(l, 1);
     Slot values[STEP_OUTPUTS];
     Step *step = emit_access(l, "load", place, ptx_type_size(type), count);
     for (unsigned i = 0; i < count; i++)
@@ -180,7 +196,7 @@ void lower_store(Lowering *l)
         lower_move(l, piece, values[0]);
         return;
     }
-    Place place = take_place(l, 0);
+    Place place = take_accessed_place(l, 0);
     if (place.space == SPACE_PARAM || place.space == SPACE_CONST)
         lower_refuse(l);
     Step *step = emit_access(l, "store", place, ptx_type_size(type), count);

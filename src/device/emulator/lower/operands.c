@@ -1,7 +1,5 @@
 /* operands.c: reading an instruction's modifiers and operands, and writing its results. */
-#include "emulator/lower/lower.h"
-
-#include <string.h>
+#include "device/emulator/lower/lower.h"
 
 RowKind row_kind_of(PtxType type)
 {
@@ -85,7 +83,9 @@ Slot register_slot(Lowering *l, const PtxSymbol *symbol)
         return lower_refuse(l);
     if (!info->slot) {
         info->slot = lower_new_slot(l, row_kind_of(symbol->type));
-        l->slots.items[info->slot].is_scratch = false;
+        SlotInfo *slot = &l->slots.items[info->slot];
+        slot->is_scratch = false;
+        slot->is_pinned = slot->may_be_unset = lower_keeps_registers(l);
     }
     return info->slot;
 }
@@ -130,7 +130,7 @@ static Slot read_special(Lowering *l, const char *name)
         return lower_word(l, WARP_SIZE);
     if (text_equal(name, "%nwarpid"))
         return lower_word(l, 2 * MAX_WARPS);
-    /* The environment is that of a launch that is not cooperative. */
+    /* The %envreg registers are 0, as in a launch that is not cooperative. */
     if (text_equal(name, "%reserved_smem_offset_1") || text_starts_with(name, "%envreg"))
         return lower_word(l, 0);
     if (text_is_one_of(name, "%clock %clock64 %globaltimer %globaltimer_lo")) {

@@ -1,7 +1,7 @@
 /* program.c: lowers a kernel and the functions that it calls.
  * The earliest group of lanes runs first, so the order of the steps decides where lanes meet again:
  * callees come before their callers, and a block after every block that leads to it. */
-#include "emulator/lower/lower.h"
+#include "device/emulator/lower/lower.h"
 #include "ptx/usage.h"
 
 #include <stdlib.h>
@@ -71,9 +71,12 @@ static void lower_function(Lowering *l, const PtxFunction *function)
     l->instruction = NULL;
     l->is_recursive = ptx_is_recursive(l->module, function);
     l->flow = ptx_flow(function);
+    l->fusions = ptx_fusions(l->module, function, false);
+    l->factors = memory_new(function->code.count, sizeof *l->factors);
     l->starts[function->index] = l->program->steps.count;
     survey_function(l);
     lay_out_frame(l);
+    lower_note_variables(l);
     lower_join(l);
     lower_prologue(l);
 
@@ -85,6 +88,8 @@ static void lower_function(Lowering *l, const PtxFunction *function)
     }
     aim_jumps(l, block_starts);
     free(block_starts);
+    free(l->factors);
+    free(l->fusions);
     ptx_flow_free(&l->flow);
 }
 
@@ -92,7 +97,7 @@ static void lower_functions(Lowering *l, const PtxFunctions *functions)
 {
     VEC_FOR_EACH (function, functions)
         l->has_recursion |= ptx_is_recursive(l->module, *function);
-    l->program->local_bytes = l->has_recursion ? RECURSION_BYTES : 0;
+    l->program->local_bytes = l->program->stack_bytes = l->has_recursion ? RECURSION_BYTES : 0;
     VEC_FOR_EACH (function, functions)
         if ((*function)->has_body && !l->refused)
             lower_function(l, *function);
@@ -182,7 +187,7 @@ static bool report_refusal(const Lowering *l, Error *err)
 
 static bool fits_local_memory(const Lowering *l, Error *err)
 {
-    uint64_t bytes = l->program->local_bytes - (l->has_recursion ? RECURSION_BYTES : 0);
+    uint64_t bytes = l->program->local_bytes - l->program->stack_bytes;
     return bytes <= MAX_LOCAL_BYTES ||
            fail(err, ERROR_BAD_LAUNCH, "each thread needs %s of local memory; the limit is %s",
                 text_bytes(bytes).chars, text_bytes(MAX_LOCAL_BYTES).chars);
@@ -201,10 +206,13 @@ static void free_lowering(Lowering *l)
 }
 
 Program *program_lower(const PtxModule *module, const PtxFunction *entry, const DevPtr *addresses,
-                       Error *err)
+                       const Observation *observation, Error *err)
 {
     Program *program = memory_new(1, sizeof *program);
     Lowering l = {.module = module, .addresses = addresses, .program = program};
+    l.observation = observation;
+    if (lower_keeps_registers(&l))
+        program->places = memory_new(module->symbol_count, sizeof *program->places);
     l.symbols = memory_new(module->symbol_count, sizeof *l.symbols);
     l.starts = memory_new(module->functions.count, sizeof *l.starts);
     lower_pinned_slot(&l, ROW_64); /* NO_SLOT */
@@ -216,10 +224,13 @@ Program *program_lower(const PtxModule *module, const PtxFunction *entry, const 
     lay_out_shared(&l, entry);
     lower_functions(&l, &functions);
     bool lowered = l.refused ? report_refusal(&l, err) : fits_local_memory(&l, err);
-    if (lowered) {
+    if (lowered && !lower_keeps_registers(&l)) {
         lower_propagate(&l);
         lower_prune(&l);
+    }
+    if (lowered) {
         fuse_branches(&l);
+        lower_fuse_tests(&l);
         lower_assign_rows(&l);
         link_steps(&l, &functions);
     }
@@ -239,6 +250,8 @@ void program_free(Program *program)
     free(program->steps.items);
     free(program->presets.items);
     free(program->setup.items);
+    free(program->unset_rows.items);
+    free(program->places);
     free(program->functions.items);
     free(program->return_points.items);
     free(program);

@@ -1,7 +1,7 @@
 /* propagate.c: has steps read a copied value from its source, and moves whatever follows from
  * constants alone into the setup. Addresses in shared memory, and most of what the guard adds to
  * them, are then worked out once for a launch. liveness.c drops the moves that are left over. */
-#include "emulator/lower/lower.h"
+#include "device/emulator/lower/lower.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +9,8 @@
 typedef struct {
     unsigned writes;  /* in the whole program */
     unsigned version; /* rises with each write that is passed */
-    /* It holds a copy of this version of `source`, within that stretch between two joins. */
+    /* Within `stretch`, a run of steps between two joins, the slot holds a copy of version
+     * `source_version` of `source`. */
     Slot source;
     unsigned source_version;
     size_t stretch;

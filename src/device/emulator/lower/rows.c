@@ -1,7 +1,7 @@
 /* rows.c: gives each slot its row.
  * Most PTX registers live only within a stretch of steps that one group runs without a pause. Those
  * share a few rows, which keeps a warp in the cache, and they are written without a blend. */
-#include "emulator/lower/lower.h"
+#include "device/emulator/lower/lower.h"
 
 #include <stdlib.h>
 
@@ -64,6 +64,8 @@ static uint32_t row_of(RowPool *a, Slot slot)
     } else {
         life->row = a->lowering->program->row_bytes;
         a->lowering->program->row_bytes += row_bytes[kind];
+        if (a->lowering->slots.items[slot].may_be_unset)
+            VEC_PUSH(&a->lowering->program->unset_rows, (RowSpan){life->row, row_bytes[kind]});
     }
     return life->row;
 }
@@ -118,6 +120,14 @@ static void assign_constants(RowPool *a)
     program->presets.count = kept;
 }
 
+static void note_register_rows(RowPool *a)
+{
+    const Lowering *l = a->lowering;
+    for (size_t id = 0; l->program->places && id < l->module->symbol_count; id++)
+        if (l->symbols[id].slot && l->slots.items[l->symbols[id].slot].is_pinned)
+            l->program->places[id] = row_of(a, l->symbols[id].slot);
+}
+
 void lower_assign_rows(Lowering *l)
 {
     RowPool a = {.lowering = l, .lives = memory_new(l->slots.count, sizeof(Life))};
@@ -126,6 +136,7 @@ void lower_assign_rows(Lowering *l)
     for (size_t i = 0; i < l->program->steps.count; i++)
         assign_step(&a, &l->program->steps.items[i], i);
     assign_constants(&a);
+    note_register_rows(&a);
 
     for (RowKind kind = 0; kind < ROW_KINDS; kind++)
         free(a.free_rows[kind].items);

@@ -1,5 +1,5 @@
 /* sync.c: barriers, and the operations that join the lanes of a warp. */
-#include "emulator/lower/lower.h"
+#include "device/emulator/lower/lower.h"
 
 typedef struct {
     Slot word, truth;
