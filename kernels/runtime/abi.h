@@ -4,6 +4,12 @@
 
 typedef unsigned long long RuntimeWide;
 
+#ifdef __CUDACC__
+#define RUNTIME_INLINE static __device__ __forceinline__
+#else
+#define RUNTIME_INLINE static inline
+#endif
+
 /* An origin says which region a pointer came from. Its low bits are the region's number. For a
  * local variable, the high word holds the variable's address in the local window. */
 enum {
@@ -17,7 +23,7 @@ enum {
     ORIGIN_GUESSED = 1 << 24,
 };
 
-/* An access is one word: its size, the log of its alignment, these flags, and its site. */
+/* An access is one word: its size, the log of its alignment, and these flags. */
 enum {
     ACCESS_SIZE_MASK = 0x3f,
     ACCESS_ALIGN_SHIFT = 6,
@@ -28,25 +34,64 @@ enum {
     ACCESS_VOLATILE = 1 << 12,
     ACCESS_PADDING = 1 << 13, /* some of the bytes that it reads are not used */
     ACCESS_IN_HEADER = 1 << 14,
-    ACCESS_SITE_SHIFT = 16,
+    ACCESS_ENDS_IN_PADDING = 1 << 15, /* padding fills it from its size to its alignment */
+    ACCESS_BLOCK_SCOPE = 1 << 16,     /* it is atomic only within its block */
+    ACCESS_UNCACHED = 1 << 17,        /* a plain load that goes past the multiprocessor's cache */
+    ACCESS_DISCARDED = 1 << 18,       /* what it reads tells its thread nothing of others */
+    ACCESS_TESTED = 1 << 19,          /* it decides a branch; an atomic, by equality or a wait */
+    ACCESS_WAITS = 1 << 20,           /* a loop repeats it until it reads the right value */
+    ACCESS_EXTREMUM = 1 << 21,        /* atomicMax or atomicMin */
+    ACCESS_QUIET = 1 << 22,           /* a read that cannot be part of a race */
+    ACCESS_GUESSED = 1 << 28,         /* its region was found from its address */
+    ACCESS_INDEXED = 1 << 29, /* its address may be any distance from the pointer that was loaded */
 };
 
+RUNTIME_INLINE unsigned access_uses_value(unsigned access)
+{
+    return (access & (ACCESS_READS | ACCESS_PADDING)) == ACCESS_READS;
+}
+
+/* Whether a thread can learn from this access that another has finished something. */
+RUNTIME_INLINE unsigned access_may_acquire(unsigned access)
+{
+    return (access & (ACCESS_READS | ACCESS_DISCARDED)) == ACCESS_READS &&
+           access & (ACCESS_ATOMIC | ACCESS_VOLATILE);
+}
+
 /* A context is one word: an index into the table of source lines, below a hash of the calls that
- * led there. */
+ * led there. The context of an access has the number of its site in place of the hash. */
 enum { CONTEXT_LINE_BITS = 11, CONTEXT_LINE_MASK = (1 << CONTEXT_LINE_BITS) - 1 };
 
 typedef enum { MEMORY_NONE, MEMORY_GLOBAL, MEMORY_SHARED, MEMORY_LOCAL } RuntimeMemory;
 
+/* A granule's word of shadow has fields of a fixed size, then an epoch, a line and a thread. The
+ * epoch gets the bits that are left, and counts barriers above warp syncs. */
+enum { RUNTIME_USER_BITS = 10, RUNTIME_FIXED_BITS = 15 + RUNTIME_USER_BITS };
+/* One of these bits is set once the granule has been given a value. */
+enum { RUNTIME_SET_MASK = 3 };
+
+typedef struct {
+    unsigned char epoch_bits, warp_sync_bits, line_bits, unused;
+} RuntimeLayout;
+
+enum { RUNTIME_MOST_NAMES = 15 };
+
 typedef struct {
     RuntimeWide base, size; /* a generic address; the kernel supplies those of shared memory */
-    RuntimeWide pitch, row_bytes;   /* 0 unless rows are padded */
-    RuntimeWide written;            /* a byte for each element, while some are unwritten */
-    RuntimeWide granules, elements; /* check's shadow; of shared memory, one for each block */
+    RuntimeWide pitch, row_bytes; /* 0 unless rows are padded */
+    RuntimeWide written;          /* a byte for each element, while some are unwritten */
+    /* check's shadow: 8 bytes for each granule and 4 for each element. Shared memory has them for
+     * each block. */
+    RuntimeWide granules, marks;
+    RuntimeWide suspects; /* a bit for each granule that has seen a conflict */
+    RuntimeWide names; /* 4 bytes for each granule, where several extern arrays are this memory */
+    RuntimeLayout layout;
+    unsigned name; /* which of those arrays this region is, from 1; or 0 */
     unsigned memory;
     unsigned element_shift, granule_shift; /* logs of their sizes */
-    unsigned canonical;                    /* of the regions that are this same memory */
-    unsigned is_traced;
-    unsigned unused;
+    unsigned canonical;                    /* one region, chosen among aliases of this memory */
+    unsigned is_traced, is_variable, is_constant;
+    unsigned is_simple; /* a sound access needs nothing but its word of shadow */
 } RuntimeRegion;
 
 /* The inline test of an access through a kernel's pointer parameter. A size of 0 sends every access
@@ -63,19 +108,28 @@ typedef struct {
 /* Columns: id, the name that Lua sees. */
 #define RUNTIME_FINDINGS(X)             \
     X(OUT_OF_BOUNDS, "out-of-bounds")   \
+    X(BAD_INDEX, "out-of-bounds")       \
     X(MISALIGNED, "misaligned")         \
     X(ASSERT, "assert")                 \
     X(TRAP, "trap")                     \
+    X(GRID_SYNC, "grid-sync")           \
     X(STACK_OVERFLOW, "stack-overflow") \
     X(STOPPED, "stopped")               \
     X(GAVE_UP, "gave-up")               \
     X(UNINITIALIZED, "uninitialized")   \
+    X(UNSET_VALUE, "unset-value")       \
     X(RACE, "race")                     \
+    X(SHARED_ALIAS, "shared-alias")     \
     X(DIVERGENCE, "barrier-divergence") \
-    X(RIVAL, "rival")                   \
-    X(TRUSTED_FENCE, "trusted-fence")   \
-    X(OUT_OF_TIME, "out-of-time")       \
+    X(BAD_MEETING, "bad-meeting")       \
+    X(MISSED_LANES, "missed-lanes")     \
+    X(OTHER_SIDE, "other-side")         \
+    X(LOST_ORIGIN, "lost-origin")       \
+    X(LOST_LOCAL, "lost-local")         \
+    X(NEW_SUSPECT, "new-suspect")       \
+    X(NEEDS_JOURNAL, "needs-journal")   \
     X(NEEDS_SHADOW, "needs-shadow")     \
+    X(NEEDS_MARKS, "needs-marks")       \
     X(TRACE, "trace")                   \
     X(TRAFFIC, "traffic")
 
@@ -85,6 +139,24 @@ typedef enum { FINDING_NONE, RUNTIME_FINDINGS(AS_RUNTIME_FINDING) } RuntimeFindi
 /* Findings are grouped by a key, of these fields from the top: kind (8 bits), line (12), variant
  * (20) and region (24). */
 enum { KEY_KIND_SHIFT = 56, KEY_LINE_SHIFT = 44, KEY_VARIANT_SHIFT = 24 };
+enum { KEY_VARIANT_MASK = (1 << (KEY_LINE_SHIFT - KEY_VARIANT_SHIFT)) - 1 };
+/* The variant of a bad index has the place of its subscript, above a bit each for reads and writes.
+ */
+enum { SUBSCRIPT_SHIFT = 2 };
+
+/* The variants of a bad meeting. Its offset is the mask, or the barrier's count of threads. Its
+ * detail is a lane, below the source line at which that lane waits.
+ * Columns: id, the name that Lua sees. */
+#define MEETING_FAULTS(X)                 \
+    X(OUTSIDE_MASK, "outside-mask")       \
+    X(LANE_AT_BARRIER, "lane-at-barrier") \
+    X(LANE_ELSEWHERE, "lane-elsewhere")   \
+    X(OTHER_MASK, "other-mask")           \
+    X(BARRIER_COUNT, "barrier-count")
+
+#define AS_MEETING_FAULT(id, name) MEETING_##id,
+typedef enum { MEETING_FAULTS(AS_MEETING_FAULT) } MeetingFault;
+enum { MEETING_LINE_SHIFT = 5 };
 
 /* A signed value is kept in an unsigned word, so that its maximum can start from zero: as
  * value ^ RUNTIME_BIAS for the highest, and the complement of that for the lowest. */
@@ -98,16 +170,26 @@ typedef struct {
     RuntimeWide key;
     RuntimeWide count;
     RuntimeRange offsets;
-    RuntimeRange threads[3]; /* of a trace: the index within the whole grid, by axis */
+    RuntimeRange threads[3]; /* of a trace: the index within the grid. Of a bad index: its values */
 
     /* The example, from the lowest thread. Threads are numbered through the grid, with each block
      * padded to whole warps. */
     RuntimeWide best_rank, rank; /* the complement of a thread's number */
     long long offset;            /* in bytes; or an address, outside any region */
-    unsigned access, detail;
+    RuntimeWide detail;
+    unsigned access;
     unsigned lock;
     unsigned slot; /* its place in the table, which the host fills in */
+    unsigned unused;
 } RuntimeFinding;
+
+/* The detail of one side of a race: its line, and when it happened, as RuntimeWatch wants it. */
+enum { DETAIL_LEVELS_SHIFT = 16, DETAIL_EPOCH_SHIFT = 32 };
+
+RUNTIME_INLINE RuntimeWide race_detail(unsigned epoch, unsigned levels, unsigned line)
+{
+    return (RuntimeWide)epoch << DETAIL_EPOCH_SHIFT | levels << DETAIL_LEVELS_SHIFT | line;
+}
 
 enum { RUNTIME_FINDING_SLOTS = 1024, RUNTIME_TRACE_SLOTS = 64, RUNTIME_WATCHES = 16 };
 
@@ -120,50 +202,67 @@ typedef struct {
 /* The blocks that are traced: along each axis, the first three and the last. */
 enum { RUNTIME_SAMPLED_BLOCKS = 4 };
 
-/* A write that is in a race, whose other side is wanted. */
+/* One side of a race, whose other side is wanted. */
 typedef struct {
     long long offset;
-    RuntimeWide thread;
-    unsigned region, size, time;
-    unsigned barrier_time, sync_time; /* noted when the write happens */
-    unsigned unused;
+    unsigned thread, region, size, access;
+    unsigned epoch, levels; /* as in a granule */
 } RuntimeWatch;
 
-/* When a byte, or a few, was last written and read. */
 typedef struct {
-    RuntimeWide write, reads;
-} RuntimeGranule;
-
-typedef struct {
-    unsigned atomic_writer; /* 1 + a thread */
-    unsigned marks;
-} RuntimeElement;
-
-/* Fences order accesses within a block, or over the device. */
-enum { SCOPE_BLOCK, SCOPE_DEVICE, RUNTIME_SCOPES };
-
-/* Times are Lamport clocks, which move on at each barrier, __syncwarp and fence. */
-typedef struct {
-    unsigned time;
-    unsigned barrier_time, sync_time, whole_warp_time; /* of the latest of each */
-    unsigned barriers;
-    unsigned fence_time[RUNTIME_SCOPES], released[RUNTIME_SCOPES];
+    unsigned barriers,
+        warp_syncs;      /* of the whole block; of the whole warp since the last barrier */
+    unsigned last_event; /* 1 + its number */
 } RuntimeThread;
 
-/* Pairs alternate from barrier to barrier, since no thread gets two ahead of another. */
+/* Barriers use the two slots of each pair in turn, since no thread gets two barriers ahead. */
 typedef struct {
     RuntimeWide highest_site[2], lowest_site[2];
-    unsigned latest_time[2];
-    unsigned has_fenced[RUNTIME_SCOPES], released[RUNTIME_SCOPES];
-    unsigned has_acquired, unused;
+    unsigned has_events, unused;
 } RuntimeBlock;
 
-#define RUNTIME_MAX_CHECKED_THREADS ((1ULL << 31) - 2)
+typedef enum {
+    EVENT_ACCESS,  /* an atomic or volatile one, which may be to a flag */
+    EVENT_SUSPECT, /* any access to a granule that has seen a conflict */
+    EVENT_FENCE,   /* `offset` has the FENCE_ flags */
+    /* At a barrier for part of a block. `offset` is the mask of a __syncwarp, or MEETING_OF_WARPS
+     * and the barrier's name, and then `region` is its count of threads. */
+    EVENT_ARRIVE,
+    EVENT_LEAVE,
+} RuntimeEventKind;
+
+enum { FENCE_RELEASES = 1, FENCE_ACQUIRES = 2, FENCE_WITHIN_BLOCK = 4 };
+#define MEETING_OF_WARPS (1ULL << 32)
+
+/* What an atomic or volatile access did to its word. An event's `value` has at most 32 bits. */
+typedef enum {
+    EFFECT_UNKNOWN,
+    EFFECT_TAKES_LOCK, /* it found 0, and left something else */
+    EFFECT_LOOKS,      /* it found `value`, and could not have changed any */
+    EFFECT_STORES,     /* it left `value`, whatever was there */
+} RuntimeEffect;
+
+/* An access outside every region has the region ORIGIN_TRUSTED in shared memory, and otherwise
+ * ORIGIN_UNKNOWN. */
+typedef struct {
+    long long offset;
+    unsigned kind, thread, region, access, line;
+    unsigned barriers, warp_syncs;
+    unsigned ended; /* of an access that may acquire: the journal's length once it was done */
+    unsigned effect, value;
+} RuntimeEvent;
+
+/* The events follow it. */
+typedef struct {
+    unsigned count; /* above the capacity once an event has been lost */
+    unsigned unused;
+} RuntimeJournal;
 
 /* What check learns of one array's elements. Offsets count elements, without padding. */
 typedef struct {
-    RuntimeWide untouched, unwritten;
-    RuntimeRange unwritten_offsets;
+    RuntimeWide untouched, unwritten, written_by_several;
+    RuntimeWide non_finite; /* of the elements that were written */
+    RuntimeRange unwritten_offsets, non_finite_offsets;
 } RuntimeCoverage;
 
 /* What a profile counts of one line's accesses to one region. A request is one warp's. It takes
@@ -192,16 +291,20 @@ typedef struct {
     unsigned allows_unknown; /* the kernel has memory of its own, from malloc */
     unsigned stack_reach;    /* how far from the kernel's frame its callees' can lie */
 
-    unsigned has_fences;
-    unsigned is_inquiry; /* the run gathers evidence, and leaves the shadow alone */
+    unsigned gathers_evidence; /* traces and watches are on, and the shadow is left alone */
     unsigned watch_count;
-    unsigned
-        reserved_shared; /* bytes at the start of shared memory that are the toolkit's to use */
+    unsigned reserved_shared; /* bytes at the start of shared memory that are the toolkit's */
     unsigned stopped;
-    RuntimeWide threads, blocks,
-        lanes_known; /* by place in the wave; 0 where nothing synchronises */
+    unsigned most_barriers, most_warp_syncs; /* at these counts, some epoch wraps around */
+    unsigned journal_capacity;
+    RuntimeWide journal;
+    RuntimeWide threads, blocks; /* by place in the wave; 0 where nothing needs them */
+    RuntimeWide first_place;     /* that of the wave's first block */
     RuntimeWide watches, traces, samples;
     RuntimeWide traffic, visits;
+    /* The marks of unset values, by place in the wave. The local bytes are 0 or a power of two. */
+    RuntimeWide value_marks, shared_mark_bytes;
+    unsigned param_mark_bytes, local_mark_bytes;
 
     RuntimeWide next_poll;
 } RuntimeState;

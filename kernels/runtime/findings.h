@@ -1,71 +1,48 @@
-/* findings.cuh: who the running thread is, and the table in which it leaves what it finds. */
+/* findings.h: who the running thread is, and the table in which it leaves what it finds. */
 #pragma once
 
-#include "gridsh_elements.cuh"
-#include "runtime/abi.h"
+enum { WARP = 32 };
 
-#define HELPER static __device__ __forceinline__
-/* Instrumented code calls these by name. */
-#define ENTRY_POINT extern "C" __device__ __noinline__ __attribute__((used))
-
-extern "C" {
-__device__ RuntimeState gridsh_state;
+HELPER void widen(RuntimeRange *range, i64 value)
+{
+    raise_to(range->highest, value ^ RUNTIME_BIAS);
+    raise_to(range->lowest, ~(value ^ RUNTIME_BIAS));
 }
 
-constexpr u32 WARP = 32;
-
-/* Reads past this multiprocessor's cache. */
-template <typename T>
-HELPER T fresh(const T &value)
+HELPER u32 smaller(u32 a, u32 b)
 {
-    return *(const volatile T *)&value;
+    return a < b ? a : b;
 }
 
-/* Most callers have nothing to add, and a read costs less than an atomic. */
-template <typename T>
-HELPER void raise_to(T &highest, T value)
+HELPER u32 padded_block_size(void)
 {
-    if (fresh(highest) < value)
-        atomicMax(&highest, value);
-}
-
-HELPER void widen(RuntimeRange &range, i64 value)
-{
-    raise_to<u64>(range.highest, value ^ RUNTIME_BIAS);
-    raise_to<u64>(range.lowest, ~(value ^ RUNTIME_BIAS));
-}
-
-HELPER u32 thread_in_block()
-{
-    return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
-}
-
-HELPER u32 padded_block_size()
-{
-    return (blockDim.x * blockDim.y * blockDim.z + WARP - 1) / WARP * WARP;
+    return (block_extent(0) * block_extent(1) * block_extent(2) + WARP - 1) / WARP * WARP;
 }
 
 HELPER u32 block_index(int axis)
 {
-    return gridsh_state.wave.first_block[axis] + (axis == 0   ? blockIdx.x
-                                                  : axis == 1 ? blockIdx.y
-                                                              : blockIdx.z);
+    return STATE.wave.first_block[axis] + wave_index(axis);
 }
 
-HELPER u64 block_number()
+HELPER u64 block_number(void)
 {
-    const u32 *grid = gridsh_state.wave.grid;
+    const u32 *grid = STATE.wave.grid;
     return ((u64)block_index(2) * grid[1] + block_index(1)) * grid[0] + block_index(0);
 }
 
-HELPER u64 thread_number()
+HELPER u64 thread_number(void)
 {
     return block_number() * padded_block_size() + thread_in_block();
 }
 
-HELPER u64 finding_key(RuntimeFindingKind kind, u32 context, u32 region = 0, u32 variant = 0)
+HELPER u32 line_of(u32 context)
 {
-    return (u64)kind << KEY_KIND_SHIFT | (u64)(context & CONTEXT_LINE_MASK) << KEY_LINE_SHIFT |
+    return context & CONTEXT_LINE_MASK;
+}
+
+HELPER u64 finding_key(u32 kind, u32 context, u32 region, u32 variant)
+{
+    return (u64)kind << KEY_KIND_SHIFT | (u64)line_of(context) << KEY_LINE_SHIFT |
            (u64)variant << KEY_VARIANT_SHIFT | region;
 }
 
@@ -74,86 +51,99 @@ HELPER u32 hash_of(u64 key)
     return key * 0x9e3779b97f4a7c15 >> 40;
 }
 
-static __device__ __noinline__ RuntimeFinding *gridsh_probe_for(RuntimeFinding *table, u32 slots,
-                                                                u64 key)
+SLOW_PATH RuntimeFinding *gridsh_probe_for(RuntimeFinding *table, u32 slots, u64 key)
 {
-#pragma unroll 1
-    for (u32 probe = 0; probe < slots; probe++) {
+    NOT_UNROLLED for (u32 probe = 0; probe < slots; probe++)
+    {
         RuntimeFinding *entry = &table[(hash_of(key) + probe) & (slots - 1)];
         u64 held = fresh(entry->key);
         if (!held) {
-            held = atomicCAS(&entry->key, 0, key);
+            held = swap_if(entry->key, 0, key);
             if (!held)
-                ((volatile RuntimeMailbox *)gridsh_state.mailbox)->has_findings = 1;
+                set_fresh(POINTER(RuntimeMailbox, STATE.mailbox)->has_findings, 1);
         }
         if (!held || held == key)
             return entry;
     }
-    return nullptr;
+    return 0;
 }
 
 /* The entry for a key, made if it is new; null if the table is full. */
 HELPER RuntimeFinding *entry_for(RuntimeFinding *table, u32 slots, u64 key)
 {
     RuntimeFinding *likely = &table[hash_of(key) & (slots - 1)];
-    return likely->key == key ? likely : gridsh_probe_for(table, slots, key);
+    return cached(likely->key) == key ? likely : gridsh_probe_for(table, slots, key);
 }
 
 HELPER RuntimeFinding *finding_for(u64 key)
 {
-    return entry_for((RuntimeFinding *)gridsh_state.findings, RUNTIME_FINDING_SLOTS, key);
+    return entry_for(POINTER(RuntimeFinding, STATE.findings), RUNTIME_FINDING_SLOTS, key);
+}
+
+/* Tells the host that something has happened at least once. */
+HELPER void note(RuntimeFindingKind kind)
+{
+    finding_for(finding_key(kind, 0, 0, 0));
 }
 
 HELPER void count_finding(u64 key, int change)
 {
-    if (RuntimeFinding *finding = finding_for(key))
-        atomicAdd(&finding->count, (i64)change);
+    RuntimeFinding *finding = finding_for(key);
+    if (finding)
+        add_to(finding->count, (i64)change);
 }
 
-struct Example {
+typedef struct {
     u64 thread;
     i64 offset;
-    u32 access, detail;
-};
+    u32 access;
+    u64 detail;
+} Example;
+
+HELPER bool is_better(const RuntimeFinding *kept, Example example, bool by_offset)
+{
+    u64 rank = ~example.thread;
+    return fresh(kept->best_rank) <= rank &&
+           (fresh(kept->rank) != rank || (by_offset && example.offset < fresh(kept->offset)));
+}
+
+HELPER void keep_if_better(RuntimeFinding *kept, Example example, bool by_offset)
+{
+    while (is_better(kept, example, by_offset)) {
+        if (swap_if(kept->lock, 0, 1) != 0)
+            continue;
+        fence();
+        if (is_better(kept, example, by_offset)) {
+            set_fresh(kept->offset, example.offset);
+            set_fresh(kept->access, example.access);
+            set_fresh(kept->detail, example.detail);
+            fence();
+            set_fresh(kept->rank, ~example.thread);
+        }
+        fence();
+        swap_if(kept->lock, 1, 0);
+    }
+}
 
 /* Keeps the lowest thread's example. Of that thread's several it keeps the first, or with
  * `by_offset` the one at the lowest offset, for examples that other threads may offer. */
 HELPER void offer_example(RuntimeFinding *finding, Example example, bool by_offset)
 {
-    volatile RuntimeFinding *kept = finding;
-    u64 rank = ~example.thread;
-    auto is_better = [&] {
-        return kept->best_rank <= rank &&
-               (kept->rank != rank || (by_offset && example.offset < kept->offset));
-    };
-    if (!finding || !is_better())
+    if (!finding || !is_better(finding, example, by_offset))
         return;
-    atomicMax(&finding->best_rank, rank);
-    while (is_better()) {
-        if (atomicCAS(&finding->lock, 0, 1) != 0)
-            continue;
-        __threadfence();
-        if (is_better()) {
-            kept->offset = example.offset;
-            kept->access = example.access;
-            kept->detail = example.detail;
-            __threadfence();
-            kept->rank = rank;
-        }
-        __threadfence();
-        atomicExch(&finding->lock, 0);
-    }
+    raise_to(finding->best_rank, ~example.thread);
+    LANE_BY_LANE keep_if_better(finding, example, by_offset);
 }
 
 /* Counts something that the running thread did. */
-static __device__ __noinline__ void gridsh_report(u64 key, i64 offset, u32 access, u32 detail,
-                                                  u32 count)
+SLOW_PATH void gridsh_report(u64 key, i64 offset, u32 access, u64 detail, u32 count)
 {
     RuntimeFinding *finding = finding_for(key);
     if (!finding)
         return;
     if (count)
-        atomicAdd(&finding->count, count);
-    widen(finding->offsets, offset);
-    offer_example(finding, {thread_number(), offset, access, detail}, false);
+        add_to(finding->count, count);
+    widen(&finding->offsets, offset);
+    Example example = {thread_number(), offset, access, detail};
+    offer_example(finding, example, false);
 }

@@ -1,6 +1,8 @@
 /* profile: the runtime of k:profile. The lanes that make an access together work out what it costs
  * the memory system, and the first of them adds that to the counters. */
-#include "runtime/halt.cuh"
+#include "runtime/platform.cuh"
+
+#include "runtime/unshadowed.cuh"
 
 constexpr u32 SECTOR_BYTES = 32, BANK_BYTES = 4, BANKS = 32;
 
@@ -14,10 +16,10 @@ HELPER bool is_first_of(u32 lanes)
     return !(lanes & lanes_below());
 }
 
-/* Those of `lanes` whose value is this lane's. */
+/* The members of `lanes` that have the same value as this lane. */
 HELPER u32 lanes_alike(u32 lanes, u64 value)
 {
-#if __CUDA_ARCH__ >= 700
+#if __CUDA_ARCH__ >= 700 && !defined(GRIDSH_LOCKSTEP)
     return __match_any_sync(lanes, value);
 #else
     u32 alike = 0;
@@ -73,12 +75,12 @@ HELPER Cost shared_turns(u32 lanes, u64 address, u32 width)
 HELPER void count_traffic(u32 number, u64 address, u32 access, u32 context)
 {
     u32 lanes = lanes_alike(__activemask(), (u64)access << 32 | number);
-    u32 width = 1u << (access >> ACCESS_ALIGN_SHIFT & ACCESS_ALIGN_MASK);
+    u32 width = 1u << alignment_shift(access);
     u32 needed = __popc(distinct_lanes(lanes, address)) * width;
     Cost cost = {0, 0};
-    if (region_numbered(number).memory == MEMORY_SHARED)
+    if (region_numbered(number)->memory == MEMORY_SHARED)
         cost = shared_turns(lanes, address, width);
-    else if (region_numbered(number).memory == MEMORY_GLOBAL)
+    else if (region_numbered(number)->memory == MEMORY_GLOBAL)
         cost = {(u32)__popc(distinct_lanes(lanes, address / SECTOR_BYTES)),
                 (needed + SECTOR_BYTES - 1) / SECTOR_BYTES};
 
@@ -93,7 +95,7 @@ HELPER void count_traffic(u32 number, u64 address, u32 access, u32 context)
     if (!entry->access)
         entry->access = access;
     if (second && cost.taken > cost.fewest)
-        widen(entry->offsets, distance);
+        widen(&entry->offsets, distance);
 
     u32 slot = entry - (RuntimeFinding *)gridsh_state.findings;
     RuntimeTraffic &traffic =
@@ -108,7 +110,7 @@ HELPER void count_traffic(u32 number, u64 address, u32 access, u32 context)
 ENTRY_POINT u32 gridsh_access(u32 number, i64 offset, u64 address, u32 access, u32 context)
 {
     count_traffic(number, address, access, context);
-    bool inside = is_inside(region_numbered(number), offset, size_of(access));
+    bool inside = is_inside(region_numbered(number), offset, access);
     return is_sound(inside, number, offset, address, access, context);
 }
 
