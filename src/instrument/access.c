@@ -16,15 +16,6 @@
 static const unsigned most_faults[MODE_COUNT] = {
     [MODE_GUARD] = 1U << 16, [MODE_CHECK] = 1U << 20, [MODE_PROFILE] = 1U << 16};
 
-typedef struct {
-    const PtxOperand *address;
-    PtxSpace space;
-    unsigned size;      /* the bytes that matter */
-    unsigned alignment; /* the whole width of the instruction */
-    unsigned flags;
-    Origin origin;
-} Access;
-
 const PtxOperand *access_address(const PtxInstruction *instruction)
 {
     PtxOp op = instruction->op;
@@ -38,17 +29,34 @@ const PtxOperand *access_address(const PtxInstruction *instruction)
     return is_ordinary && address->kind == OPERAND_ADDRESS ? address : NULL;
 }
 
+bool access_may_write(const PtxInstruction *instruction)
+{
+    return access_address(instruction) && instruction->op != OP_LD && instruction->op != OP_LDU;
+}
+
 static unsigned flags_of(const PtxInstruction *instruction)
 {
+    unsigned scope = ptx_has_modifier(instruction, "cta") ? ACCESS_BLOCK_SCOPE : 0;
     if (instruction->op == OP_ATOM || instruction->op == OP_RED)
-        return ACCESS_READS | ACCESS_WRITES | ACCESS_ATOMIC;
+        return ACCESS_READS | ACCESS_WRITES | ACCESS_ATOMIC | scope;
     unsigned flags = instruction->op == OP_ST ? ACCESS_WRITES : ACCESS_READS;
     if (ptx_has_modifier(instruction, "relaxed") || ptx_has_modifier(instruction, "acquire") ||
         ptx_has_modifier(instruction, "release"))
-        flags |= ACCESS_ATOMIC;
+        flags |= ACCESS_ATOMIC | scope;
     if (ptx_has_modifier(instruction, "volatile"))
         flags |= ACCESS_VOLATILE;
     return instruction->has_unused_bytes ? flags | ACCESS_PADDING : flags;
+}
+
+/* What only check wants to know of the current access. */
+static unsigned flags_for_check(Rewriter *r, unsigned flags)
+{
+    const PtxInstruction *instruction = r->instruction;
+    bool is_uncached = ptx_has_modifier(instruction, "cg") || ptx_has_modifier(instruction, "cv");
+    bool is_quiet = r->is_quiet[instruction - r->function->code.items];
+    bool is_indexed = instruction->line && origin_is_indexed(r, access_address(instruction));
+    return uses_flags(r, flags) | (is_indexed ? ACCESS_INDEXED : 0) |
+           (is_uncached ? ACCESS_UNCACHED : 0) | (is_quiet ? ACCESS_QUIET | ACCESS_DISCARDED : 0);
 }
 
 unsigned access_width(const PtxInstruction *instruction)
@@ -73,13 +81,13 @@ static Access describe(Rewriter *r, const PtxInstruction *instruction)
     return access;
 }
 
-static bool has_window(PtxSpace space)
+bool has_window(PtxSpace space)
 {
     return space == SPACE_SHARED || space == SPACE_LOCAL;
 }
 
-/* Whether the access can be measured against its origin where it stands. */
-static bool is_static(const Rewriter *r, const Access *access)
+/* Whether the access's region is known when compiling, and lies in the space that it addresses. */
+bool access_is_static(const Rewriter *r, const Access *access)
 {
     if (access->origin < ORIGIN_FIRST_PARAM || access->origin == ORIGIN_DYNAMIC)
         return false;
@@ -88,11 +96,13 @@ static bool is_static(const Rewriter *r, const Access *access)
     return access->space == SPACE_GENERIC || access->space == home;
 }
 
-/* Check wants to hear of every access to memory that threads share and may write, and a profile of
- * all. */
-static bool is_watched(const Rewriter *r, const VariableRegion *variable)
+/* The runtime must see every access in a profile, and in a check those to shared and global
+ * variables. It is also the one to refuse a write to constant memory. */
+static bool is_watched(const Rewriter *r, const Access *access, const VariableRegion *variable)
 {
     PtxSpace space = variable->symbol->space;
+    if (space == SPACE_CONST && access->flags & ACCESS_WRITES)
+        return true;
     bool is_common = space == SPACE_SHARED || space == SPACE_GLOBAL;
     return r->request->mode == MODE_PROFILE || (r->request->mode == MODE_CHECK && is_common);
 }
@@ -100,14 +110,14 @@ static bool is_watched(const Rewriter *r, const VariableRegion *variable)
 static bool has_inline_test(const Rewriter *r, const Access *access)
 {
     const VariableRegion *variable = origin_variable(r, access->origin);
-    return is_static(r, access) && r->request->mode != MODE_PROFILE &&
-           (!variable || !is_watched(r, variable));
+    return access_is_static(r, access) && r->request->mode != MODE_PROFILE &&
+           (!variable || !is_watched(r, access, variable));
 }
 
 static bool is_plainly_safe(const Rewriter *r, const Access *access)
 {
     const VariableRegion *variable = origin_variable(r, access->origin);
-    if (!variable || is_watched(r, variable))
+    if (!variable || is_watched(r, access, variable))
         return access->origin == ORIGIN_TRUSTED;
     const PtxSymbol *base = access->address->symbol;
     uint64_t offset = access->address->value;
@@ -117,106 +127,56 @@ static bool is_plainly_safe(const Rewriter *r, const Access *access)
            variable->symbol->align >= access->alignment;
 }
 
-/* Opens a scope, which the caller closes. */
-static void emit_address(Rewriter *r, const Access *access)
+unsigned access_word(const Rewriter *r, const Access *access)
 {
-    emit(&r->before, "{ .reg .b64 %%gridsh_start, %%gridsh_address, %%gridsh_base, %%gridsh_size, "
-                     "%%gridsh_limit, %%gridsh_offset, %%gridsh_map; .reg .b32 %%gridsh_word;");
-    const PtxSymbol *base = access->address->symbol;
-    if (base && base->kind == SYMBOL_REGISTER && base->size == 4)
-        emit(&r->before, "cvt.u64.u32 %%gridsh_start, %s;", base->name);
-    else
-        emit(&r->before, "mov.u64 %%gridsh_start, %s;", base ? base->name : "0");
-    emit(&r->before, "add.s64 %%gridsh_address, %%gridsh_start, %" PRId64 ";",
-         (int64_t)access->address->value);
+    return access->size | (unsigned)__builtin_ctz(access->alignment) << ACCESS_ALIGN_SHIFT |
+           access->flags | (r->instruction->line ? 0 : ACCESS_IN_HEADER);
 }
 
-static size_t fast_field(const Access *access, size_t field)
-{
-    return sizeof(RuntimeWave) + (access->origin - ORIGIN_FIRST_PARAM) * sizeof(RuntimeFastRegion) +
-           field;
-}
-
-/* Sets %gridsh_offset, and %gridsh_size to the size of the region. */
-static void emit_offset(Rewriter *r, const Access *access)
+const char *access_make_generic(Rewriter *r, const Access *access)
 {
     Text *code = &r->before;
-    const VariableRegion *variable = origin_variable(r, access->origin);
-    if (!variable) {
-        size_t size = access->flags & ACCESS_WRITES ? offsetof(RuntimeFastRegion, write_size)
-                                                    : offsetof(RuntimeFastRegion, read_size);
-        emit(code, "ld.param.u64 %%gridsh_base, [gridsh_launch+%zu];", fast_field(access, 0));
-        emit(code, "ld.param.u64 %%gridsh_size, [gridsh_launch+%zu];", fast_field(access, size));
-    } else {
-        const PtxSymbol *symbol = variable->symbol;
-        emit(code, "mov.u64 %%gridsh_base, %s;", symbol->name);
-        if (variable->offset)
-            emit(code, "add.u64 %%gridsh_base, %%gridsh_base, %" PRIu64 ";", variable->offset);
-        if (access->space == SPACE_GENERIC)
-            emit(code, "cvta.%s.u64 %%gridsh_base, %%gridsh_base;", ptx_space_name(symbol->space));
-        if (symbol->is_extern)
-            emit(code, "mov.u32 %%gridsh_word, %%dynamic_smem_size; cvt.u64.u32 %%gridsh_size, "
-                       "%%gridsh_word;");
-        else
-            emit(code, "mov.u64 %%gridsh_size, %" PRIu64 ";", variable->size);
-    }
-    emit(code, "sub.s64 %%gridsh_offset, %%gridsh_address, %%gridsh_base;");
-    if (has_window(access->space))
-        emit(code, "cvt.s64.s32 %%gridsh_offset, %%gridsh_offset;");
-}
-
-static void emit_inline_test(Rewriter *r, const Access *access)
-{
-    Text *code = &r->before;
-    const VariableRegion *variable = origin_variable(r, access->origin);
-    if (variable && !variable->symbol->is_extern) {
-        uint64_t starts = variable->size >= access->size ? variable->size - access->size + 1 : 0;
-        emit(code, "mov.u64 %%gridsh_limit, %" PRIu64 ";", starts);
-    } else {
-        emit(code, "sub.s64 %%gridsh_limit, %%gridsh_size, %u;", access->size - 1);
-        emit(code, "max.s64 %%gridsh_limit, %%gridsh_limit, 0;");
-    }
-    emit(code, "setp.lt.u64 %%gridsh_test, %%gridsh_offset, %%gridsh_limit;");
-    if (access->alignment > 1) {
-        emit(code, "cvt.u32.u64 %%gridsh_word, %%gridsh_address;");
-        emit(code, "and.b32 %%gridsh_word, %%gridsh_word, %u;", access->alignment - 1);
-        emit(code, "setp.eq.and.u32 %%gridsh_test, %%gridsh_word, 0, %%gridsh_test;");
-    }
-}
-
-/* Sets %gridsh_word to whether the access is to be performed. */
-static void emit_question(Rewriter *r, const Access *access)
-{
-    Text *code = &r->before;
-    unsigned word = access->size |
-                    (unsigned)__builtin_ctz(access->alignment) << ACCESS_ALIGN_SHIFT |
-                    access->flags | ++r->sites << ACCESS_SITE_SHIFT;
-    word |= r->instruction->line ? 0 : ACCESS_IN_HEADER;
-    word |= padding_may_be_read(r, r->instruction) ? ACCESS_PADDING : 0;
-    const char *description = rewriter_format(r, "%u", word),
-               *context = rewriter_context(r, code, false);
-    if (is_static(r, access)) {
-        call_runtime(code, "", "gridsh_access", "wwddww", "%gridsh_word",
-                     rewriter_format(r, "%" PRIu32, access->origin), "%gridsh_offset",
-                     "%gridsh_address", description, context);
-        return;
-    }
     r->out->has_dynamic_origins = true;
     if (has_window(access->space))
         emit(code, "and.b64 %%gridsh_address, %%gridsh_address, 0xffffffff;");
     if (access->space != SPACE_GENERIC)
         emit(code, "cvta.%s.u64 %%gridsh_address, %%gridsh_address;",
              ptx_space_name(access->space));
-    const char *origin = companion_value(r, code, access->address, "%gridsh_a");
+    return companion_value(r, code, access->address, "%gridsh_a");
+}
+
+/* Sets %gridsh_word to whether the access is to be performed. */
+static void emit_question(Rewriter *r, const Access *access)
+{
+    Text *code = &r->before;
+    const char *description = padding_leave_out(r, access_word(r, access));
+    const char *context = rewriter_site(r, code);
+    if (access_is_static(r, access)) {
+        const char *const arguments[] = {rewriter_format(r, "%" PRIu32, access->origin),
+                                         "%gridsh_offset", "%gridsh_address", description, context};
+        if (access->flags & ACCESS_QUIET) {
+            quiet_emit_test(r, access);
+        } else if (r->request->mode == MODE_CHECK) {
+            const char *attempt = access->flags & ACCESS_ATOMIC   ? "gridsh_try_access"
+                                  : access->flags & ACCESS_WRITES ? "gridsh_try_write"
+                                                                  : "gridsh_try_read";
+            emit_call(code, "", attempt, "wwddww", "%gridsh_word", arguments);
+            emit(code,
+                 "setp.ne.u32 %%gridsh_test, %%gridsh_word, 0; @%%gridsh_test bra gridsh_perform;");
+        }
+        emit_call(code, "", "gridsh_access", "wwddww", "%gridsh_word", arguments);
+        return;
+    }
+    const char *origin = access_make_generic(r, access);
     call_runtime(code, "", "gridsh_access_via", "wddww", "%gridsh_word", origin, "%gridsh_address",
                  description, context);
 }
 
-static void emit_skip(Rewriter *r)
+void access_emit_skip(Rewriter *r)
 {
     Text *code = &r->before;
     const PtxOperand *results;
-    for (size_t i = written_operands(r->instruction, &results); i-- > 0;) {
+    for (size_t i = ptx_written_operands(r->instruction, &results); i-- > 0;) {
         const PtxSymbol *symbol = results[i].symbol;
         if (symbol && symbol->size >= 2 && symbol->size <= 8)
             emit(code, "mov.b%" PRIu64 " %s, 0;", 8 * symbol->size, symbol->name);
@@ -232,30 +192,6 @@ static void emit_skip(Rewriter *r)
     emit(code, "bra gridsh_done;");
 }
 
-/* An array whose element size is not in the signature leaves its marking to the runtime. */
-static void emit_marking(Rewriter *r, const Access *access)
-{
-    if (r->request->mode != MODE_GUARD || !(access->flags & ACCESS_WRITES) ||
-        origin_variable(r, access->origin))
-        return;
-    const Param *param = &r->request->signature->params[access->origin - ORIGIN_FIRST_PARAM];
-    if (!param->has_dtype)
-        return;
-    Text *code = &r->before;
-    unsigned element = (unsigned)dtype_size(param->dtype);
-    unsigned marks = access->size > element ? access->size / element : 1,
-             piece = marks < 8 ? marks : 8;
-    emit(code, "ld.param.u64 %%gridsh_map, [gridsh_launch+%zu];",
-         fast_field(access, offsetof(RuntimeFastRegion, written)));
-    emit(code, "setp.eq.u64 %%gridsh_test, %%gridsh_map, 0;");
-    emit(code, "@%%gridsh_test bra gridsh_perform;");
-    emit(code, "shr.u64 %%gridsh_offset, %%gridsh_offset, %d;", __builtin_ctz(element));
-    emit(code, "add.u64 %%gridsh_offset, %%gridsh_offset, %%gridsh_map;");
-    for (unsigned done = 0; done < marks; done += piece)
-        emit(code, "st.global.u%u [%%gridsh_offset+%u], %" PRIu64 ";", 8 * piece, done,
-             UINT64_C(0x0101010101010101) >> (64 - 8 * piece));
-}
-
 bool access_is_plain_load(Rewriter *r, const PtxInstruction *instruction)
 {
     if (instruction->op != OP_LD || !access_address(instruction))
@@ -263,7 +199,8 @@ bool access_is_plain_load(Rewriter *r, const PtxInstruction *instruction)
     Access access = describe(r, instruction);
     int64_t offset = (int64_t)access.address->value;
     bool is_near = offset >= INT32_MIN && offset <= INT32_MAX;
-    return access.flags == ACCESS_READS && is_near && has_inline_test(r, &access);
+    return access.flags == ACCESS_READS && is_near && has_inline_test(r, &access) &&
+           !indices_apply_to(r, access.address);
 }
 
 void access_test_reach(Rewriter *r, const PtxInstruction *load, int64_t start, int64_t end)
@@ -273,38 +210,53 @@ void access_test_reach(Rewriter *r, const PtxInstruction *load, int64_t start, i
     address.value = (uint64_t)start;
     access.address = &address;
     access.size = (unsigned)(end - start);
-    emit_address(r, &access);
-    emit_offset(r, &access);
-    emit_inline_test(r, &access);
+    bounds_open_scope(r);
+    bounds_emit_test(r, &access);
     emit(&r->before, "}");
+}
+
+static void note_params_used(const Rewriter *r, const Access *access)
+{
+    uint64_t number = (uint64_t)access->origin - ORIGIN_FIRST_PARAM, params = 0;
+    bool is_unknown = access->origin <= ORIGIN_MIXED || access->origin >= ORIGIN_UNSEEN;
+    if (is_unknown && !has_window(access->space))
+        params = UINT64_MAX;
+    else if (number < r->out->param_count)
+        params = UINT64_C(1) << (number < 63 ? number : 63);
+    r->out->read_params |= r->instruction->op == OP_ST ? 0 : params;
+    r->out->written_params |= access->flags & ACCESS_WRITES ? params : 0;
 }
 
 void access_protect(Rewriter *r)
 {
     Access access = describe(r, r->instruction);
-    if (is_plainly_safe(r, &access))
+    note_params_used(r, &access);
+    if (is_plainly_safe(r, &access) && !indices_apply_to(r, access.address))
         return;
     Text *code = &r->before;
-    emit_address(r, &access);
+    if (r->request->mode == MODE_CHECK)
+        access.flags |= flags_for_check(r, access.flags);
+    sync_before_access(r);
+    bounds_open_scope(r);
     emit(code, ".reg .pred %%gridsh_test;");
     if (r->instruction->guard)
         emit(code, "%sbra gridsh_done;", rewriter_guard(r, true));
-    if (is_static(r, &access))
-        emit_offset(r, &access);
+    indices_emit_tests(r, &access);
 
     bool has_fast_path = has_inline_test(r, &access);
-    if (has_fast_path) {
-        emit_inline_test(r, &access);
-        emit(code, "@%%gridsh_test bra gridsh_fast;");
-    }
+    if (has_fast_path)
+        bounds_emit_shortcut(r, &access);
+    else
+        bounds_emit_place(r, &access, access_is_static(r, &access));
     emit_question(r, &access);
     emit(code, "setp.ne.u32 %%gridsh_test, %%gridsh_word, 0;");
     emit(code, "@%%gridsh_test bra gridsh_perform;");
-    emit_skip(r);
+    access_emit_skip(r);
     if (has_fast_path) {
         emit(code, "gridsh_fast:");
-        emit_marking(r, &access);
+        bounds_emit_marking(r, &access);
     }
     emit(code, "gridsh_perform:");
+    sync_around_access(r, access.flags);
     emit(&r->after, "gridsh_done: }");
 }

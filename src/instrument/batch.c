@@ -54,7 +54,7 @@ static bool follows_directly(const Rewriter *r, const PtxInstruction *instructio
 static bool has_companions(const Rewriter *r, const PtxInstruction *instruction)
 {
     const PtxOperand *targets;
-    for (size_t i = written_operands(instruction, &targets); i-- > 0;)
+    for (size_t i = ptx_written_operands(instruction, &targets); i-- > 0;)
         if (targets[i].symbol && r->symbols[targets[i].symbol->id].has_companion)
             return true;
     return false;
@@ -67,7 +67,7 @@ static bool is_known(const Rewriter *r, const PtxOperand *operand)
            (!operand->symbol || r->symbols[operand->symbol->id].late_in_batch != r->batches);
 }
 
-/* The careful path runs it again, which is harmless if nothing else sets its register. */
+/* A hoisted instruction runs again on the careful path, so nothing else may set its register. */
 static bool can_hoist(const Rewriter *r, const PtxInstruction *instruction)
 {
     const PtxSymbol *target = instruction->operands[0].symbol;
@@ -104,7 +104,8 @@ static void gather(Rewriter *r, Batch *batch)
         bool is_load =
             access_is_plain_load(r, instruction) && is_known(r, access_address(instruction));
         if ((i && !follows_directly(r, instruction)) || instruction->guard ||
-            has_companions(r, instruction) || !(is_load || (i && only_computes(instruction))))
+            has_companions(r, instruction) || marks_concern(r, instruction) ||
+            !(is_load || (i && only_computes(instruction))))
             return;
         if (is_load) {
             add_reach(batch, instruction);
@@ -113,7 +114,8 @@ static void gather(Rewriter *r, Batch *batch)
         }
         batch->is_hoisted[i] = !is_load && can_hoist(r, instruction);
         const PtxOperand *targets;
-        for (size_t k = written_operands(instruction, &targets); k-- > 0 && !batch->is_hoisted[i];)
+        for (size_t k = ptx_written_operands(instruction, &targets);
+             k-- > 0 && !batch->is_hoisted[i];)
             if (targets[k].symbol)
                 r->symbols[targets[k].symbol->id].late_in_batch = r->batches;
     }
@@ -123,7 +125,15 @@ static void copy_instructions(Rewriter *r, const Batch *batch, bool hoisted)
 {
     for (size_t i = 0; i < batch->length; i++)
         if (batch->is_hoisted[i] == hoisted)
-            emit(&r->before, "%s", rewriter_source(r, batch->first[i].span));
+            emit(&r->before, "%s", rounding_source(r, &batch->first[i]));
+}
+
+/* The emulator makes a lone load's test in passing, while a shared test is a step of its own. */
+static bool is_worthwhile(const Rewriter *r, const Batch *batch)
+{
+    enum { EMULATED_LOADS_A_TEST = 4 };
+    size_t fewest = r->request->is_for_emulator ? EMULATED_LOADS_A_TEST * batch->reach_count : 0;
+    return batch->loads >= 2 && batch->loads >= fewest;
 }
 
 void batch_begin(Rewriter *r)
@@ -133,7 +143,7 @@ void batch_begin(Rewriter *r)
     r->batches++;
     Batch batch = {.first = r->instruction};
     gather(r, &batch);
-    if (batch.loads < 2)
+    if (!is_worthwhile(r, &batch))
         return;
 
     Text *code = &r->before;

@@ -17,20 +17,20 @@ static bool only_computes(const PtxFunction *function)
     VEC_FOR_EACH (instruction, &function->code) {
         PtxOp op = instruction->op;
         if (access_address(instruction) || op == OP_CALL || op == OP_BRA || op == OP_TRAP ||
-            op == OP_BAR || op == OP_BARRIER)
+            op == OP_BAR || op == OP_BARRIER || op == OP_NANOSLEEP || op == OP_SHFL)
             return false;
     }
     return !has_wide_result(function);
 }
 
-/* One that may be called through a pointer has to keep its signature. */
+/* A function that may be called through a pointer has to keep its signature. */
 bool takes_hidden_params(const PtxFunction *function)
 {
     return function && function->has_body && !function->is_entry && !function->address_taken &&
            !only_computes(function);
 }
 
-bool returns_origin(const PtxFunction *function)
+static bool returns_origin(const PtxFunction *function)
 {
     return takes_hidden_params(function) && has_wide_result(function);
 }
@@ -70,7 +70,7 @@ void calls_rewrite_heads(Rewriter *r, const PtxFunction *function)
     }
 }
 
-/* Whether `param` is an argument of the next call, and that takes origins. */
+/* Whether `param` is an argument of the next call, and the callee takes origins. */
 static bool is_passed_with_origin(const Rewriter *r, const PtxInstruction *store,
                                   const PtxSymbol *param)
 {
@@ -100,7 +100,7 @@ const PtxOperand *calls_value_passed(const Rewriter *r, const PtxInstruction *in
     return is_passed ? &instruction->operands[1] : NULL;
 }
 
-/* An argument's origin is passed with the call, which knows its place. */
+/* Stores a result's origin. An argument is only noted, since its position is known at the call. */
 void calls_pass_origin(Rewriter *r)
 {
     const PtxOperand *value = calls_value_passed(r, r->instruction);
@@ -153,6 +153,7 @@ void calls_rewrite_call(Rewriter *r)
         return;
     const char *name = call.callee->symbol->name;
     r->out->allocates |= text_equal(name, "malloc");
+    r->out->prints |= text_equal(name, "vprintf") && r->request->mode == MODE_GUARD;
     if (text_equal(name, "__assertfail")) {
         rewriter_replace(r, call.target.span, "gridsh_assert_failed");
         pass_hidden(r, &call, false);

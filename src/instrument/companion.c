@@ -27,7 +27,7 @@ const char *companion_value(Rewriter *r, Text *code, const PtxOperand *operand, 
                                     : fixed_value(r, code, origin, scratch);
 }
 
-/* The rules of evaluate() in origin.c, into %gridsh_a. */
+/* Emits code for the rules of evaluate() in origin.c. Returns the operand that holds the origin. */
 static const char *combine(Rewriter *r, Rule rule)
 {
     Text *code = &r->before;
@@ -38,13 +38,13 @@ static const char *combine(Rewriter *r, Rule rule)
              rewriter_source(r, r->instruction->operands[3].span));
         return "%gridsh_a";
     }
-    if (rule.kind != RULE_SPOIL && origin_of_operand(r, rule.b) == ORIGIN_UNKNOWN)
+    if (rule.kind != RULE_MIX && origin_of_operand(r, rule.b) == ORIGIN_UNKNOWN)
         return a;
     if (rule.kind == RULE_ADD && origin_of_operand(r, rule.a) == ORIGIN_UNKNOWN)
         return b;
 
     emit(code, "mov.b64 %%gridsh_a, %s; mov.b64 %%gridsh_b, %s;", a, b);
-    if (rule.kind == RULE_SPOIL) {
+    if (rule.kind == RULE_MIX) {
         emit(code, "or.b64 %%gridsh_a, %%gridsh_a, %%gridsh_b;");
         emit(code, "min.u64 %%gridsh_a, %%gridsh_a, %d;", ORIGIN_MIXED);
         return "%gridsh_a";
@@ -58,7 +58,7 @@ static const char *combine(Rewriter *r, Rule rule)
     return "%gridsh_a";
 }
 
-/* A parameter or a result comes with its origin. For anything else, the value has to tell. */
+/* A parameter or a result comes with its origin. Any other value's is looked up by address. */
 static void update_loaded(Rewriter *r, const PtxOperand *target)
 {
     const PtxSymbol *from = r->instruction->operands[1].symbol;
@@ -78,7 +78,7 @@ static void update_loaded(Rewriter *r, const PtxOperand *target)
 void companion_update(Rewriter *r)
 {
     const PtxOperand *targets;
-    size_t count = written_operands(r->instruction, &targets);
+    size_t count = ptx_written_operands(r->instruction, &targets);
     for (size_t i = 0; i < count; i++) {
         if (!targets[i].symbol || !r->symbols[targets[i].symbol->id].has_companion)
             continue;
@@ -93,4 +93,23 @@ void companion_update(Rewriter *r)
         emit(&r->before, "%smov.b64 %s, %s;", rewriter_guard(r, false),
              companion_name(r, targets[i].symbol), value);
     }
+}
+
+void companion_note_store(Rewriter *r)
+{
+    const PtxInstruction *store = r->instruction;
+    if (r->request->mode != MODE_CHECK || store->op != OP_ST || !access_address(store) ||
+        store->operand_count != 2)
+        return;
+    const PtxOperand *value = &store->operands[1];
+    if (!value->symbol || value->symbol->kind != SYMBOL_REGISTER || value->symbol->size != 8)
+        return;
+    Origin origin = origin_of_operand(r, value);
+    bool is_known = origin == ORIGIN_DYNAMIC ? r->symbols[value->symbol->id].has_companion
+                                             : origin >= ORIGIN_FIRST_PARAM;
+    const VariableRegion *variable = origin_variable(r, origin);
+    if (is_known && !(variable && variable->symbol->space == SPACE_LOCAL))
+        call_runtime(&r->before, rewriter_guard(r, false), "gridsh_store_pointer", "-ddw", NULL,
+                     companion_value(r, &r->before, value, "%gridsh_a"), value->symbol->name,
+                     rewriter_context(r, &r->before, false));
 }

@@ -1,10 +1,18 @@
-/* control.c: the rewriting of everything but accesses and calls. */
+/* control.c: the rewriting of loops, traps and the grid's indices. */
 #include "instrument/rewriter.h"
 #include "ptx/flow.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-enum { ROUNDS_BETWEEN_POLLS = 1024 };
+/* A stop has to be noticed before the display's watchdog fires. Under check a round can take a
+ * millisecond, as when every thread of the card races for one element. */
+enum { ROUNDS_BETWEEN_POLLS = 1024, CHECKED_ROUNDS_BETWEEN_POLLS = 64 };
+
+static void poll_for_stop(Rewriter *r)
+{
+    call_runtime(&r->before, "", "gridsh_poll", "-w", NULL, rewriter_context(r, &r->before, false));
+}
 
 /* Every loop has a branch that goes back. */
 static void poll_in_loop(Rewriter *r)
@@ -12,8 +20,9 @@ static void poll_in_loop(Rewriter *r)
     Text *code = &r->before;
     emit(code, "{ .reg .pred %%gridsh_test; sub.u32 %%gridsh_rounds, %%gridsh_rounds, 1;");
     emit(code, "setp.ne.u32 %%gridsh_test, %%gridsh_rounds, 0; @%%gridsh_test bra gridsh_polled;");
-    call_runtime(code, "", "gridsh_poll", "-w", NULL, rewriter_context(r, code, false));
-    emit(code, "mov.u32 %%gridsh_rounds, %d; gridsh_polled: }", ROUNDS_BETWEEN_POLLS);
+    poll_for_stop(r);
+    emit(code, "mov.u32 %%gridsh_rounds, %d; gridsh_polled: }",
+         r->request->mode == MODE_CHECK ? CHECKED_ROUNDS_BETWEEN_POLLS : ROUNDS_BETWEEN_POLLS);
 }
 
 bool control_closes_loop(const PtxFunction *function, const PtxInstruction *instruction)
@@ -23,87 +32,7 @@ bool control_closes_loop(const PtxFunction *function, const PtxInstruction *inst
     return is_table_jump || (target && function->code.items + target->position <= instruction);
 }
 
-static PtxSpan opcode_span(const Rewriter *r)
-{
-    const char *text = r->request->module->text;
-    size_t start =
-        (size_t)(strstr(text + r->instruction->span.start, r->instruction->spelling) - text);
-    return (PtxSpan){start, start + strlen(r->instruction->spelling)};
-}
-
-/* An aligned barrier is undefined unless the whole warp reaches it together. The other kind waits
- * for the threads one by one, wherever they are, so a faulty kernel cannot hang the device.
- * A plain __syncthreads goes through the runtime, and the rest stay where they are. */
-static void loosen_barrier(Rewriter *r)
-{
-    const PtxInstruction *instruction = r->instruction;
-    const PtxOperand *number = &instruction->operands[0];
-    if (instruction->operand_count == 1 && number->kind == OPERAND_INTEGER && number->value == 0) {
-        const char *call =
-            rewriter_format(r, "%scall gridsh_barrier, ();", rewriter_guard(r, false));
-        rewriter_replace(r, instruction->span, call);
-        return;
-    }
-    Text spelling = {0};
-    text_add(&spelling, "barrier");
-    for (size_t i = 0; i < r->instruction->modifier_count; i++)
-        if (!text_equal(r->instruction->modifiers[i], "aligned"))
-            text_printf(&spelling, ".%s", r->instruction->modifiers[i]);
-    if (r->instruction->type_count)
-        text_printf(&spelling, ".%s", ptx_type_name(r->instruction->types[0]));
-    rewriter_replace(r, opcode_span(r), spelling.chars);
-    text_free(&spelling);
-}
-
-static bool is_for_whole_block(const PtxInstruction *instruction)
-{
-    size_t operands = ptx_has_modifier(instruction, "red") ? 3 : 1;
-    return instruction->operand_count == operands && !ptx_has_modifier(instruction, "arrive");
-}
-
-static void rewrite_barrier(Rewriter *r)
-{
-    const PtxInstruction *instruction = r->instruction;
-    const char *guard = rewriter_guard(r, false);
-    bool checks = r->request->mode == MODE_CHECK;
-    if (ptx_has_modifier(instruction, "warp")) {
-        if (checks && instruction->operand_count == 1) {
-            r->out->synchronises = r->out->syncs_warps = true;
-            call_runtime(&r->before, guard, "gridsh_sync_warp", "-w", NULL,
-                         rewriter_source(r, instruction->operands[0].span));
-        }
-        return;
-    }
-    if (ptx_has_modifier(instruction, "cluster") || !is_for_whole_block(instruction)) {
-        r->out->has_partial_barriers = true;
-        return;
-    }
-    VEC_PUSH(&r->out->barrier_lines, instruction->line);
-    if (checks) {
-        r->out->synchronises = true;
-        const char *context = rewriter_context(r, &r->before, true);
-        call_runtime(&r->before, guard, "gridsh_before_barrier", "-w", NULL, context);
-        call_runtime(&r->after, guard, "gridsh_after_barrier", "-w", NULL, context);
-    }
-    loosen_barrier(r);
-}
-
-/* A release is a fence and then the access. */
-static void note_fence(Rewriter *r)
-{
-    const PtxInstruction *instruction = r->instruction;
-    bool is_fence = instruction->op == OP_MEMBAR || instruction->op == OP_FENCE;
-    bool releases =
-        ptx_has_modifier(instruction, "release") || ptx_has_modifier(instruction, "acq_rel");
-    if (r->request->mode != MODE_CHECK || !(is_fence || (releases && access_address(instruction))))
-        return;
-    r->out->synchronises = r->out->has_fences = true;
-    int scope = ptx_has_modifier(instruction, "cta") ? SCOPE_BLOCK : SCOPE_DEVICE;
-    call_runtime(&r->before, rewriter_guard(r, false), "gridsh_fence", "-w", NULL,
-                 rewriter_format(r, "%d", scope));
-}
-
-/* The device sees one wave of the grid; the kernel has to see the whole. */
+/* A large grid is launched in waves, but blockIdx and gridDim must describe the whole grid. */
 static void restore_grid_register(Rewriter *r, const PtxOperand *operand)
 {
     bool is_index = text_starts_with(operand->name, "%ctaid.");
@@ -128,30 +57,65 @@ static void restore_grid_register(Rewriter *r, const PtxOperand *operand)
     emit(&r->after, "}");
 }
 
-/* Cooperative groups build barriers for tiles of several warps out of atomics there. */
+/* Cooperative groups keep their barriers for tiles of several warps in reserved shared memory. */
 static void note_reserved_shared(Rewriter *r, const PtxOperand *operand)
 {
-    if (text_starts_with(operand->name, "%reserved_smem_offset"))
-        r->out->uses_reserved_shared = true;
+    if (!text_starts_with(operand->name, "%reserved_smem_offset"))
+        return;
+    r->out->uses_reserved_shared = true;
+    const PtxSymbol *offset = r->instruction->operands[0].symbol;
+    if (r->request->mode == MODE_CHECK && offset && offset->size == sizeof(uint32_t)) {
+        emit(&r->after, "cvt.u64.u32 %%gridsh_a, %s;", offset->name);
+        call_runtime(&r->after, "", "gridsh_publish", "-wd", NULL,
+                     rewriter_format(r, "%d", ORIGIN_TRUSTED), "%gridsh_a");
+    }
+}
+
+/* 1 + the position of the address through which it reaches memory unseen, or 0. */
+static size_t unseen_address(const PtxInstruction *instruction)
+{
+    bool is_access = instruction->op == OP_LD || instruction->op == OP_ST ||
+                     instruction->op == OP_RED || instruction->op == OP_ATOM;
+    if (instruction->op != OP_OTHER &&
+        !(is_access && instruction->space != SPACE_PARAM && !access_address(instruction)))
+        return 0;
+    for (size_t i = 0; i < instruction->operand_count; i++)
+        if (instruction->operands[i].kind == OPERAND_ADDRESS)
+            return i + 1;
+    return 0;
+}
+
+bool control_is_blind_spot(const PtxInstruction *instruction)
+{
+    return unseen_address(instruction);
 }
 
 static void note_blind_spot(Rewriter *r)
 {
     const PtxInstruction *instruction = r->instruction;
-    bool is_access = instruction->op == OP_LD || instruction->op == OP_ST ||
-                     instruction->op == OP_RED || instruction->op == OP_ATOM;
-    if (instruction->op != OP_OTHER &&
-        !(is_access && instruction->space != SPACE_PARAM && !access_address(instruction)))
-        return;
-    for (size_t i = 0; i < instruction->operand_count; i++) {
-        if (instruction->operands[i].kind == OPERAND_ADDRESS) {
-            VEC_PUSH(&r->out->blind_spots,
-                     (BlindSpot){instruction,
-                                 .may_write = i == 0 ||
-                                              text_starts_with(instruction->spelling, "mbarrier")});
-            return;
-        }
-    }
+    size_t address = unseen_address(instruction);
+    bool may_write = address == 1 || text_starts_with(instruction->spelling, "mbarrier");
+    if (address)
+        VEC_PUSH(&r->out->blind_spots, (BlindSpot){instruction, may_write});
+}
+
+static bool is_in_cooperative_groups(const PtxModule *module, const PtxInstruction *instruction)
+{
+    uint64_t number = 0;
+    VEC_FOR_EACH (location, &module->locations)
+        if (location->start < instruction->span.start)
+            number = strtoull(module->text + location->start + strlen(".loc"), NULL, 10);
+    VEC_FOR_EACH (file, &module->files)
+        if (file->number == number)
+            return strstr(file->path, "cooperative_groups.h");
+    return false;
+}
+
+/* grid_group::sync traps unless a cooperative launch has left an address in these registers. */
+static bool is_trap_of_grid_sync(const Rewriter *r)
+{
+    const PtxModule *module = r->request->module;
+    return strstr(module->text, "%envreg") && is_in_cooperative_groups(module, r->instruction);
 }
 
 void control_rewrite(Rewriter *r)
@@ -159,18 +123,18 @@ void control_rewrite(Rewriter *r)
     const PtxInstruction *instruction = r->instruction;
     if (control_closes_loop(r->function, instruction))
         poll_in_loop(r);
-    if (instruction->op == OP_BAR || instruction->op == OP_BARRIER)
-        rewrite_barrier(r);
+    if (instruction->op == OP_NANOSLEEP) /* it can last as long as thousands of rounds */
+        poll_for_stop(r);
     if (instruction->op == OP_TRAP) {
-        call_runtime(&r->before, rewriter_guard(r, false), "gridsh_halt", "-ww", NULL,
-                     rewriter_format(r, "%d", FINDING_TRAP),
-                     rewriter_context(r, &r->before, false));
-        rewriter_replace(r, opcode_span(r), "exit");
+        call_runtime(
+            &r->before, rewriter_guard(r, false), "gridsh_halt", "-ww", NULL,
+            rewriter_format(r, "%d", is_trap_of_grid_sync(r) ? FINDING_GRID_SYNC : FINDING_TRAP),
+            rewriter_context(r, &r->before, false));
+        rewriter_replace(r, rewriter_opcode_span(r), "exit");
     }
     if (instruction->operand_count == 2 && instruction->operands[1].kind == OPERAND_SPECIAL) {
         restore_grid_register(r, &instruction->operands[1]);
         note_reserved_shared(r, &instruction->operands[1]);
     }
-    note_fence(r);
     note_blind_spot(r);
 }

@@ -18,17 +18,18 @@ static bool needs_line(const PtxFunction *function, const PtxInstruction *instru
 {
     PtxOp op = instruction->op;
     return access_address(instruction) || op == OP_CALL || op == OP_TRAP || op == OP_BAR ||
-           op == OP_BARRIER || control_closes_loop(function, instruction) ||
-           instruction == function->code.items;
+           op == OP_BARRIER || op == OP_MEMBAR || op == OP_FENCE || lanes_has_mask(instruction) ||
+           control_closes_loop(function, instruction) || instruction == function->code.items;
 }
 
 /* Lines past the table's limit share its last entry. */
-static void list_lines(Instrumented *out, const PtxFunctions *functions)
+static void list_lines(Rewriter *r, const PtxFunctions *functions)
 {
+    Instrumented *out = r->out;
     VEC_PUSH(&out->lines, 0);
     VEC_FOR_EACH (function, functions)
         VEC_FOR_EACH (instruction, &(*function)->code)
-            if (needs_line(*function, instruction))
+            if (needs_line(*function, instruction) || marks_concern(r, instruction))
                 VEC_PUSH(&out->lines, instruction->line);
     qsort(out->lines.items, out->lines.count, sizeof(int), by_value);
 
@@ -36,7 +37,27 @@ static void list_lines(Instrumented *out, const PtxFunctions *functions)
     for (size_t i = 1; i < out->lines.count && distinct <= CONTEXT_LINE_MASK; i++)
         if (out->lines.items[i] != out->lines.items[distinct - 1])
             out->lines.items[distinct++] = out->lines.items[i];
+    out->shares_last_line =
+        out->lines.items[distinct - 1] != out->lines.items[out->lines.count - 1];
     out->lines.count = distinct;
+}
+
+static bool names_several_extern_arrays(const PtxFunctions *functions)
+{
+    const PtxSymbol *first = NULL;
+    VEC_FOR_EACH (function, functions) {
+        VEC_FOR_EACH (instruction, &(*function)->code) {
+            for (size_t i = 0; i < instruction->operand_count; i++) {
+                const PtxSymbol *symbol = instruction->operands[i].symbol;
+                if (!symbol || !symbol->is_extern || symbol->space != SPACE_SHARED)
+                    continue;
+                if (first && first != symbol)
+                    return true;
+                first = symbol;
+            }
+        }
+    }
+    return false;
 }
 
 static bool reads_call_result(const Rewriter *r, const PtxInstruction *instruction)
@@ -48,17 +69,23 @@ static bool reads_call_result(const Rewriter *r, const PtxInstruction *instructi
 static void rewrite_instruction(Rewriter *r, const PtxInstruction *instruction)
 {
     r->instruction = instruction;
-    if (instruction->has_unused_bytes) /* it would apply to the first load that is added */
+    if (instruction->has_unused_bytes) /* the pragma would apply to the first added load */
         rewriter_replace(r, instruction->mask_pragma, "");
     visits_count(r);
     batch_begin(r);
+    lanes_rewrite(r);
+    marks_rewrite(r);
     control_rewrite(r);
+    sync_rewrite(r);
+    companion_note_store(r);
     if (access_address(instruction))
         access_protect(r);
     if (instruction->op == OP_CALL)
         calls_rewrite_call(r);
     calls_pass_origin(r);
     companion_update(r);
+    indices_rewrite(r);
+    rounding_rewrite(r);
     batch_end(r);
     if (!reads_call_result(r, instruction + 1)) {
         text_add(&r->after, text_string(&r->deferred));
@@ -76,6 +103,7 @@ static void declare_registers(Rewriter *r, Text *code)
 {
     emit(code, ".reg .b64 %%gridsh_a, %%gridsh_b, %%gridsh_c; .reg .pred %%gridsh_test;");
     emit(code, ".reg .b32 %%gridsh_context, %%gridsh_path, %%gridsh_rounds, %%gridsh_faults;");
+    emit(code, ".reg .b32 %%gridsh_members;");
     VEC_FOR_EACH (local, &r->function->locals) {
         if (r->symbols[(*local)->id].has_companion) {
             const char *companion = companion_name(r, *local);
@@ -103,10 +131,18 @@ static void rewrite_function(Rewriter *r, const PtxFunction *function)
         r->has_loops |= control_closes_loop(function, instruction);
     VEC_FOR_EACH (local, &function->locals)
         r->out->frame_bytes += (*local)->space == SPACE_LOCAL ? (*local)->size : 0;
-    origin_analyse(r);
+    if (r->request->mode == MODE_CHECK) {
+        indices_survey(r);
+        uses_survey(r);
+        quiet_find(r);
+    }
 
     Text prologue = {0};
     declare_registers(r, &prologue);
+    rounding_begin_function(r, &prologue);
+    marks_begin_function(r, &prologue);
+    if (r->request->mode == MODE_CHECK)
+        quiet_declare(r, &prologue);
     if (ptx_is_recursive(r->request->module, function)) {
         r->out->is_recursive = true;
         r->instruction = function->code.items;
@@ -116,7 +152,7 @@ static void rewrite_function(Rewriter *r, const PtxFunction *function)
     }
     rewriter_insert(r, function->code_start, prologue.chars);
     text_free(&prologue);
-    /* Filled in once it is known whether anything needs it. */
+    /* An empty edit, which publish_addresses fills in if the kernel turns out to need it. */
     r->publications[function->index] = r->edits.count;
     rewriter_replace(r, (PtxSpan){function->code_start, function->code_start}, "");
 
@@ -124,6 +160,7 @@ static void rewrite_function(Rewriter *r, const PtxFunction *function)
     VEC_FOR_EACH (instruction, &function->code)
         rewrite_instruction(r, instruction);
     ptx_flow_free(&r->flow);
+    free(r->fusions);
 }
 
 static bool declares(const PtxFunction *function, const PtxSymbol *symbol)
@@ -196,7 +233,7 @@ static bool is_among(const PtxFunctions *functions, const PtxFunction *function)
     return false;
 }
 
-/* What the kernel cannot reach would call rewritten functions in the old way. */
+/* A function that the kernel cannot reach would call others without their hidden parameters. */
 static void drop_function(Rewriter *r, const PtxFunction *function)
 {
     VEC_FOR_EACH (head, &function->heads) {
@@ -217,15 +254,23 @@ void instrument(const InstrumentRequest *request, Instrumented *out)
     r.publications = memory_new(module->functions.count, sizeof *r.publications);
     *out = (Instrumented){.param_count = request->entry->params.count};
 
-    PtxFunctions reachable = ptx_reachable(module, request->entry);
-    list_lines(out, &reachable);
-    rewriter_insert(&r, module->header_end, request->runtime);
+    r.reachable = ptx_reachable(module, request->entry);
+    VEC_FOR_EACH (function, &module->functions) {
+        r.function = *function;
+        if (is_among(&r.reachable, *function))
+            origin_analyse(&r);
+    }
+    if (request->is_unoptimised)
+        marks_analyse(&r, &r.reachable);
+    list_lines(&r, &r.reachable);
+    out->has_shared_aliases = names_several_extern_arrays(&r.reachable);
+    target_rewrite(&r);
     if (request->max_registers && !request->entry->limits_registers)
         rewriter_insert(&r, request->entry->body_start,
                         rewriter_format(&r, ".maxnreg %d\n", request->max_registers));
 
     VEC_FOR_EACH (function, &module->functions) {
-        if (!is_among(&reachable, *function)) {
+        if (!is_among(&r.reachable, *function)) {
             drop_function(&r, *function);
             continue;
         }
@@ -233,13 +278,13 @@ void instrument(const InstrumentRequest *request, Instrumented *out)
         if ((*function)->code.count)
             rewrite_function(&r, *function);
     }
-    VEC_FOR_EACH (function, &reachable)
+    VEC_FOR_EACH (function, &r.reachable)
         if ((*function)->code.count && (out->has_dynamic_origins || out->is_recursive))
-            publish_addresses(&r, &reachable, *function);
+            publish_addresses(&r, &r.reachable, *function);
     rewriter_apply_edits(&r);
     list_variable_addresses(&r);
 
-    free(reachable.items);
+    free(r.reachable.items);
     free(r.publications);
     free(r.symbols);
     free(r.edits.items);
@@ -251,8 +296,11 @@ void instrumented_free(Instrumented *instrumented)
     text_free(&instrumented->ptx);
     free(instrumented->variables.items);
     free(instrumented->lines.items);
+    free(instrumented->subscripts.items);
+    free(instrumented->doubtful_copies.items);
     free(instrumented->blind_spots.items);
     free(instrumented->barrier_lines.items);
     free(instrumented->stretches.items);
+    free(instrumented->marks.locals.items);
     *instrumented = (Instrumented){0};
 }

@@ -50,19 +50,6 @@ Origin origin_of_operand(Rewriter *r, const PtxOperand *operand)
     return operand && operand->symbol ? origin_of_symbol(r, operand->symbol) : ORIGIN_UNKNOWN;
 }
 
-size_t written_operands(const PtxInstruction *instruction, const PtxOperand **first)
-{
-    PtxOp op = instruction->op;
-    bool is_plain_barrier =
-        (op == OP_BAR || op == OP_BARRIER) && !ptx_has_modifier(instruction, "red");
-    if (!instruction->operand_count || op == OP_BRA || op == OP_CALL || op == OP_NANOSLEEP ||
-        is_plain_barrier || instruction->operands[0].kind == OPERAND_ADDRESS)
-        return 0;
-    const PtxOperand *target = &instruction->operands[0];
-    *first = target->count ? target->items : target;
-    return target->count ? target->count : 1;
-}
-
 /* Unoptimised code takes a local variable's address as `add.u64 a, %SP, offset`. */
 static bool takes_local_address(const PtxInstruction *instruction, uint64_t *offset)
 {
@@ -75,7 +62,7 @@ static bool takes_local_address(const PtxInstruction *instruction, uint64_t *off
            text_is_one_of(operands[1].symbol->name, "%SP %SPL");
 }
 
-/* A variable reaches to the next one whose address is taken. */
+/* PTX gives no size for a local variable, so each ends at the next whose address is taken. */
 static Origin local_variable(Rewriter *r, uint64_t offset)
 {
     VEC_FOR_EACH (local, &r->function->locals) {
@@ -145,7 +132,7 @@ Rule origin_rule(Rewriter *r, const PtxInstruction *instruction)
     if (op == OP_SELP && operands[3])
         return (Rule){RULE_SELECT, .a = operands[1], .b = operands[2]};
     if (op == OP_NEG || op == OP_NOT || op == OP_MIN || op == OP_MAX)
-        return (Rule){RULE_SPOIL, .a = operands[1], .b = operands[2]};
+        return (Rule){RULE_MIX, .a = operands[1], .b = operands[2]};
     return fixed(ORIGIN_UNKNOWN);
 }
 
@@ -156,7 +143,7 @@ static Origin either(Origin a, Origin b)
     return a == b ? a : ORIGIN_DYNAMIC;
 }
 
-/* companion.c does the same at run time. */
+/* The origin of an instruction's result. companion.c applies the same rules at run time. */
 static Origin evaluate(Rewriter *r, Rule rule)
 {
     Origin a = origin_of_operand(r, rule.a), b = origin_of_operand(r, rule.b);
@@ -168,7 +155,7 @@ static Origin evaluate(Rewriter *r, Rule rule)
         return ORIGIN_DYNAMIC;
     if (rule.kind == RULE_FIXED)
         return rule.fixed;
-    if (rule.kind == RULE_SPOIL)
+    if (rule.kind == RULE_MIX)
         return a || b ? ORIGIN_MIXED : ORIGIN_UNKNOWN;
     if (!b)
         return a;
@@ -182,12 +169,34 @@ static bool is_register(const PtxOperand *operand)
     return operand && operand->symbol && operand->symbol->kind == SYMBOL_REGISTER;
 }
 
+bool origin_is_indexed(Rewriter *r, const PtxOperand *address)
+{
+    Origin origin = origin_of_operand(r, address);
+    if (origin >= ORIGIN_FIRST_PARAM && origin != ORIGIN_DYNAMIC)
+        return false;
+    for (size_t steps = 0; is_register(address) && steps < r->function->code.count; steps++) {
+        const SymbolFacts *facts = facts_of(r, address->symbol);
+        if (facts->writes != 1)
+            return true;
+        const PtxInstruction *source = facts->last_write;
+        Rule rule = origin_rule(r, source);
+        if (rule.kind == RULE_LOADED) {
+            const PtxSymbol *from = source->operands[1].symbol;
+            return from && facts_of(r, from)->is_widened_result;
+        }
+        if (is_register(rule.b) || source->op == OP_MAD)
+            return true;
+        address = rule.a;
+    }
+    return false;
+}
+
 static bool propagate_origins(Rewriter *r)
 {
     bool changed = false;
     VEC_FOR_EACH (instruction, &r->function->code) {
         const PtxOperand *targets;
-        size_t count = written_operands(instruction, &targets);
+        size_t count = ptx_written_operands(instruction, &targets);
         Origin origin = count ? evaluate(r, origin_rule(r, instruction)) : ORIGIN_UNSEEN;
         for (size_t i = 0; i < count; i++) {
             if (!is_register(&targets[i]))
@@ -234,7 +243,7 @@ static bool propagate_needs(Rewriter *r)
         changed |= need_companion(r, calls_value_passed(r, instruction));
 
         const PtxOperand *target;
-        if (written_operands(instruction, &target) == 1 && is_register(target) &&
+        if (ptx_written_operands(instruction, &target) == 1 && is_register(target) &&
             facts_of(r, target->symbol)->has_companion) {
             Rule rule = origin_rule(r, instruction);
             changed |= need_companion(r, rule.a);
@@ -251,9 +260,12 @@ static void start_registers(Rewriter *r)
             facts_of(r, *local)->origin = ORIGIN_UNSEEN;
     VEC_FOR_EACH (instruction, &r->function->code) {
         const PtxOperand *targets;
-        for (size_t i = written_operands(instruction, &targets); i-- > 0;)
-            if (is_register(&targets[i]))
+        for (size_t i = ptx_written_operands(instruction, &targets); i-- > 0;) {
+            if (is_register(&targets[i])) {
                 facts_of(r, targets[i].symbol)->writes++;
+                facts_of(r, targets[i].symbol)->last_write = instruction;
+            }
+        }
     }
     settle_unseen(r, true);
 }

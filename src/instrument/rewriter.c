@@ -1,21 +1,8 @@
 #include "instrument/rewriter.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-const char *rewriter_format(Rewriter *r, const char *format, ...)
-{
-    Text text = {0};
-    va_list args;
-    va_start(args, format);
-    text_vprintf(&text, format, args);
-    va_end(args);
-    const char *kept = arena_string(&r->arena, text_string(&text), text.length);
-    text_free(&text);
-    return kept;
-}
 
 const char *rewriter_source(Rewriter *r, PtxSpan span)
 {
@@ -78,6 +65,14 @@ const char *rewriter_guard(Rewriter *r, bool negated)
                            instruction->guard->name);
 }
 
+PtxSpan rewriter_opcode_span(const Rewriter *r)
+{
+    const char *text = r->request->module->text;
+    size_t start =
+        (size_t)(strstr(text + r->instruction->span.start, r->instruction->spelling) - text);
+    return (PtxSpan){start, start + strlen(r->instruction->spelling)};
+}
+
 static unsigned line_index(const Rewriter *r, int line)
 {
     size_t low = 0, high = r->out->lines.count - 1;
@@ -110,6 +105,16 @@ const char *rewriter_context(Rewriter *r, Text *code, bool adds_to_path)
              "mad.lo.u32 %%gridsh_path, %%gridsh_path, %d, %%gridsh_context;\n\t"
              "add.u32 %%gridsh_path, %%gridsh_path, %u;",
              PATH_MULTIPLIER - 1, own);
+    return "%gridsh_path";
+}
+
+const char *rewriter_site(Rewriter *r, Text *code)
+{
+    unsigned line = line_index(r, r->instruction->line), site = ++r->sites << CONTEXT_LINE_BITS;
+    if (line || !takes_hidden_params(r->function))
+        return rewriter_format(r, "%u", site | line);
+    emit(code, "and.b32 %%gridsh_path, %%gridsh_context, %d;", CONTEXT_LINE_MASK);
+    emit(code, "or.b32 %%gridsh_path, %%gridsh_path, %u;", site);
     return "%gridsh_path";
 }
 

@@ -3,43 +3,56 @@
 #include "compile/compile.h"
 #include "instrument/instrument.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+/* The oldest that every NVRTC compiles for. GRIDSH_LOCKSTEP then keeps out what sm_52 lacks. */
+enum { LOCKSTEP_RUNTIME_CAPABILITY = 75 };
 
 /* NVRTC emits every constexpr as a variable, which nothing uses, and whose name a user's may have.
  */
-static bool blank_foreign_variables(Text *ptx, Error *err)
+static PtxModule *without_foreign_variables(Text *ptx, Error *err)
 {
     PtxModule *module = ptx_parse(ptx->chars, err);
     if (!module)
-        return false;
+        return NULL;
     VEC_FOR_EACH (variable, &module->variables) {
         PtxSpan span = (*variable)->span;
         if (!text_starts_with((*variable)->name, "gridsh_"))
             memset(ptx->chars + span.start, ' ', span.end - span.start);
     }
-    ptx_free(module);
-    return true;
+    module->text = arena_string(&module->arena, ptx->chars, ptx->length);
+    return module;
 }
 
-const char *instrument_runtime(InstrumentMode mode, int capability, Error *err)
+const PtxModule *instrument_runtime(const InstrumentRequest *wanted, int capability, Error *err)
 {
     static const char *const paths[MODE_COUNT] = {[MODE_GUARD] = "kernels/runtime/guard.cu",
                                                   [MODE_CHECK] = "kernels/runtime/check.cu",
                                                   [MODE_PROFILE] = "kernels/runtime/profile.cu"};
-    static Compiled runtimes[MODE_COUNT];
+    static PtxModule *runtimes[MODE_COUNT][2], *native;
+    if (wanted->native_runtime)
+        return native ? native : (native = ptx_parse(wanted->native_runtime, err));
 
-    Compiled *runtime = &runtimes[mode];
+    InstrumentMode mode = wanted->mode;
+    bool is_lockstep = instrument_needs_lockstep(wanted->module);
+    PtxModule **runtime = &runtimes[mode][is_lockstep];
+    if (*runtime)
+        return *runtime;
     CompileRequest request = {
         .source = embedded_find(paths[mode])->text,
         .source_name = paths[mode],
         .capability = capability,
         .omits_lines = true,
     };
-    if (!runtime->ptx.length &&
-        !(compile_source(&request, runtime, err) && blank_foreign_variables(&runtime->ptx, err))) {
-        compiled_free(runtime);
-        return NULL;
-    }
-    const char *last_of_header = strstr(runtime->ptx.chars, ".address_size");
-    return last_of_header + strcspn(last_of_header, "\n");
+    if (is_lockstep && capability > LOCKSTEP_RUNTIME_CAPABILITY)
+        request.capability = LOCKSTEP_RUNTIME_CAPABILITY;
+    if (is_lockstep)
+        VEC_PUSH(&request.defines, "GRIDSH_LOCKSTEP=1");
+    Compiled compiled = {0};
+    if (compile_source(&request, &compiled, err))
+        *runtime = without_foreign_variables(&compiled.ptx, err);
+    compiled_free(&compiled);
+    free(request.defines.items);
+    return *runtime;
 }

@@ -12,7 +12,7 @@ void visits_count(Rewriter *r)
     Instrumented *out = r->out;
     if (r->request->mode != MODE_PROFILE)
         return;
-    /* A GPU does not bring a warp together again only to end it, and the emulator does. */
+    /* A lone `ret` is not counted: the emulator rejoins a warp for it, and a GPU does not. */
     if (starts_block(r) && r->instruction->op == OP_RET && !r->instruction->guard)
         return;
     if (starts_block(r))
