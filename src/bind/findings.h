@@ -17,13 +17,16 @@ void bind_set_range(lua_State *L, const char *key, RuntimeRange range);
 Geometry bind_check_geometry(lua_State *L, int index);
 /* Checks the call against the geometry, and returns its kernel's harness. */
 Harness *bind_harness(lua_State *L, const Call *call, const Geometry *geometry, HarnessKind kind);
-/* Reads a table of maps by parameter number. */
-void bind_read_maps(lua_State *L, int index, const Call *call, Array **maps);
+/* Reads a gridsh.Maps. The result belongs to a value that this leaves on the stack. */
+Slots *bind_push_slots(lua_State *L, int index, const Call *call);
 
 /* check.c: call:begin_check(geometry, timeout, maps, is_optimised) -> check */
 int bind_begin_check(lua_State *L);
 void bind_checks(lua_State *L);
 
+/* replay.c: call:begin_replay(geometry, PTX, arrays, registers, timeout) -> replay */
+int bind_begin_replay(lua_State *L);
+void bind_replays(lua_State *L);
+
 /* profile.c: call:profile(geometry, timeout) -> findings, limits, stretches, resources */
 int bind_profile(lua_State *L);
-void bind_profiles(lua_State *L);

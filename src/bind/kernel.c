@@ -1,5 +1,6 @@
 /* kernel.c: what Lua can learn about a kernel. */
 #include "bind/bind.h"
+#include "ptx/counters.h"
 #include "ptx/direction.h"
 
 Kernel *bind_check_kernel(lua_State *L, int index)
@@ -23,7 +24,7 @@ static void push_params(lua_State *L, const Signature *signature)
 }
 
 /* {threadIdx = {x, y, z}, ...}, with a boolean for each axis */
-static void push_reads(lua_State *L, const PtxUsage *usage)
+void bind_push_reads(lua_State *L, const PtxUsage *usage)
 {
     static const char *const names[BUILTIN_COUNT] = {[THREAD_IDX] = "threadIdx",
                                                      [BLOCK_IDX] = "blockIdx",
@@ -40,20 +41,23 @@ static void push_reads(lua_State *L, const PtxUsage *usage)
     }
 }
 
+/* {x, y, z}: whether threads that differ only in that index do the same work */
+static void set_ignored(lua_State *L, const char *name, const Kernel *kernel, PtxBuiltin index)
+{
+    bool is_needed = ptx_repeats_work(kernel->module->ptx, kernel->entry, index == BLOCK_IDX);
+    lua_createtable(L, 3, 0);
+    for (int axis = 0; axis < 3; axis++) {
+        lua_pushboolean(L, is_needed && !kernel->usage.reads[index][axis]);
+        lua_rawseti(L, -2, axis + 1);
+    }
+    lua_setfield(L, -2, name);
+}
+
 static bool was_asked_for(const Kernel *kernel)
 {
     const Compiled *compiled = &kernel->module->compiled;
     return compiled->names.count &&
            text_equal(compiled->names.items[0].symbol, kernel->entry->symbol->name);
-}
-
-static void push_signature(lua_State *L, Kernel *kernel)
-{
-    Text signature = {0};
-    signature_write(&kernel->signature, &signature);
-    const char *kept = arena_string(&kernel->module->arena, signature.chars, signature.length);
-    text_free(&signature);
-    lua_pushstring(L, kept);
 }
 
 void bind_push_kernel(lua_State *L, Kernel *kernel, int module_index)
@@ -65,16 +69,18 @@ void bind_push_kernel(lua_State *L, Kernel *kernel, int module_index)
     lua_setfield(L, -2, "handle");
 
     bind_set_string(L, "name", kernel->signature.name);
-    push_signature(L, kernel);
-    lua_setfield(L, -2, "signature");
+    bind_set_string(L, "signature", kernel->signature.declaration);
     bind_set_string(L, "symbol", kernel->entry->symbol->name);
-    if (kernel->file)
-        bind_set_string(L, "file", kernel->file);
-    bind_set_boolean(L, "lacks_names", kernel->lacks_names);
+    bind_set_string(L, "file", kernel->file);
     bind_set_string(L, "base_name", kernel->signature.base_name);
-    bind_set_integer(L, "line", (uint64_t)kernel->entry->line);
+    bind_set_integer(L, "line", kernel->entry->line);
     bind_set_boolean(L, "was_asked_for", was_asked_for(kernel));
     bind_set_boolean(L, "has_vector_accesses", kernel->usage.has_vector_accesses);
+    bind_set_boolean(L, "prints", kernel->usage.prints);
+    bind_set_boolean(L, "has_variables", kernel->usage.has_variables);
+    bind_set_boolean(L, "uses_function_addresses", kernel->usage.uses_function_addresses);
+    bind_set_boolean(L, "has_atomics", kernel->usage.has_atomics);
+    bind_set_boolean(L, "allocates", kernel->usage.allocates);
     bind_set_boolean(L, "launches_kernels", kernel->usage.launches_kernels);
     PtxDirections directions = ptx_directions(kernel->module->ptx, kernel->entry);
     bind_set_boolean(L, "only_writes", !directions.loads_any);
@@ -84,8 +90,12 @@ void bind_push_kernel(lua_State *L, Kernel *kernel, int module_index)
     bind_set_boolean(L, "has_dynamic_shared", kernel->usage.has_dynamic_shared);
     push_params(L, &kernel->signature);
     lua_setfield(L, -2, "params");
-    push_reads(L, &kernel->usage);
+    bind_push_reads(L, &kernel->usage);
     lua_setfield(L, -2, "reads");
+    lua_newtable(L);
+    set_ignored(L, "threadIdx", kernel, THREAD_IDX);
+    set_ignored(L, "blockIdx", kernel, BLOCK_IDX);
+    lua_setfield(L, -2, "ignores");
 }
 
 /* kernel:name_parameter(number, name) -> the new signature */
@@ -96,7 +106,8 @@ static int name_parameter(lua_State *L)
     luaL_argcheck(L, index < kernel->signature.param_count, 2, "no such parameter");
     kernel->signature.params[index].name =
         arena_printf(&kernel->module->arena, "%s", luaL_checkstring(L, 3));
-    push_signature(L, kernel);
+    signature_declare(&kernel->signature, &kernel->module->arena);
+    lua_pushstring(L, kernel->signature.declaration);
     return 1;
 }
 
@@ -115,7 +126,7 @@ static int load(lua_State *L)
 static int occupancy(lua_State *L)
 {
     Kernel *kernel = bind_check_kernel(L, 1);
-    Backend *device = kernel->module->device;
+    Backend *device = kernel->module->context->device;
     int threads = (int)luaL_checkinteger(L, 2), blocks = 0;
     lua_Integer shared = luaL_checkinteger(L, 3);
     Error err;

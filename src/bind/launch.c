@@ -5,8 +5,6 @@
 
 #include <stdlib.h>
 
-#define FINDINGS_TYPE "gridsh.findings"
-
 static void read_triple(lua_State *L, int index, const char *key, uint64_t out[3])
 {
     lua_getfield(L, index, key);
@@ -38,13 +36,6 @@ static int check_limits(lua_State *L)
     if (!geometry_check(&geometry, &bind_device(L)->info, NULL, &err))
         bind_raise(L, &err);
     return 0;
-}
-
-/* bind(kernel, arguments...) -> call */
-static int bind_arguments(lua_State *L)
-{
-    bind_push_call(L, 1, 2);
-    return 1;
 }
 
 /* pointee(value) -> the array that it is or points into, or nil */
@@ -92,40 +83,87 @@ Harness *bind_harness(lua_State *L, const Call *call, const Geometry *geometry, 
     return harness;
 }
 
-void bind_read_maps(lua_State *L, int index, const Call *call, Array **maps)
+static Array *pop_array_or_nil(lua_State *L)
 {
-    for (size_t i = 0; i < call->kernel->signature.param_count; i++) {
-        maps[i] =
-            lua_geti(L, index, (lua_Integer)i + 1) == LUA_TNIL ? NULL : bind_check_array(L, -1);
-        lua_pop(L, 1);
+    Array *array = lua_isnil(L, -1) ? NULL : bind_check_array(L, -1);
+    lua_pop(L, 1);
+    return array;
+}
+
+static Slot pop_inner_slot(lua_State *L)
+{
+    Slot slot;
+    lua_getfield(L, -1, "array");
+    slot.array = pop_array_or_nil(L);
+    lua_getfield(L, -1, "map");
+    slot.map = pop_array_or_nil(L);
+    lua_getfield(L, -1, "is_output");
+    slot.is_output = lua_toboolean(L, -1);
+    lua_pop(L, 2);
+    return slot;
+}
+
+Slots *bind_push_slots(lua_State *L, int index, const Call *call)
+{
+    const Signature *signature = &call->kernel->signature;
+    size_t params = signature->param_count;
+    size_t count = params + (lua_getfield(L, index, "inner") == LUA_TNIL ? 0 : lua_rawlen(L, -1));
+    Slots *slots = lua_newuserdatauv(L, sizeof *slots + count * sizeof(Slot), 0);
+    slots->count = count;
+    for (size_t i = 0; i < params; i++) {
+        lua_geti(L, index, (lua_Integer)i + 1);
+        slots->items[i] =
+            (Slot){call->arrays[i], pop_array_or_nil(L), !signature->params[i].is_const};
     }
+    for (size_t i = params; i < count; i++) {
+        lua_geti(L, -2, (lua_Integer)(i - params) + 1);
+        slots->items[i] = pop_inner_slot(L);
+    }
+    lua_remove(L, -2);
+    return slots;
 }
 
 static int free_findings(lua_State *L)
 {
-    free(((Findings *)luaL_checkudata(L, 1, FINDINGS_TYPE))->items);
+    free(((Findings *)lua_touserdata(L, 1))->items);
     return 0;
 }
 
 /* call:launch_guarded(geometry, timeout, maps)
- * -> findings, what cannot be seen, kernel milliseconds */
+ * -> findings, the guard's blind spots, kernel milliseconds */
 static int launch_guarded(lua_State *L)
 {
     const Call *call = luaL_checkudata(L, 1, CALL_TYPE);
     Geometry geometry = bind_check_geometry(L, 2);
     HarnessRun run = {.timeout = luaL_optnumber(L, 3, 0)};
     Harness *harness = bind_harness(L, call, &geometry, HARNESS_GUARD);
-    Array **maps = lua_newuserdatauv(L, harness->code.param_count * sizeof(Array *), 0);
-    bind_read_maps(L, 4, call, maps);
+    const Slots *slots = bind_push_slots(L, 4, call);
 
-    Findings *findings = bind_new(L, sizeof *findings, FINDINGS_TYPE);
+    Findings *findings = bind_new_owner(L, sizeof *findings, free_findings);
     Error err;
-    if (!guard_launch(harness, call, &geometry, maps, &run, findings, &err))
+    if (!guard_launch(harness, call, &geometry, slots, &run, findings, &err))
         bind_raise(L, &err);
     bind_push_findings(L, harness, &geometry, findings);
     bind_push_limits(L, harness);
     lua_pushnumber(L, run.milliseconds);
     return 3;
+}
+
+/* call:params_used(geometry) -> {read_params, written_params, variables} */
+static int params_used(lua_State *L)
+{
+    Geometry geometry = bind_check_geometry(L, 2);
+    const Instrumented *code =
+        &bind_harness(L, luaL_checkudata(L, 1, CALL_TYPE), &geometry, HARNESS_GUARD)->code;
+    uint64_t unseen = code->blind_spots.count ? UINT64_MAX : 0;
+    lua_newtable(L);
+    bind_set_integer(L, "read_params", code->read_params | unseen);
+    bind_set_integer(L, "written_params", code->written_params | unseen);
+    lua_newtable(L);
+    VEC_FOR_EACH (region, &code->variables)
+        bind_set_boolean(L, region->symbol->name, true);
+    lua_setfield(L, -2, "variables");
+    return 1;
 }
 
 void bind_launches(lua_State *L)
@@ -139,9 +177,9 @@ void bind_launches(lua_State *L)
     static const luaL_Reg methods[] = {
         {"check_limits", check_call_limits}, {"launch_raw", launch_raw},
         {"launch_guarded", launch_guarded},  {"begin_check", bind_begin_check},
-        {"profile", bind_profile},           {0}};
+        {"profile", bind_profile},           {"begin_replay", bind_begin_replay},
+        {"params_used", params_used},        {0}};
     bind_new_type(L, CALL_TYPE, methods);
-    bind_new_type(L, FINDINGS_TYPE, (luaL_Reg[]){{"__gc", free_findings}, {0}});
     bind_checks(L);
-    bind_profiles(L);
+    bind_replays(L);
 }

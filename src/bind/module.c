@@ -1,5 +1,6 @@
 /* module.c: compiling a source, and the variables of the result. */
 #include "bind/bind.h"
+#include "instrument/instrument.h"
 
 #include <string.h>
 
@@ -38,18 +39,25 @@ static void keep_strings(lua_State *L, int index, KernelModule *module, Strings 
     lua_pop(L, 1);
 }
 
-/* compile(source, source name, defines, options, name expressions, compiler)
+/* compile(source, source name, defines, options, name expressions, compiler, language of an object)
  * -> kernels, PTX, warnings, module */
 static int compile(lua_State *L)
 {
     static const char *const compilers[] = {
         [COMPILER_NVRTC] = "nvrtc", [COMPILER_NVCC] = "nvcc", [COMPILER_NONE] = "none", NULL};
+    static const char *const languages[] = {[OBJECT_NONE] = "none",
+                                            [OBJECT_OF_CUDA] = "cu",
+                                            [OBJECT_OF_CXX] = "c++",
+                                            [OBJECT_OF_C] = "c",
+                                            NULL};
     Compiler compiler = (Compiler)luaL_checkoption(L, 6, "nvrtc", compilers);
-    Backend *device = bind_device(L);
+    ObjectKind object = (ObjectKind)luaL_checkoption(L, 7, "none", languages);
+    LaunchContext *context = bind_context(L);
     KernelModule *module = bind_new(L, sizeof *module, MODULE_TYPE);
     int module_index = lua_gettop(L);
-    module->device = device;
+    module->context = context;
     module->request.compiler = compiler;
+    module->request.object = object;
     module->request.source = keep_string(L, 1, module);
     module->request.source_name = keep_string(L, 2, module);
     keep_strings(L, 3, module, &module->request.defines);
@@ -76,13 +84,17 @@ static int compile(lua_State *L)
     return 4;
 }
 
-/* module:debug_ptx() -> PTX with debug information */
+/* module:debug_ptx(source or nil) -> PTX with debug information */
 static int debug_ptx(lua_State *L)
 {
     KernelModule *module = check_module(L, 1);
+    CompileRequest request = module->request;
+    request.has_debug_info = true;
+    request.object = OBJECT_NONE;
+    request.source = luaL_optstring(L, 2, request.source);
     Compiled compiled = {0};
     Error err;
-    bool described = kernel_module_describe(module, &compiled, &err);
+    bool described = compile_source(&request, &compiled, &err);
     const char *ptx = arena_string(&module->arena, text_string(&compiled.ptx), compiled.ptx.length);
     compiled_free(&compiled);
     if (!described)
@@ -91,16 +103,69 @@ static int debug_ptx(lua_State *L)
     return 1;
 }
 
-/* module:variables() -> {{name, symbol, bytes, is_constant}, ...} */
+/* module:object() -> the bytes of its host code's object file */
+static int object(lua_State *L)
+{
+    const Text *bytes = &check_module(L, 1)->compiled.object;
+    lua_pushlstring(L, text_string(bytes), bytes->length);
+    return 1;
+}
+
+/* module:source() -> the text that was compiled, and its name */
+static int source(lua_State *L)
+{
+    lua_pushstring(L, check_module(L, 1)->request.source);
+    lua_pushstring(L, check_module(L, 1)->request.source_name);
+    return 2;
+}
+
+/* module:compile_marked(source) */
+static int compile_marked(lua_State *L)
+{
+    Error err;
+    if (!kernel_module_compile_marked(check_module(L, 1), luaL_checkstring(L, 2), &err))
+        bind_raise(L, &err);
+    return 0;
+}
+
+/* module:may_copy_structs() -> boolean */
+static int may_copy_structs(lua_State *L)
+{
+    KernelModule *module = check_module(L, 1);
+    Error err;
+    const PtxModule *ptx = kernel_module_unoptimised(module, &err);
+    if (!ptx)
+        bind_raise(L, &err);
+    /* A small struct with an alignment of its own is copied just as an integer is. */
+    bool may_align =
+        module->request.compiler != COMPILER_NONE &&
+        (strstr(module->request.source, "alignas") || strstr(module->request.source, "__align__"));
+    lua_pushboolean(L, may_align || instrument_may_copy_structs(ptx) ||
+                           instrument_declares_structs(ptx));
+    return 1;
+}
+
+/* module:set_layouts(strings) */
+static int set_layouts(lua_State *L)
+{
+    KernelModule *module = check_module(L, 1);
+    keep_strings(L, 2, module, &module->layouts);
+    return 0;
+}
+
+/* module:variables(of_addresses) -> {{name, symbol, bytes, is_constant}, ...}. Those that start out
+ * as addresses are listed apart, since each loaded form of the code keeps its own. */
 static int variables(lua_State *L)
 {
     KernelModule *module = check_module(L, 1);
+    bool (*is_wanted)(const PtxSymbol *) =
+        lua_toboolean(L, 2) ? kernel_module_has_address_in : kernel_module_keeps_state_in;
     lua_newtable(L);
     VEC_FOR_EACH (variable, &module->ptx->variables) {
-        if (!kernel_module_keeps_state_in(*variable))
+        if (!is_wanted(*variable))
             continue;
         lua_newtable(L);
-        bind_set_string(L, "name", signature_qualified_name((*variable)->name, &module->arena));
+        bind_set_string(L, "name", signature_demangle((*variable)->name, &module->arena));
         bind_set_string(L, "symbol", (*variable)->name);
         bind_set_integer(L, "bytes", (*variable)->size);
         bind_set_boolean(L, "is_constant", (*variable)->space == SPACE_CONST);
@@ -133,17 +198,18 @@ static DevPtr check_place(lua_State *L, uint64_t bytes)
     return address + offset;
 }
 
+/* module:address(symbol, offset) -> where it lies until the next launch */
+static int variable_address(lua_State *L)
+{
+    lua_pushinteger(L, (lua_Integer)check_place(L, 0));
+    return 1;
+}
+
 /* module:read(symbol, offset, count) -> bytes */
 static int read_variable(lua_State *L)
 {
     size_t count = (size_t)luaL_checkinteger(L, 4);
-    DevPtr address = check_place(L, count);
-    luaL_Buffer buffer;
-    Error err;
-    if (!backend_download(bind_device(L), luaL_buffinitsize(L, &buffer, count), address, count,
-                          &err))
-        bind_raise(L, &err);
-    luaL_pushresultsize(&buffer, count);
+    bind_push_bytes(L, check_place(L, count), count);
     return 1;
 }
 
@@ -189,10 +255,20 @@ static int inherit(lua_State *L)
 void bind_modules(lua_State *L)
 {
     static const luaL_Reg methods[] = {
-        {"debug_ptx", debug_ptx}, {"variables", variables},
-        {"read", read_variable},  {"write", write_variable},
-        {"copy", copy_variable},  {"inherit", inherit},
-        {"__gc", free_module},    {0},
+        {"debug_ptx", debug_ptx},
+        {"source", source},
+        {"object", object},
+        {"address", variable_address},
+        {"compile_marked", compile_marked},
+        {"variables", variables},
+        {"read", read_variable},
+        {"write", write_variable},
+        {"copy", copy_variable},
+        {"inherit", inherit},
+        {"may_copy_structs", may_copy_structs},
+        {"set_layouts", set_layouts},
+        {"__gc", free_module},
+        {0},
     };
     luaL_setfuncs(L, (luaL_Reg[]){{"compile", compile}, {0}}, 0);
     bind_new_type(L, MODULE_TYPE, methods);

@@ -1,6 +1,6 @@
 /* quick_launch.c: a raw launch whose grid and block are plain numbers, done without allocating, so
  * that a loop of them in Lua runs at about the driver's own pace. Anything else, any mistake in the
- * configuration included, is left to lua/gridsh/launch.lua. */
+ * configuration included, is left to lua/gridsh/launch/init.lua. */
 #include "bind/bind.h"
 
 #include <string.h>
@@ -59,7 +59,8 @@ static bool has_plain_arguments(lua_State *L)
     return true;
 }
 
-/* The record of an `empty` output has to be dropped, which Lua does. */
+/* RECORDS has the arrays whose written elements are tracked. A raw launch that may write to one
+ * ends the tracking, and only the Lua path does that. */
 static bool writes_recorded_array(lua_State *L, const Call *call)
 {
     const Signature *signature = &call->kernel->signature;

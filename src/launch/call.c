@@ -16,16 +16,17 @@ bool call_check(const Call *call, const Geometry *geometry, Error *err)
 {
     Kernel *kernel = call->kernel;
     return check_arrays(call, err) && kernel_load(kernel, err) &&
-           geometry_check(geometry, &kernel->module->device->info, kernel, err);
+           geometry_check(geometry, &kernel->module->context->device->info, kernel, err);
 }
 
 bool call_launch_raw(const Call *call, const Geometry *geometry, Error *err)
 {
     Kernel *kernel = call->kernel;
     KernelModule *module = kernel->module;
+    Backend *device = module->context->device;
     Launch launch = {&kernel->raw, *geometry, .params = call->bytes,
                      .param_bytes = kernel->param_bytes};
     return call_check(call, geometry, err) &&
            kernel_module_move_state(module, module->loaded, err) &&
-           module->device->launch(module->device, &launch, err);
+           device->launch(device, &launch, err);
 }

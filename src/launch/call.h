@@ -1,7 +1,6 @@
 /* call.h: a kernel together with its arguments, ready to launch. */
 #pragma once
 
-#include "array/array.h"
 #include "launch/module.h"
 
 typedef struct {

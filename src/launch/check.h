@@ -3,6 +3,7 @@
 #pragma once
 
 #include "launch/harness.h"
+#include "race/race.h"
 
 /* A region that is watched for races and unwritten reads. */
 typedef struct {
@@ -12,20 +13,32 @@ typedef struct {
     DevPtr saved; /* the array's contents; 0 until they are saved */
 } Shadow;
 
+/* Whose word the races of a check are. */
+typedef enum {
+    RACES_BY_SHADOW,    /* those in `findings`. The verdict may have cures for them */
+    RACES_BY_JOURNAL,   /* those of the verdict */
+    RACES_PARTLY_KNOWN, /* the same, but not all of the run was judged */
+} RaceSource;
+
 typedef struct {
     /* The caller sets these in a zeroed Check. */
     Harness *harness;
     const Call *call;
     Geometry geometry;
-    Array **maps; /* as for harness_describe; they are only read. check_end frees the list */
+    Slots *slots; /* their maps are only read. check_end frees the list */
     double timeout;
 
     Findings findings;
     double milliseconds; /* of the kernel, in the run that gave the findings */
 
-    /* From check_investigate. A rival's variant is the index of its race in `watched`. */
+    /* From check_order. */
+    RaceSource race_source;
+    RuntimeEvent *events;
+    Verdict verdict;
+
+    /* From check_investigate. An other side's variant is its race's index in `watched`. */
     VEC(size_t) watched; /* indices of findings */
-    Findings rivals, traces;
+    Findings other_sides, traces;
     RuntimeSample *samples; /* by trace, sampled block and thread */
     size_t samples_a_trace;
 
@@ -35,11 +48,20 @@ typedef struct {
     DevPtr coverage_totals;
 } Check;
 
+/* check.c. check_run finds every fault, but takes only the barriers of whole blocks and warps for
+ * order. */
 bool check_run(Check *check, Error *err);
-/* Fills `coverage`, a u8 array of the parameter's shape without padding, from the last run. */
-bool check_cover(Check *check, size_t param, Array *coverage, RuntimeCoverage *totals, Error *err);
-/* Runs again, to find the other side of each race and to trace every region that has a finding or
- * whose parameter is `wanted`. */
-bool check_investigate(Check *check, const bool *wanted, Error *err);
+/* Fills `coverage`, a u8 array of the slot's shape without padding, and `totals`, from the last
+ * run. Either may be NULL. The slot must have had a shadow. */
+bool check_coverage(Check *check, size_t slot, Array *coverage, RuntimeCoverage *totals,
+                    Error *err);
 /* Restores the arrays. Accepts a check that has ended already. */
 void check_end(Check *check);
+
+/* journal.c: if check_run saw conflicts, and the kernel has other means of order, runs it again
+ * with a journal and has that judged. */
+bool check_order(Check *check, Error *err);
+
+/* evidence.c: runs again, to find the other side of each race and to trace every region that has a
+ * finding or whose slot is `wanted`. */
+bool check_investigate(Check *check, const bool *wanted, Error *err);

@@ -4,6 +4,6 @@
 #include "launch/harness.h"
 
 /* Returns whether the kernel ran to its end; what it did wrong is in `findings` either way.
- * `maps` is as for harness_describe, and gets the elements that are written marked. */
-bool guard_launch(Harness *harness, const Call *call, const Geometry *geometry, Array *const *maps,
+ * The elements that are written get marked in the maps of `slots`. */
+bool guard_launch(Harness *harness, const Call *call, const Geometry *geometry, const Slots *slots,
                   HarnessRun *run, Findings *findings, Error *err);

@@ -2,22 +2,22 @@
 #include "launch/harness.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { RESERVED_SHARED_BYTES = 1024 };
 enum { REGISTERS_A_BLOCK = 65536, MOST_REGISTERS = 255, REGISTER_STEP = 8 };
-/* Up to this many, a multiprocessor holds its full count of threads. */
-enum { FULL_OCCUPANCY_REGISTERS = 32, GUARD_EXTRA_REGISTERS = 8 };
+enum { GUARD_EXTRA_REGISTERS = 8 };
 
-/* Whatever launches raw has to launch instrumented, so the added code may not use registers that
- * the largest block needs. The guard keeps a small kernel's occupancy too. */
+/* A launch that works raw has to work instrumented too, so the added code may not use registers
+ * that the largest block needs. The guard keeps a small kernel's occupancy too. */
 static int register_limit(const Kernel *kernel, InstrumentMode mode)
 {
     if (!kernel->raw.registers)
         return 0;
-    if (mode == MODE_GUARD &&
-        kernel->raw.registers + GUARD_EXTRA_REGISTERS <= FULL_OCCUPANCY_REGISTERS)
-        return FULL_OCCUPANCY_REGISTERS;
+    const DeviceInfo *info = &kernel->module->context->device->info;
+    int for_full_occupancy = info->registers_per_multiprocessor / info->threads_per_multiprocessor /
+                             REGISTER_STEP * REGISTER_STEP;
+    if (mode == MODE_GUARD && kernel->raw.registers + GUARD_EXTRA_REGISTERS <= for_full_occupancy)
+        return for_full_occupancy;
     /* Warps get their registers four at a time. */
     int threads = (int)round_up((uint64_t)kernel->raw.max_threads, 4 * (uint64_t)WARP_SIZE);
     int limit = REGISTERS_A_BLOCK / threads / REGISTER_STEP * REGISTER_STEP;
@@ -40,14 +40,19 @@ static bool rewrite(Harness *harness, HarnessKind kind, Error *err)
         .mode = modes[kind],
         .signature = &kernel->signature,
         .is_unoptimised = kind == HARNESS_CHECK,
+        .is_for_emulator = kernel->module->context->device->info.is_emulator,
     };
     request.max_registers = register_limit(kernel, request.mode);
     request.module = request.is_unoptimised ? kernel_module_unoptimised(kernel->module, err)
                                             : kernel->module->ptx;
     if (!request.module)
         return false;
-    request.runtime =
-        instrument_runtime(request.mode, kernel->module->device->info.capability, err);
+    if (request.is_unoptimised)
+        request.layouts = kernel->module->layouts;
+    const Backend *device = kernel->module->context->device;
+    if (request.mode == MODE_CHECK)
+        request.native_runtime = device->native_runtime;
+    request.runtime = instrument_runtime(&request, device->info.capability, err);
     if (!request.runtime)
         return false;
     request.entry = ptx_find_function(request.module, kernel->entry->symbol->name);
@@ -56,15 +61,13 @@ static bool rewrite(Harness *harness, HarnessKind kind, Error *err)
                     kernel->signature.name);
     harness->ptx = request.module;
     instrument(&request, &harness->code);
-    /* Unoptimised code finds the reserved memory in every this_thread_block(), used or not. */
-    harness->code.has_partial_barriers |= kernel->usage.has_reserved_shared;
     return true;
 }
 
 static bool load(Harness *harness, Error *err)
 {
     const KernelModule *module = harness->kernel->module;
-    Backend *device = module->device;
+    Backend *device = module->context->device;
     size_t variables = harness->code.variables.count + 1;
     harness->variable_addresses = memory_new(variables, sizeof(DevPtr));
     harness->variable_shifts = memory_new(variables, sizeof(uint8_t));
@@ -104,7 +107,7 @@ void harness_free(Harness *harness)
 {
     if (!harness)
         return;
-    Backend *device = harness->kernel->module->device;
+    Backend *device = harness_context(harness)->device;
     device->release(device, harness->tables);
     device->unload(device, harness->loaded);
     instrumented_free(&harness->code);
@@ -164,12 +167,13 @@ static size_t canonical_param(const Call *call, size_t param)
 
 static void add_variables(Harness *harness, const Geometry *geometry)
 {
-    unsigned dynamic_shared = 0; /* every extern array is the same memory */
+    unsigned dynamic_shared = 0, names = 0; /* every extern array is the same memory */
     for (size_t i = 0; i < harness->code.variables.count; i++) {
         const VariableRegion *variable = &harness->code.variables.items[i];
         PtxSpace space = variable->symbol->space;
         RuntimeRegion region = {harness->variable_addresses[i], variable->size,
-                                .memory = MEMORY_GLOBAL};
+                                .memory = MEMORY_GLOBAL, .is_variable = true,
+                                .is_constant = space == SPACE_CONST};
         if (space == SPACE_SHARED || space == SPACE_LOCAL)
             region.memory = space == SPACE_SHARED ? MEMORY_SHARED : MEMORY_LOCAL;
         add_region(harness, region, NULL);
@@ -178,15 +182,16 @@ static void add_variables(Harness *harness, const Geometry *geometry)
         if (variable->symbol->is_extern) {
             dynamic_shared = dynamic_shared ? dynamic_shared : added->canonical;
             added->canonical = dynamic_shared;
+            added->name = ++names <= RUNTIME_MOST_NAMES ? names : 0;
             added->size = geometry->shared_bytes;
         }
     }
 }
 
-static bool is_argument(const Call *call, const Array *array)
+static bool has_slot(const Harness *harness, const Array *array)
 {
-    for (size_t i = 0; i < call->kernel->signature.param_count; i++)
-        if (call->arrays[i] == array)
+    for (size_t slot = 0; slot < harness->slot_count; slot++)
+        if (harness->arrays.items[harness_slot_region(harness, slot)] == array)
             return true;
     return false;
 }
@@ -209,29 +214,33 @@ static bool may_know_other_arrays(const Harness *harness, const Call *call)
 }
 
 void harness_describe(Harness *harness, const Call *call, const Geometry *geometry,
-                      Array *const *maps)
+                      const Slots *slots)
 {
-    Backend *device = harness->kernel->module->device;
+    const LaunchContext *context = harness_context(harness);
     harness->regions.count = harness->arrays.count = 0;
     while (harness->regions.count < ORIGIN_FIRST_PARAM)
         add_region(harness, (RuntimeRegion){0}, NULL);
     for (size_t i = 0; i < harness->code.param_count; i++) {
-        add_array(harness, call->arrays[i], maps ? maps[i] : NULL);
+        add_array(harness, call->arrays[i], slots ? slots->items[i].map : NULL);
         RuntimeRegion *region = &harness->regions.items[harness_param_region(i)];
         region->canonical = harness_param_region(canonical_param(call, i));
         harness->fast[i] = (RuntimeFastRegion){.base = region->base};
     }
     add_variables(harness, geometry);
+    harness->slot_count = slots ? slots->count : harness->code.param_count;
+    for (size_t i = harness->code.param_count; slots && i < slots->count; i++)
+        add_array(harness, slots->items[i].array, slots->items[i].map);
     bool knows_others = harness->code.has_dynamic_origins && may_know_other_arrays(harness, call);
     if (knows_others)
-        for (Array *array = device->arrays; array; array = array->next)
-            if (!is_argument(call, array))
+        for (Array *array = LIST_FIRST(&context->arrays); array; array = LIST_NEXT(array, link))
+            if (!has_slot(harness, array))
                 add_array(harness, array, NULL);
 
     /* The rest of the stack is left for the runtime's own calls. */
-    uint64_t reach = (uint64_t)device->info.stack_bytes / 4 * (harness->code.is_recursive ? 3 : 1);
+    uint64_t stack_bytes = (uint64_t)context->device->info.stack_bytes;
+    uint64_t reach = stack_bytes / 4 * (harness->code.is_recursive ? 3 : 1);
     harness->state = (RuntimeState){
-        .allows_unknown = harness->code.allocates || (knows_others && device->has_heap),
+        .allows_unknown = harness->code.allocates || (knows_others && context->has_heap),
         .reserved_shared = harness->code.uses_reserved_shared ? RESERVED_SHARED_BYTES : 0,
         .stack_reach = (unsigned)(reach + harness->code.frame_bytes),
     };

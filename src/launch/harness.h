@@ -7,19 +7,36 @@
 
 typedef VEC(RuntimeFinding) Findings;
 
+/* An array that a call is known to reach. */
+typedef struct {
+    Array *array;   /* NULL for a parameter that points to none */
+    Array *map;     /* marks the written elements, while some are unwritten; or NULL */
+    bool is_output; /* it is expected to change */
+} Slot;
+
+/* A slot for each parameter, and then for each array inside a struct, a list or a variable. */
+typedef struct {
+    size_t count;
+    Slot items[];
+} Slots;
+
 struct Harness {
     Kernel *kernel;
     const PtxModule *ptx;
     Instrumented code;
     void *loaded;
     DeviceKernel device_kernel;
+    DeviceKernel
+        summary_kernel; /* check's; kept, since a GPU takes longer to find it than to run it */
     DevPtr state_address;
     DevPtr *variable_addresses;
     uint8_t *variable_shifts; /* 1 + the granule that check found each variable to need, or 0 */
+    uint64_t frame_span;      /* how far check has found the kernel's frames to reach */
 
     RuntimeState state;
     VEC(RuntimeRegion) regions;
-    VEC(Array *) arrays;     /* by region; NULL for the others */
+    VEC(Array *) arrays; /* by region; NULL for the others */
+    size_t slot_count;
     RuntimeFastRegion *fast; /* by parameter */
 
     DevPtr tables; /* the findings, then the regions */
@@ -31,26 +48,38 @@ struct Harness {
 Harness *harness_for(Kernel *kernel, HarnessKind kind, Error *err);
 void harness_free(Harness *harness);
 
-/* Resets the state, and describes each region as far as bounds go. `maps`, if given, holds, by
- * parameter, the record of an array that has unwritten elements. Every access starts out on the
- * slow path. */
+/* Resets the state, and describes each region as far as bounds go. `slots` may be NULL.
+ * Every access starts out on the slow path. */
 void harness_describe(Harness *harness, const Call *call, const Geometry *geometry,
-                      Array *const *maps);
+                      const Slots *slots);
+
+static inline LaunchContext *harness_context(const Harness *harness)
+{
+    return harness->kernel->module->context;
+}
 
 static inline uint32_t harness_param_region(size_t param)
 {
     return ORIGIN_FIRST_PARAM + (uint32_t)param;
 }
 
+/* The regions of variables lie between those of the parameters and of the other slots. */
+static inline uint32_t harness_slot_region(const Harness *harness, size_t slot)
+{
+    bool is_param = slot < harness->code.param_count;
+    return harness_param_region(is_param ? slot : slot + harness->code.variables.count);
+}
+
 /* NULL if the region is not a variable. */
 const VariableRegion *harness_variable(const Harness *harness, uint32_t region);
 
 typedef struct {
-    double timeout; /* in seconds; 0 for none */
-    uint64_t blocks_a_wave;
-    DevPtr wave_memory; /* zeroed before each wave */
+    double timeout;         /* in seconds; 0 for none */
+    uint64_t blocks_a_wave; /* at most */
+    DevPtr wave_memory;     /* has a place for each of those, which a block finds zeroed */
     uint64_t wave_bytes;
     double milliseconds; /* out: the kernel's own time */
+    bool met_watchdog;   /* out: it was stopped before the watchdog could fire */
 } HarnessRun;
 
 /* Runs the whole grid and waits. `findings` is replaced, after a timeout or Ctrl-C too. */

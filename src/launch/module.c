@@ -2,6 +2,7 @@
 
 #include "compile/ptx_file.h"
 #include "launch/harness.h"
+#include "ptx/inline.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +20,9 @@ static bool compile(KernelModule *module, Error *err)
     module->ptx = NULL;
     if (!compile_source(&module->request, &module->compiled, err))
         return false;
-    module->ptx = ptx_parse(text_string(&module->compiled.ptx), err);
+    const Text *ptx = &module->compiled.ptx; /* a source for the host alone has none */
+    module->ptx =
+        ptx_parse(ptx->length ? ptx->chars : ".version 7.0 .target sm_52 .address_size 64", err);
     return module->ptx != NULL;
 }
 
@@ -85,7 +88,7 @@ static bool add_kernel(KernelModule *module, const PtxFunction *entry, Error *er
 
 bool kernel_module_build(KernelModule *module, Error *err)
 {
-    module->request.capability = module->device->info.capability;
+    module->request.capability = module->context->device->info.capability;
     if (!compile(module, err) || (ask_for_missing_types(module) && !compile(module, err)))
         return false;
     VEC_FOR_EACH (function, &module->ptx->functions)
@@ -103,10 +106,11 @@ void kernel_module_free(KernelModule *module)
     }
     free(module->kernels.items);
     if (module->loaded)
-        module->device->unload(module->device, module->loaded);
+        module->context->device->unload(module->context->device, module->loaded);
     ptx_free(module->ptx);
     ptx_free(module->unoptimised);
     compiled_free(&module->compiled);
+    free(module->layouts.items);
     free(module->request.defines.items);
     free(module->request.options.items);
     free(module->request.expressions.items);
@@ -114,41 +118,83 @@ void kernel_module_free(KernelModule *module)
     *module = (KernelModule){0};
 }
 
+/* A device's own refusal gives a mangled name, and cannot tell a mistake from a missing feature. */
+static bool blame_undefined_call(const Kernel *kernel, Error *err)
+{
+    const PtxInstruction *call = ptx_undefined_call(kernel->module->ptx, kernel->entry);
+    if (!call || err->kind == ERROR_INTERRUPTED)
+        return false;
+    const char *name =
+        signature_demangle(ptx_call(call).callee->symbol->name, &kernel->module->arena);
+    error_fill(err, ERROR_COMPILE, call->line, "%s calls `%s`, which is declared but never defined",
+               kernel->signature.name, name);
+    return true;
+}
+
 bool kernel_module_load(KernelModule *module, Error *err)
 {
-    Backend *device = module->device;
-    return module->loaded || device->load(device, module->ptx->text, &module->loaded, err);
+    Backend *device = module->context->device;
+    if (module->loaded || device->load(device, module->ptx->text, &module->loaded, err))
+        return true;
+    VEC_FOR_EACH (kernel, &module->kernels)
+        if (blame_undefined_call(kernel, err))
+            break;
+    return false;
 }
 
 bool kernel_load(Kernel *kernel, Error *err)
 {
     KernelModule *module = kernel->module;
-    Backend *device = module->device;
+    Backend *device = module->context->device;
     if (!kernel_module_load(module, err))
         return false;
     if (!kernel->raw.handle && ptx_find_function(module->ptx, "malloc"))
-        device->has_heap = true;
-    return kernel->raw.handle ||
-           device->find_kernel(device, module->loaded, kernel->entry->symbol->name, &kernel->raw,
-                               err);
+        module->context->has_heap = true;
+    if (kernel->raw.handle ||
+        device->find_kernel(device, module->loaded, kernel->entry->symbol->name, &kernel->raw, err))
+        return true;
+    blame_undefined_call(kernel, err);
+    return false;
+}
+
+static const PtxModule *compile_unoptimised(KernelModule *module, CompileRequest request,
+                                            Error *err)
+{
+    request.is_unoptimised = true;
+    request.object = OBJECT_NONE;
+    Compiled compiled = {0};
+    PtxModule *with_wrappers = compile_source(&request, &compiled, err)
+                                   ? ptx_parse(text_string(&compiled.ptx), err)
+                                   : NULL;
+    compiled_free(&compiled);
+    if (!with_wrappers)
+        return NULL;
+    Text inlined = {0};
+    ptx_inline_wrappers(with_wrappers, &inlined);
+    ptx_free(with_wrappers);
+    module->unoptimised = ptx_parse(text_string(&inlined), err);
+    text_free(&inlined);
+    return module->unoptimised;
 }
 
 const PtxModule *kernel_module_unoptimised(KernelModule *module, Error *err)
 {
-    if (module->unoptimised)
-        return module->unoptimised;
-    CompileRequest request = module->request;
-    request.is_unoptimised = true;
-    Compiled compiled = {0};
-    if (compile_source(&request, &compiled, err))
-        module->unoptimised = ptx_parse(text_string(&compiled.ptx), err);
-    compiled_free(&compiled);
-    return module->unoptimised;
+    return module->unoptimised ? module->unoptimised
+                               : compile_unoptimised(module, module->request, err);
 }
 
-bool kernel_module_describe(const KernelModule *module, Compiled *out, Error *err)
+bool kernel_module_compile_marked(KernelModule *module, const char *source, Error *err)
 {
+    if (module->unoptimised)
+        return fail(err, ERROR_UNSUPPORTED, "the source has been compiled without markers already");
     CompileRequest request = module->request;
-    request.has_debug_info = true;
-    return compile_source(&request, out, err);
+    request.source = source;
+    request.options = (Strings){0};
+    VEC_PUSH(&request.options, "--pre-include=gridsh_index.h");
+    VEC_PUSH(&request.options, "--pre-include=gridsh_unset.h");
+    VEC_FOR_EACH (option, &module->request.options)
+        VEC_PUSH(&request.options, *option);
+    bool compiled = compile_unoptimised(module, request, err);
+    free(request.options.items);
+    return compiled;
 }

@@ -1,9 +1,9 @@
 /* module.h: a compiled source, loaded on a device, and its kernels. */
 #pragma once
 
-#include "backend/backend.h"
 #include "compile/compile.h"
 #include "compile/signature.h"
+#include "launch/context.h"
 #include "ptx/usage.h"
 
 typedef struct KernelModule KernelModule;
@@ -24,7 +24,6 @@ typedef struct {
     const PtxFunction *entry;
     const char *file; /* that its lines belong to, if that is not the source itself */
     Signature signature;
-    bool lacks_names; /* its definition was not found in the source */
     size_t param_bytes;
     PtxUsage usage;
     DeviceKernel raw; /* its handle is NULL until kernel_load */
@@ -33,14 +32,15 @@ typedef struct {
 } Kernel;
 
 struct KernelModule {
-    Backend *device;
+    LaunchContext *context;
     Arena arena;
     CompileRequest request; /* the caller fills this, with strings from the arena */
     Compiled compiled;
     PtxModule *ptx;
     PtxModule *unoptimised; /* NULL until it is needed */
+    Strings layouts;        /* for InstrumentRequest, with strings from the arena */
     void *loaded;
-    void *state_holder; /* the loaded code whose variables are current; NULL at first */
+    void *state_owner; /* the loaded code whose variables are current; NULL at first */
     VEC(Kernel) kernels;
 };
 
@@ -53,20 +53,22 @@ void kernel_module_free(KernelModule *module);
 bool kernel_module_load(KernelModule *module, Error *err);
 /* Puts the kernel on the device, which may refuse what it cannot run. */
 bool kernel_load(Kernel *kernel, Error *err);
-/* The same source, compiled on first use. */
+/* The module's source without optimisation but with wrappers inlined, compiled on first use. */
 const PtxModule *kernel_module_unoptimised(KernelModule *module, Error *err);
-
-/* The same source with debug information, for the caller to free. */
-bool kernel_module_describe(const KernelModule *module, Compiled *out, Error *err);
+/* Makes that code from a copy of the source that uses kernels/include/gridsh_index.h. */
+bool kernel_module_compile_marked(KernelModule *module, const char *source, Error *err);
 
 /* parameters.c: fills the signature and the size of the arguments, given the entry. */
 bool kernel_read_parameters(Kernel *kernel, const char *type_symbol, Error *err);
 
 /* state.c */
+bool kernel_module_has_address_in(const PtxSymbol *variable); /* from the start */
 bool kernel_module_keeps_state_in(const PtxSymbol *variable);
+/* The same variable in another compilation, or NULL. */
+const PtxSymbol *kernel_module_counterpart(const PtxModule *ptx, const PtxSymbol *wanted);
 /* Gives the variables' current values to `loaded`, which was made from `ptx`. */
-bool kernel_module_lend_state(KernelModule *module, const PtxModule *ptx, void *loaded, Error *err);
-/* The same, and from now on it is that code's values that count. */
+bool kernel_module_copy_state(KernelModule *module, const PtxModule *ptx, void *loaded, Error *err);
+/* Copies the values to `loaded`, and makes its copies the current ones. */
 bool kernel_module_move_state(KernelModule *module, void *loaded, Error *err);
 /* Where one of the module's own variables has its current value. */
 bool kernel_module_find_variable(KernelModule *module, const PtxSymbol *variable, DevPtr *out,

@@ -1,10 +1,7 @@
-/* parameters.c: a kernel's parameters. Their types come from mangled names, their own names from
- * the source, and their places from the PTX. */
-#include "compile/files.h"
-#include "compile/source.h"
+/* parameters.c: a kernel's parameters. Their types come from mangled names, and their places from
+ * the PTX. lua/gridsh/compile/parameter_names.lua finds their own names in the source. */
 #include "launch/module.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static const struct {
@@ -37,44 +34,21 @@ static Signature signature_as_declared(const PtxFunction *entry, Arena *arena)
 {
     const char *name = entry->symbol->name;
     size_t count = entry->params.count;
-    Signature signature = {name, name, arena_alloc(arena, count * sizeof(Param)), count};
+    Signature signature = {name, name, arena_alloc(arena, count * sizeof(Param)),
+                           .param_count = count};
     for (size_t i = 0; i < count; i++)
         signature.params[i] = param_as_declared(entry->params.items[i], arena);
     return signature;
 }
 
-static bool find_names_in_source(Kernel *kernel, const char **names)
-{
-    KernelModule *module = kernel->module;
-    Text header = {0};
-    const char *source = module->request.compiler == COMPILER_NONE ? "" : module->request.source;
-    if (kernel->file && files_read(kernel->file, &header))
-        source = text_string(&header);
-    bool found = source_parameter_names(source, kernel->signature.base_name, kernel->entry->line,
-                                        &module->arena, names, kernel->signature.param_count);
-    text_free(&header);
-    return found;
-}
-
-/* A compiler's own names are no better than numbers. */
-static void find_names_in_ptx(const PtxFunction *entry, const char **names)
-{
-    for (size_t i = 0; i < entry->params.count; i++)
-        if (!names[i] && !strstr(entry->params.items[i]->name, "_param_"))
-            names[i] = entry->params.items[i]->name;
-}
-
+/* Handwritten PTX has names. Those that a compiler makes up are no better than numbers. */
 static void name_params(Kernel *kernel)
 {
-    KernelModule *module = kernel->module;
-    Signature *signature = &kernel->signature;
-    const char **names = memory_new(signature->param_count, sizeof *names);
-    kernel->lacks_names = !find_names_in_source(kernel, names);
-    find_names_in_ptx(kernel->entry, names);
-    for (size_t i = 0; i < signature->param_count; i++)
-        signature->params[i].name =
-            names[i] ? names[i] : arena_printf(&module->arena, "arg%zu", i + 1);
-    free(names);
+    for (size_t i = 0; i < kernel->signature.param_count; i++) {
+        const char *name = kernel->entry->params.items[i]->name;
+        kernel->signature.params[i].name =
+            strstr(name, "_param_") ? arena_printf(&kernel->module->arena, "arg%zu", i + 1) : name;
+    }
 }
 
 static void lay_out_params(Kernel *kernel)
@@ -110,6 +84,7 @@ bool kernel_read_parameters(Kernel *kernel, const char *type_symbol, Error *err)
         return fail(err, ERROR_UNSUPPORTED, "cannot match the parameters of %s with its PTX",
                     kernel->signature.name);
     name_params(kernel);
+    signature_declare(&kernel->signature, arena);
     lay_out_params(kernel);
     return true;
 }

@@ -34,7 +34,7 @@ bool profile_run(Harness *harness, const Call *call, const Geometry *geometry, d
                  Profile *profile, Error *err)
 {
     KernelModule *module = harness->kernel->module;
-    Backend *device = module->device;
+    Backend *device = module->context->device;
     size_t basic_blocks = harness->code.basic_blocks;
     size_t bytes = sizeof(Counters) + basic_blocks * sizeof(RuntimeVisits[RUNTIME_COUNTER_COPIES]);
     DevPtr on_device;
@@ -47,7 +47,7 @@ bool profile_run(Harness *harness, const Call *call, const Geometry *geometry, d
     Counters *counters = memory_new(1, bytes);
     HarnessRun run = {.timeout = timeout, .blocks_a_wave = BLOCKS_A_WAVE};
     bool ran = device->fill(device, on_device, 0, bytes, err) &&
-               kernel_module_lend_state(module, harness->ptx, harness->loaded, err) &&
+               kernel_module_copy_state(module, harness->ptx, harness->loaded, err) &&
                harness_run(harness, call, geometry, &run, &profile->findings, err) &&
                backend_download(device, counters, on_device, bytes, err);
     if (ran)

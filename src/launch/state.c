@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* The toolkit's headers leave dozens of constants in a module, and cuRAND its tables. */
-static bool is_toolkits(const char *name)
+static bool belongs_to_toolkit(const char *name)
 {
     static const char *const namespaces[] = {"18cooperative_groups", "4cuda3", "3cub", "6thrust"};
     for (size_t i = 0; i < COUNT_OF(namespaces) && text_starts_with(name, "_ZN"); i++)
@@ -14,22 +14,28 @@ static bool is_toolkits(const char *name)
     return text_starts_with(name, "precalc_xorwow_") || text_starts_with(name, "mrg32k3aM");
 }
 
+bool kernel_module_has_address_in(const PtxSymbol *variable)
+{
+    for (size_t i = 0; i < variable->initial_count; i++)
+        if (variable->initial[i].symbol)
+            return true;
+    return false;
+}
+
 bool kernel_module_keeps_state_in(const PtxSymbol *variable)
 {
     if ((variable->space != SPACE_GLOBAL && variable->space != SPACE_CONST) || variable->is_extern)
         return false;
     /* A pointer to another variable has to stay within its own copy of the module. */
-    for (size_t i = 0; i < variable->initial_count; i++)
-        if (variable->initial[i].symbol)
-            return false;
+    if (kernel_module_has_address_in(variable))
+        return false;
     const char *name = variable->name;
-    bool is_compilers =
+    bool belongs_to_compiler =
         name[0] == '$' || text_starts_with(name, "__") || strstr(name, "gridsh_probe");
-    return !is_compilers && !is_toolkits(name) && variable->size;
+    return !belongs_to_compiler && !belongs_to_toolkit(name) && variable->size;
 }
 
-/* The same variable in another compilation, or NULL. */
-static const PtxSymbol *counterpart(const PtxModule *ptx, const PtxSymbol *wanted)
+const PtxSymbol *kernel_module_counterpart(const PtxModule *ptx, const PtxSymbol *wanted)
 {
     VEC_FOR_EACH (variable, &ptx->variables)
         if (text_equal((*variable)->name, wanted->name) && (*variable)->size == wanted->size &&
@@ -38,21 +44,21 @@ static const PtxSymbol *counterpart(const PtxModule *ptx, const PtxSymbol *wante
     return NULL;
 }
 
-static void *holder_of(const KernelModule *module)
+static void *state_owner_of(const KernelModule *module)
 {
-    return module->state_holder ? module->state_holder : module->loaded;
+    return module->state_owner ? module->state_owner : module->loaded;
 }
 
-bool kernel_module_lend_state(KernelModule *module, const PtxModule *ptx, void *loaded, Error *err)
+bool kernel_module_copy_state(KernelModule *module, const PtxModule *ptx, void *loaded, Error *err)
 {
-    Backend *device = module->device;
-    void *holder = holder_of(module);
+    Backend *device = module->context->device;
+    void *owner = state_owner_of(module);
     VEC_FOR_EACH (variable, &module->ptx->variables) {
-        if (holder == loaded || !kernel_module_keeps_state_in(*variable) ||
-            !counterpart(ptx, *variable))
+        if (owner == loaded || !kernel_module_keeps_state_in(*variable) ||
+            !kernel_module_counterpart(ptx, *variable))
             continue;
         DevPtr from, to;
-        if (!device->find_variable(device, holder, (*variable)->name, &from, err) ||
+        if (!device->find_variable(device, owner, (*variable)->name, &from, err) ||
             !device->find_variable(device, loaded, (*variable)->name, &to, err) ||
             !backend_copy(device, to, from, (*variable)->size, err))
             return false;
@@ -62,19 +68,21 @@ bool kernel_module_lend_state(KernelModule *module, const PtxModule *ptx, void *
 
 bool kernel_module_move_state(KernelModule *module, void *loaded, Error *err)
 {
-    if (module->state_holder != loaded &&
-        !kernel_module_lend_state(module, module->ptx, loaded, err))
+    if (module->state_owner != loaded &&
+        !kernel_module_copy_state(module, module->ptx, loaded, err))
         return false;
-    module->state_holder = loaded;
+    module->state_owner = loaded;
     return true;
 }
 
 bool kernel_module_find_variable(KernelModule *module, const PtxSymbol *variable, DevPtr *out,
                                  Error *err)
 {
-    Backend *device = module->device;
-    return kernel_module_load(module, err) &&
-           device->find_variable(device, holder_of(module), variable->name, out, err);
+    Backend *device = module->context->device;
+    if (!kernel_module_load(module, err))
+        return false;
+    void *owner = kernel_module_has_address_in(variable) ? module->loaded : state_owner_of(module);
+    return device->find_variable(device, owner, variable->name, out, err);
 }
 
 static bool start_alike(const PtxSymbol *a, const PtxSymbol *b)
@@ -90,10 +98,11 @@ static bool start_alike(const PtxSymbol *a, const PtxSymbol *b)
 bool kernel_module_inherit(KernelModule *module, KernelModule *from, const PtxSymbol *variable,
                            bool *is_inherited, Error *err)
 {
-    const PtxSymbol *old = counterpart(from->ptx, variable);
+    const PtxSymbol *old = kernel_module_counterpart(from->ptx, variable);
     *is_inherited = old && start_alike(old, variable);
     DevPtr source, target;
-    return !*is_inherited || (kernel_module_find_variable(from, old, &source, err) &&
-                              kernel_module_find_variable(module, variable, &target, err) &&
-                              backend_copy(module->device, target, source, old->size, err));
+    return !*is_inherited ||
+           (kernel_module_find_variable(from, old, &source, err) &&
+            kernel_module_find_variable(module, variable, &target, err) &&
+            backend_copy(module->context->device, target, source, old->size, err));
 }

@@ -1,20 +1,25 @@
 /* waves.c: running a harness. A large grid goes in waves, so that a stop need not wait for blocks
- * that have not started, and so that check needs shadow memory for one wave only. */
+ * that have not started, so that check needs shadow memory for one wave only, and so that no
+ * launch outlasts the display's watchdog. */
 #include "launch/harness.h"
 
 #include "base/clock.h"
+#include "device/watchdog.h"
+#include "launch/pace.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define FINDINGS_BYTES (RUNTIME_FINDING_SLOTS * sizeof(RuntimeFinding))
 
-static bool open_mailbox(Backend *device, Error *err)
+static bool open_mailbox(LaunchContext *context, Error *err)
 {
-    if (!device->mailbox && !device->map(device, sizeof(RuntimeMailbox), &device->mailbox,
-                                         &device->mailbox_address, err))
+    Backend *device = context->device;
+    if (!context->mailbox && !device->map(device, sizeof(RuntimeMailbox), &context->mailbox,
+                                          &context->mailbox_address, err))
         return false;
-    *(RuntimeMailbox *)device->mailbox = (RuntimeMailbox){0};
+    *(RuntimeMailbox *)context->mailbox = (RuntimeMailbox){0};
     return true;
 }
 
@@ -34,7 +39,7 @@ static bool reserve_tables(Harness *harness, Backend *device, Error *err)
 static bool upload_tables(Harness *harness, Backend *device, Error *err)
 {
     RuntimeState *state = &harness->state;
-    state->mailbox = device->mailbox_address;
+    state->mailbox = harness_context(harness)->mailbox_address;
     state->findings = harness->tables;
     state->regions = harness->tables + FINDINGS_BYTES;
     state->region_count = (unsigned)harness->regions.count;
@@ -56,12 +61,14 @@ static bool upload_tables(Harness *harness, Backend *device, Error *err)
     return true;
 }
 
-/* Whole planes of the grid if they fit, else whole rows, else part of a row. */
-static void choose_box(const uint64_t grid[3], uint64_t most_blocks, uint64_t box[3])
+/* The next blocks in order: whole planes of the grid if they fit, else whole rows, else part of a
+ * row. A row or a plane that has been begun is finished first. */
+static void choose_box(const RuntimeWave *wave, uint64_t most_blocks, uint64_t box[3])
 {
     for (int axis = 0; axis < 3; axis++) {
-        box[axis] = grid[axis] < most_blocks ? grid[axis] : most_blocks;
-        most_blocks = grid[axis] && box[axis] == grid[axis] ? most_blocks / grid[axis] : 1;
+        uint64_t extent = wave->grid[axis], left = extent - wave->first_block[axis];
+        box[axis] = left < most_blocks ? left : most_blocks;
+        most_blocks = extent && box[axis] == extent ? most_blocks / extent : 1;
     }
 }
 
@@ -88,19 +95,55 @@ static void pack_params(const Harness *harness, const Call *call, Text *params)
                 harness->code.param_count * sizeof(RuntimeFastRegion));
 }
 
+/* Waves take places in the wave memory one after another, and it is zeroed when it is used up. */
+static bool take_places(Harness *harness, const HarnessRun *run, uint64_t blocks, Error *err)
+{
+    Backend *device = harness_context(harness)->device;
+    RuntimeWide *first = &harness->state.first_place;
+    if (*first + blocks > run->blocks_a_wave)
+        *first = 0;
+    return *first || !run->wave_bytes ||
+           device->fill(device, run->wave_memory, 0, run->wave_bytes, err);
+}
+
+/* Stops the wave at the launch's timeout, or before the watchdog fires if that is sooner. */
+static bool launch_wave(Backend *device, Launch launch, HarnessRun *run, Error *err)
+{
+    double usable = WATCHDOG_USABLE_SHARE * device->info.watchdog_seconds, now = clock_seconds();
+    bool watchdog_is_sooner =
+        usable > 0 && (launch.timeout == 0 || now + usable < launch.started + launch.timeout);
+    if (watchdog_is_sooner) {
+        launch.started = now;
+        launch.timeout = usable;
+    }
+    if (device->launch(device, &launch, err))
+        return true;
+    run->met_watchdog = watchdog_is_sooner && err->kind == ERROR_TIMEOUT;
+    if (run->met_watchdog)
+        error_fill(err, ERROR_TIMEOUT, 0,
+                   "stopped after %g s, as the display's watchdog was about to reset the GPU",
+                   usable);
+    return false;
+}
+
 static bool run_waves(Harness *harness, const Call *call, const Geometry *geometry, HarnessRun *run,
                       Error *err)
 {
-    Backend *device = harness->kernel->module->device;
+    Backend *device = harness_context(harness)->device;
+    Pace pace;
+    if (!pace_start(&pace, harness, geometry, run->blocks_a_wave, err))
+        return false;
     RuntimeWave *wave = &harness->state.wave;
     *wave = (RuntimeWave){.grid = {(unsigned)geometry->grid[0], (unsigned)geometry->grid[1],
                                    (unsigned)geometry->grid[2]}};
-    uint64_t box[3];
-    choose_box(geometry->grid, run->blocks_a_wave, box);
+    harness->state.first_place = 0;
 
     double milliseconds = 0;
-    Launch launch = {&harness->device_kernel, *geometry, .stop = device->mailbox,
+    Launch launch = {&harness->device_kernel, *geometry, .stop = harness_context(harness)->mailbox,
                      .milliseconds = &milliseconds};
+    launch.prints = harness->code.prints;
+    launch.runtime_state = &harness->state;
+    launch.runtime_regions = harness->regions.items;
     launch.timeout = run->timeout;
     launch.started = clock_seconds();
     if (harness->code.is_recursive)
@@ -109,19 +152,17 @@ static bool run_waves(Harness *harness, const Call *call, const Geometry *geomet
     Text params = {0};
     bool ran;
     do {
-        for (int axis = 0; axis < 3; axis++) {
-            uint64_t left = geometry->grid[axis] - wave->first_block[axis];
-            launch.geometry.grid[axis] = left < box[axis] ? left : box[axis];
-        }
+        choose_box(wave, pace.blocks, launch.geometry.grid);
+        uint64_t blocks = geometry_blocks(&launch.geometry);
         pack_params(harness, call, &params);
         launch.params = params.chars;
         launch.param_bytes = params.length;
-        ran =
-            backend_launch_may_go_on(&launch, err) && upload_tables(harness, device, err) &&
-            (!run->wave_bytes || device->fill(device, run->wave_memory, 0, run->wave_bytes, err)) &&
-            device->launch(device, &launch, err);
+        ran = backend_launch_may_go_on(&launch, err) && take_places(harness, run, blocks, err) &&
+              upload_tables(harness, device, err) && launch_wave(device, launch, run, err);
+        harness->state.first_place += blocks;
         run->milliseconds += milliseconds;
-    } while (ran && advance(wave, box));
+        pace_adjust(&pace, blocks, milliseconds / 1000);
+    } while (ran && advance(wave, launch.geometry.grid));
     text_free(&params);
     return ran;
 }
@@ -153,26 +194,70 @@ static void locate_stop(const Harness *harness, const Findings *findings, Error 
                    harness->kernel->signature.name, line);
 }
 
-bool harness_run(Harness *harness, const Call *call, const Geometry *geometry, HarnessRun *run,
-                 Findings *findings, Error *err)
+static void advise_on_watchdog(const Harness *harness, Error *err)
 {
-    Backend *device = harness->kernel->module->device;
-    findings->count = 0;
-    if (!device->sync(device, err) || !open_mailbox(device, err) ||
-        !reserve_tables(harness, device, err))
-        return false;
-    bool ran = run_waves(harness, call, geometry, run, err);
-    if (!ran)
-        harness->uploaded.length = 0; /* the device has noted the stop in its copy */
-    if (!((const RuntimeMailbox *)device->mailbox)->has_findings)
-        return ran;
+    Harness *const *harnesses = harness->kernel->harnesses;
+    const char *advice = "`check` slows a kernel down a lot. If an ordinary launch of this one "
+                         "ends, check it with less work for each thread";
+    if (harness == harnesses[HARNESS_GUARD])
+        advice = "If the kernel is meant to run that long, spread its work over more blocks or "
+                 "over several launches";
+    else if (harness == harnesses[HARNESS_PROFILE])
+        advice = "Counting slows a kernel down a lot. If an ordinary launch of this one ends, "
+                 "profile it with less work for each thread";
+    error_fill(err, err->kind, err->line,
+               "%s. %s. If this GPU allows a kernel more than %g s, set GRIDSH_WATCHDOG to the "
+               "seconds, or to 0 for no limit",
+               err->text, advice, harness_context(harness)->device->info.watchdog_seconds);
+}
 
-    /* After Ctrl-C the kernel has stopped, so this does not wait, and the stop stays the error. */
+/* A sync of the grid is no fault of the kernel, and whatever else was found may follow from it. */
+static bool needs_no_cooperation(const Harness *harness, const Findings *findings, Error *err)
+{
+    VEC_FOR_EACH (finding, findings) {
+        if (finding_kind(finding) != FINDING_GRID_SYNC)
+            continue;
+        int line = harness->code.lines.items[finding_line_index(finding)];
+        Phrase place = {""};
+        if (line)
+            snprintf(place.chars, sizeof place.chars, " on line %d", line);
+        return fail_at(err, ERROR_UNSUPPORTED, line,
+                       "%s syncs its whole grid%s. That takes a cooperative launch, which gridsh "
+                       "cannot make. To run it here, split it into two kernels at the sync",
+                       harness->kernel->signature.name, place.chars);
+    }
+    return true;
+}
+
+/* After Ctrl-C the kernel has stopped, so this does not wait, and the stop stays the error. */
+static bool collect_findings(Harness *harness, bool ran, Findings *findings, Error *err)
+{
+    Backend *device = harness_context(harness)->device;
     Error *collect_error = ran ? err : &(Error){0};
     bool collected =
         findings_download(device, harness->tables, RUNTIME_FINDING_SLOTS, findings, collect_error);
     if (!ran)
         locate_stop(harness, findings, err);
     return device->fill(device, harness->tables, 0, FINDINGS_BYTES, collect_error) && collected &&
-           ran;
+           ran && needs_no_cooperation(harness, findings, err);
+}
+
+bool harness_run(Harness *harness, const Call *call, const Geometry *geometry, HarnessRun *run,
+                 Findings *findings, Error *err)
+{
+    LaunchContext *context = harness_context(harness);
+    Backend *device = context->device;
+    findings->count = 0;
+    if (!device->sync(device, err) || !open_mailbox(context, err) ||
+        !reserve_tables(harness, device, err))
+        return false;
+    bool ran = run_waves(harness, call, geometry, run, err);
+    bool has_findings = ((const RuntimeMailbox *)context->mailbox)->has_findings;
+    if (!ran || has_findings)
+        harness->uploaded.length = 0; /* the device may have noted a stop in its copy */
+    if (has_findings)
+        ran = collect_findings(harness, ran, findings, err);
+    if (run->met_watchdog)
+        advise_on_watchdog(harness, err);
+    return ran;
 }

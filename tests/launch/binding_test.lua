@@ -134,7 +134,8 @@ t.test("arrays inside a struct are guarded, and left alone by all but a launch",
 
     local fresh = gpu.empty(2)
     k:launch(ONE, out, { 4, a }, { 2, fresh })
-    t.equal(k:check(ONE, out, { 2, fresh }, { 4, b }).ok, true)
+    local findings = k:check(ONE, out, { 2, fresh }, { 4, b }).findings
+    t.equal({ #findings, findings[1].kind, findings[1].element }, { 1, "unwritten", 0 })
     local err = t.raises(function()
         k:launch(ONE, out, { 4, a }, { 5, b })
     end)

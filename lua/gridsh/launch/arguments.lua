@@ -1,8 +1,9 @@
 -- Binding a launch's arguments. The tables among them that stand for structs, or for lists of
 -- pointers, are turned into bytes here; C checks and packs the rest.
-local errors = require "gridsh.errors"
+local errors = require "gridsh.util.errors"
 local native = require "gridsh.native"
 local state = require "gridsh.compile.state"
+local tables = require "gridsh.util.tables"
 
 local arguments = {}
 
@@ -12,7 +13,7 @@ end
 
 local function type_of(kernel, number)
     kernel.described = kernel.described
-        or require("gridsh.compile.types").of_parameters(kernel)
+        or require("gridsh.compile.debug_types").of_parameters(kernel)
         or {}
     local ctype = (kernel.described[number] or {}).type
     if not ctype or ctype.bytes ~= (kernel.params[number].struct_bytes or ctype.bytes) then
@@ -22,7 +23,7 @@ local function type_of(kernel, number)
 end
 
 local function convert(kernel, number, value, reached)
-    local packing, ctype = require "gridsh.packing", type_of(kernel, number)
+    local packing, ctype = require "gridsh.compile.packing", type_of(kernel, number)
     local name = kernel.params[number].name
     if kernel.params[number].struct_bytes then
         return packing.pack(ctype, value, name, reached)
@@ -48,7 +49,7 @@ local function add_variables_arrays(kernel, reached)
     for _, declared in ipairs(kernel.unit.variables) do
         for _, each in ipairs(kernel.recipe.state[declared.symbol].reached) do
             if select(2, native.is_array(each.array)) then
-                table.insert(reached, each)
+                table.insert(reached, tables.merged(each, { is_in_variable = true }))
             end
         end
     end
@@ -63,7 +64,7 @@ function arguments.bind(kernel, ...)
     if kernel.refusal then
         error(errors.new(kernel.refusal.kind, kernel.refusal.message, kernel.refusal.line), 0)
     end
-    local values, reached = table.pack(...), {}
+    local values, reached = table.pack(...), { table.unpack(kernel.inner_arrays or {}) }
     for number = 1, values.n == #kernel.params and values.n or 0 do
         local value, param = values[number], kernel.params[number]
         local is_small_enum = param.struct_bytes and type(value) == "number"

@@ -1,29 +1,27 @@
--- Choosing what a launch configuration leaves out. Where a guess could be wrong, it asks instead.
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local format = require "gridsh.format"
-local geometry = require "gridsh.launch.geometry"
-local library = require "gridsh.library"
+-- Choosing what a launch configuration leaves out. A doubtful case is an error, not a guess.
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local format = require "gridsh.util.format"
+local geometry = require "gridsh.util.geometry"
+local integers = require "gridsh.util.integers"
 local native = require "gridsh.native"
-local shape = require "gridsh.shape"
+local shape = require "gridsh.util.shape"
+local tables = require "gridsh.util.tables"
 
 local choose = {}
 
-local divide_up = library.divide_up
-
-local WARP = 32
--- In order of preference, where their occupancy is about the same.
+local WARP, MAX_GRID_YZ, MAX_BLOCK_Z = geometry.WARP, geometry.MAX_GRID_YZ, 64
+-- Threads in a block. Of sizes with about the same occupancy, the earliest is taken.
 local BLOCK_SIZES = { 256, 128, 512, 1024, 64, 32 }
 -- A kernel that never waits for a load can finish blocks of 256 faster than a GPU starts them.
 local BLOCK_SIZES_WITHOUT_LOADS = { 512, 256, 128, 1024, 64, 32 }
 local WORTHWHILE_GAIN = 1.1
-local MAX_BLOCK_Z, MAX_GRID_YZ = 64, 65535
 
 local function any(axes)
     return axes[1] or axes[2] or axes[3]
 end
 
-local function ask(kernel, template, ...)
+local function refuse(kernel, template, ...)
     errors.refuse("cannot choose how to launch %s: %s", kernel.name, template:format(...))
 end
 
@@ -34,13 +32,13 @@ local function extents_of(over, owner)
     return shape.check(over, owner)
 end
 
----The one shape of the arrays that the kernel may write.
+---The shape of the arrays that the kernel may write, which must all have the same.
 local function output_shape(kernel, arguments)
     local extents, outputs, differ = nil, {}, false
     for i, param in ipairs(kernel.params) do
         local a = param.writable and native.pointee(arguments[i])
         if a and a ~= arguments[i] then
-            ask(
+            refuse(
                 kernel,
                 "`%s` points into the middle of an array. Give `over`, or `grid` and `block`",
                 param.name
@@ -52,9 +50,9 @@ local function output_shape(kernel, arguments)
         end
     end
     if not extents then
-        ask(kernel, "it writes no array to cover. Give `over`, or `grid` and `block`")
+        refuse(kernel, "it writes no array to cover. Give `over`, or `grid` and `block`")
     elseif differ then
-        ask(
+        refuse(
             kernel,
             "it may write arrays of different shapes (%s). Give `over`, as in "
                 .. "k:launch({over = out}, ...), or make the inputs const",
@@ -81,14 +79,6 @@ local function fold(xyz, reads)
     return folded
 end
 
-local function power_of_two_at_least(value)
-    local power = 1
-    while power < value do
-        power = 2 * power
-    end
-    return power
-end
-
 ---Shares `threads` out over the axes. A warp lies along x where the rows are that long, so that it
 ---touches neighbouring bytes; an axis gets no more threads than it has use for.
 ---@param threads integer a power of two
@@ -98,13 +88,13 @@ end
 local function shape_block(threads, needed, width)
     local block = { 1, 1, 1 }
     local function grow(axis, limit)
-        limit = math.min(limit, power_of_two_at_least(needed[axis]))
+        limit = math.min(limit, integers.power_of_two(needed[axis]))
         while block[axis] < limit and geometry.volume(block) < threads do
             block[axis] = 2 * block[axis]
         end
     end
-    grow(2, divide_up(needed[2], MAX_GRID_YZ))
-    grow(3, math.min(divide_up(needed[3], MAX_GRID_YZ), MAX_BLOCK_Z))
+    grow(2, integers.divide_up(needed[2], MAX_GRID_YZ))
+    grow(3, math.min(integers.divide_up(needed[3], MAX_GRID_YZ), MAX_BLOCK_Z))
     grow(1, width or WARP)
     grow(2, threads)
     grow(3, MAX_BLOCK_Z)
@@ -115,7 +105,7 @@ end
 local function covering_grid(needed, block)
     local grid = {}
     for axis = 1, 3 do
-        grid[axis] = divide_up(needed[axis], math.max(block[axis], 1))
+        grid[axis] = integers.divide_up(needed[axis], math.max(block[axis], 1))
     end
     return grid
 end
@@ -125,11 +115,9 @@ local function evaluate(setting, kernel, block)
     if type(setting) ~= "function" then
         return setting
     end
-    local known = { block = block and geometry.dim3(block, "block") }
-    for name, value in pairs(kernel.defines) do
-        known[name] = value
-    end
-    return setting(known)
+    return setting(
+        tables.merged({ block = block and geometry.dim3(block, "block") }, kernel.defines)
+    )
 end
 
 local function shared_bytes(config, kernel, block)
@@ -141,8 +129,8 @@ local function block_width(kernel)
     return kernel.writes_along_y and 4 or kernel.reads_along_y and 8 or WARP
 end
 
----The block with which most threads are resident at once. Along an axis whose threadIdx the kernel
----ignores it is 1, and along one whose blockIdx it ignores it has to span everything.
+---The block with which most threads are resident at once. It is 1 thread along an axis whose
+---threadIdx the kernel never reads.
 local function best_block(kernel, config, needed)
     local reads, useful = kernel.reads, {}
     for axis = 1, 3 do
@@ -154,7 +142,7 @@ local function best_block(kernel, config, needed)
         then
             local missing = (reads.blockDim[axis] and "blockIdx." or "blockDim.")
                 .. geometry.AXES[axis]
-            ask(
+            refuse(
                 kernel,
                 "it never reads %s, so it expects a particular block. Give `block`",
                 missing
@@ -171,22 +159,24 @@ local function best_block(kernel, config, needed)
             best, best_resident = block, resident
         end
     end
-    return best
-        or shape_block(math.min(WARP, power_of_two_at_least(kernel.max_threads + 1) // 2), useful)
+    return best or shape_block(integers.power_of_two(kernel.max_threads + 1, 2 * WARP) // 2, useful)
 end
 
-local function check_block_is_free(kernel, config)
+local function check_any_block_will_do(kernel, config)
     if not any(kernel.reads.threadIdx) then
-        ask(kernel, "it reads blockIdx alone, so it gives each block a job of its own. Give `grid`")
+        refuse(
+            kernel,
+            "it reads blockIdx alone, so it gives each block a job of its own. Give `grid`"
+        )
     elseif kernel.has_shared_tile then
-        ask(
+        refuse(
             kernel,
             "it has a __shared__ tile of a fixed size, which the block has to match. Give `block`"
         )
     elseif not any(kernel.reads.blockDim) then
-        ask(kernel, "it never reads blockDim, so it expects a particular block. Give `block`")
+        refuse(kernel, "it never reads blockDim, so it expects a particular block. Give `block`")
     elseif kernel.has_dynamic_shared and type(config.shared) ~= "function" then
-        ask(
+        refuse(
             kernel,
             "its `extern __shared__` memory has to match the block. Give `block` and `shared`"
         )
@@ -207,7 +197,7 @@ function choose.geometry(kernel, config, arguments)
         needed = fold(shape.xyz(extents_of(config.over, "over")), reads)
     elseif grid == nil and not reads_no_index then
         if not any(reads.threadIdx) then
-            check_block_is_free(kernel, config)
+            check_any_block_will_do(kernel, config)
         end
         needed = fold(shape.xyz(output_shape(kernel, arguments)), reads)
     end
@@ -216,12 +206,12 @@ function choose.geometry(kernel, config, arguments)
         block = { 1, 1, 1 }
         needed = not reads_no_index and needed or nil
     elseif block == nil and not needed then
-        ask(
+        refuse(
             kernel,
             "`grid` alone does not say how many threads there are. Give `block` or `over` too"
         )
     elseif block == nil then
-        check_block_is_free(kernel, config)
+        check_any_block_will_do(kernel, config)
         local is_fixed = grid ~= nil and type(grid) ~= "function"
         block = is_fixed and covering_grid(needed, geometry.dim3(grid, "grid"))
             or best_block(kernel, config, needed)

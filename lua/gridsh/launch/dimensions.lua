@@ -1,14 +1,15 @@
 -- Faults that show in the launch alone: a dimension that the kernel ignores, and one past a limit.
 local choose = require "gridsh.launch.choose"
-local format = require "gridsh.format"
-local geometry = require "gridsh.launch.geometry"
-local library = require "gridsh.library"
+local finding = require "gridsh.launch.finding"
+local format = require "gridsh.util.format"
+local geometry = require "gridsh.util.geometry"
+local integers = require "gridsh.util.integers"
 local native = require "gridsh.native"
 
 local dimensions = {}
 
 local AXES = geometry.AXES
-local SUGGESTED_THREADS, WARP = 256, 32
+local SUGGESTED_THREADS, WARP = 256, geometry.WARP
 
 local function advice_for(reads, axes)
     local names = {}
@@ -28,7 +29,7 @@ local function advice_for(reads, axes)
     return "extra-dimension", advice:format(format.list(names), names[2] and "them" or "it")
 end
 
----All of a launch's threads along x, if the kernel indexes by that alone.
+---All of a launch's threads along x, if the kernel indexes by x alone.
 local function in_one_line(plan)
     local reads, launch = plan.kernel.reads, plan.geometry
     for axis = 1, 3 do
@@ -41,9 +42,10 @@ local function in_one_line(plan)
 end
 
 ---@param plan gridsh.Plan
----@param needs_every_thread boolean? the threads that differ are too few for the job
----@return gridsh.Draft?
-function dimensions.unused(plan, needs_every_thread)
+---@param needs_every_thread boolean? without the unused dimensions, elements would stay unwritten
+---@param unoptimised table<string, boolean[]>? the indices that are read before the optimiser has run
+---@return gridsh.Finding?
+function dimensions.unused(plan, needs_every_thread, unoptimised)
     local reads, launch = plan.kernel.reads, plan.geometry
     local names, extents, axes, repeats = {}, {}, {}, 1
     local trimmed = { threadIdx = {}, blockIdx = {} }
@@ -51,11 +53,15 @@ function dimensions.unused(plan, needs_every_thread)
         for _, index in ipairs { "threadIdx", "blockIdx" } do
             local what = index == "threadIdx" and "block" or "grid"
             local extent = launch[what][axis]
-            trimmed[index][axis] = reads[index][axis] and extent or 1
-            if extent > 1 and not reads[index][axis] then
+            local is_ignored = plan.kernel.ignores[index][axis]
+                and not (unoptimised and unoptimised[index][axis])
+            trimmed[index][axis] = is_ignored and 1 or extent
+            if extent > 1 and is_ignored then
                 table.insert(names, index .. "." .. name)
                 table.insert(extents, ("%s.%s is %s"):format(what, name, format.count(extent)))
-                axes[#axes + 1] = axes[#axes] ~= axis and axis or nil
+                if axes[#axes] ~= axis then
+                    table.insert(axes, axis)
+                end
                 repeats = repeats * extent
             end
         end
@@ -65,26 +71,17 @@ function dimensions.unused(plan, needs_every_thread)
     end
 
     local id, advice = advice_for(reads, axes)
-    local cause = { id = id }
-    cause.text = ("%s, so %s do the same work. %s"):format(
-        format.list(extents),
-        format.counted(repeats, "thread"),
-        advice
-    )
+    local text, threads = "%s, so %s do the same work. %s", format.counted(repeats, "thread")
+    local cause = finding.cause(id, text, format.list(extents), threads, advice)
     if id == "extra-dimension" then
         cause.launch = needs_every_thread and in_one_line(plan)
             or geometry.new(trimmed.blockIdx, trimmed.threadIdx, launch.shared)
     end
-    return {
-        kind = "unused-dimension",
-        headline = ("%s never reads %s"):format(plan.kernel.name, format.list(names, "or")),
-        count = repeats,
-        remarks = {},
-        causes = { cause },
-    }
+    local fields = { kind = "unused-dimension", count = repeats, unused = names }
+    return finding.new(plan, fields, cause)
 end
 
----The same threads, or just more, in blocks of a usual size.
+---Suggests as many threads as the launch has, or a few more, in blocks of a usual size.
 local function in_smaller_blocks(plan)
     local launch, reads = plan.geometry, plan.kernel.reads
     local block = { table.unpack(launch.block) }
@@ -102,19 +99,15 @@ local function in_smaller_blocks(plan)
                 .. "one block has to hold every thread. Index that way, and launch several blocks."
             return { id = "one-block", text = text:gsub("%%s", AXES[axis]) }
         end
-        grid[axis] = library.divide_up(launch.grid[axis] * launch.block[axis], block[axis])
+        grid[axis] = integers.divide_up(launch.grid[axis] * launch.block[axis], block[axis])
     end
+    local text = "a block is only a tile of the work. Use several"
     if plan.kernel.has_shared_tile then
-        local text = "a block is only a tile of the work. Use several smaller ones, and make the "
-            .. "kernel's shared tile the same size."
+        text = text .. " smaller ones, and make the kernel's shared tile the same size."
         return { id = "block-too-large", text = text }
     end
-    return {
-        id = "block-too-large",
-        text = "a block is only a tile of the work. Use several, and let the kernel return early "
-            .. "in the threads that are left over.",
-        launch = geometry.new(grid, block, launch.shared),
-    }
+    text = text .. ", and let the kernel return early in the threads that are left over."
+    return { id = "block-too-large", text = text, launch = geometry.new(grid, block, launch.shared) }
 end
 
 local function without_zeros(plan)
@@ -125,11 +118,49 @@ local function without_zeros(plan)
         local is_kept = launch.grid[axis] > 0
         grid[axis] = is_kept and launch.grid[axis] or can_cover and covering.grid[axis] or 1
     end
-    return {
-        id = "grid-rounded-down",
-        text = "a size below one block gives 0 in a division of integers.",
-        launch = geometry.new(grid, { table.unpack(launch.block) }, launch.shared),
-    }
+    local text = "a size below one block gives 0 in a division of integers."
+    local corrected = geometry.new(grid, { table.unpack(launch.block) }, launch.shared)
+    return { id = "grid-rounded-down", text = text, launch = corrected }
+end
+
+---As many threads along y or z in fewer blocks, with threads taken from x if need be.
+local function in_taller_blocks(plan, axis)
+    local launch, reads, device = plan.geometry, plan.kernel.reads, native.device()
+    local function is_free(along)
+        return reads.threadIdx[along] and reads.blockIdx[along] and reads.blockDim[along]
+    end
+    if not is_free(axis) or plan.kernel.has_shared_tile or plan.kernel.has_dynamic_shared then
+        return nil
+    end
+    local block, grid = { table.unpack(launch.block) }, {}
+    local factor = integers.divide_up(launch.grid[axis], device.max_grid[axis])
+    block[axis] = block[axis] * integers.power_of_two(factor)
+    while geometry.volume(block) > plan.kernel.max_threads and is_free(1) and block[1] > 1 do
+        block[1] = integers.divide_up(block[1], 2)
+    end
+    for along = 1, 3 do
+        grid[along] = integers.divide_up(launch.grid[along] * launch.block[along], block[along])
+    end
+    local taller = geometry.new(grid, block, launch.shared)
+    return pcall(plan.call.check_limits, plan.call, taller) and taller or nil
+end
+
+local function with_fewer_blocks(plan, axis)
+    local launch, limits = plan.geometry, native.device().max_grid
+    local cause = { id = "grid-too-large", needs_clean_run = true }
+    local fact = ("a grid has at most %s blocks in ?"):format(format.count(limits[axis]))
+    local advice = ", but %s in x. Put the long axis on x, or let each thread loop in steps of "
+        .. "gridDim.? * blockDim.?."
+    advice = axis > 1 and advice:format(format.count(limits[1]))
+        or ". Count blocks rather than threads, or let each thread loop over several elements."
+    cause.text = (fact .. advice):gsub("%?", AXES[axis])
+    cause.launch = axis > 1 and in_taller_blocks(plan, axis) or nil
+    if not cause.launch and plan.kernel.reads.gridDim[axis] then -- it may loop already
+        local grid = { table.unpack(launch.grid) }
+        grid[axis] = math.min(limits[axis], geometry.MAX_GRID_YZ)
+        cause.launch = geometry.new(grid, { table.unpack(launch.block) }, launch.shared)
+    end
+    return cause
 end
 
 local function cause_of_refusal(plan)
@@ -142,23 +173,22 @@ local function cause_of_refusal(plan)
     elseif threads > plan.kernel.max_threads or launch.block[3] > native.device().max_block[3] then
         return in_smaller_blocks(plan)
     end
+    for axis, limit in ipairs(native.device().max_grid) do
+        if launch.grid[axis] > limit then
+            return with_fewer_blocks(plan, axis)
+        end
+    end
 end
 
 ---@param plan gridsh.Plan
 ---@param refusal gridsh.Error of the kind bad-launch
----@return gridsh.Draft
+---@return gridsh.Finding
 function dimensions.refused(plan, refusal)
     local cause = cause_of_refusal(plan)
     if cause and cause.launch and not pcall(native.check_limits, cause.launch) then
         cause.launch = nil
     end
-    return {
-        kind = "bad-launch",
-        headline = refusal.message,
-        count = 1,
-        remarks = {},
-        causes = { cause },
-    }
+    return finding.new(plan, { kind = "bad-launch", count = 1, refusal = refusal.message }, cause)
 end
 
 return dimensions

@@ -1,229 +1,198 @@
--- What the device runtime found, grouped and put into words. Guarded launches and check share this.
-local format = require "gridsh.format"
-local target = require "gridsh.check.target"
+-- Findings from the records of the device runtime. Guarded launches and check share this.
+local finding = require "gridsh.launch.finding"
+local declared = require "gridsh.launch.declared"
+local lists = require "gridsh.util.lists"
+local target = require "gridsh.launch.target"
 
 local faults = {}
 
-local function position(indices, extents)
-    local count = extents[3] > 1 and 3 or extents[2] > 1 and 2 or 1
-    if count == 1 then
-        return tostring(indices[1])
+---@param record gridsh.RuntimeRecord
+---@return "read"|"write"|"atomic"|"reference"
+function faults.access(record)
+    if record.subscript and not (record.reads or record.writes) then
+        return "reference"
     end
-    return "(" .. table.concat(indices, ",", 1, count) .. ")"
+    return record.reads and record.writes and "atomic" or record.writes and "write" or "read"
 end
 
-local function who(plan, raw)
-    local thread = position(raw.thread, plan.geometry.block)
-    return ("thread %s of block %s"):format(thread, position(raw.block, plan.geometry.grid))
+local function thread_of(record)
+    return { line = record.line, block = record.block, thread = record.thread }
 end
 
----@param raw gridsh.RawFinding
----@return string "reads"
-function faults.verb(raw)
-    if raw.is_atomic and raw.reads and raw.writes then
-        return "atomically updates"
+local function access_of(record, memory)
+    local side = thread_of(record)
+    side.access, side.element =
+        faults.access(record), target.element(memory, record.offset, record.size)
+    return side
+end
+
+local function of_access(records, plan)
+    local first = records[1]
+    local memory = target.of(plan, first)
+    local found = access_of(first, memory)
+    found.memory, found.other = memory, first.other and access_of(first.other, memory)
+    found.offset, found.offsets, found.size = first.offset, first.offsets, first.size
+    return found
+end
+
+---An access that is outside a row, and not just outside its whole variable.
+---@class gridsh.BadIndex
+---@field row string the array that was indexed: "tile[0]", or else as the source has it, "tile[y]"
+---@field index integer
+---@field extent integer
+---@field is_member boolean?
+---@field indices integer[]? the lowest and the highest, if every access of the finding is of this kind
+
+---@return gridsh.BadIndex
+local function bad_index_of(records, plan, memory)
+    local first = records[1]
+    local subscript = assert(first.subscript)
+    local in_source = plan.kernel.unit.subscripts[subscript.number]
+    local row = memory.layout and declared.row_of(memory.layout, first.offset, subscript)
+    local name = in_source.row:match("^([%w_]+)%b[]$")
+    if memory.start and name == memory.arg and subscript.item_bytes > 0 then -- a pointer to rows
+        local items = (first.offset - memory.start) // subscript.item_bytes - subscript.index
+        row = ("%s[%d]"):format(name, items // subscript.extent)
     end
-    return raw.writes and "writes" or "reads"
-end
-
-local function count_accesses(parts)
-    local phrases = {}
-    for i, raw in ipairs(parts) do
-        local noun = raw.reads and raw.writes and "atomic" or raw.writes and "write" or "read"
-        phrases[i] = format.counted(raw.count, noun)
+    local bad = { row = row or in_source.row, index = subscript.index, extent = subscript.extent }
+    bad.is_member, bad.indices = in_source.is_member, { subscript.index, subscript.index }
+    for _, record in ipairs(records) do
+        local range = bad.indices and record.subscript and record.subscript.indices
+        bad.indices = range
+            and { math.min(bad.indices[1], range[1]), math.max(bad.indices[2], range[2]) }
     end
-    return format.list(phrases)
+    return bad
 end
 
-local function side_of(subject, raw)
-    local lowest, highest = raw.offsets[1], raw.offsets[2]
-    if subject.param and not subject.array then
-        return "through the null pointer"
-    elseif subject.bytes == 0 and not subject.is_dynamic then
-        return "outside"
-    elseif highest < 0 then
-        return "before the start of"
-    elseif lowest + raw.size > subject.bytes then
-        return "past the end of"
-    elseif lowest >= 0 and highest < subject.bytes then
-        return "in the row padding of"
+local function count_by_access(records)
+    local accesses = {}
+    for _, record in ipairs(records) do
+        local access = faults.access(record)
+        local same = lists.find(accesses, function(each)
+            return each.access == access
+        end)
+        if same then
+            same.count = same.count + record.count
+        else
+            table.insert(accesses, { access = access, count = record.count })
+        end
     end
-    return "outside"
+    return accesses
 end
 
-local function limit_of(subject, raw)
-    if target.is_in_padding(subject, raw.offset) then
-        return "; a row has " .. format.counted(subject.array.width, "column")
-    elseif raw.offset < 0 or subject.bytes < subject.element_bytes then
-        return ""
+local function of_skipped_access(records, plan)
+    local found, first = of_access(records, plan), records[1]
+    found.alignment, found.remainder = first.remainder and first.alignment, first.remainder
+    found.accesses = count_by_access(records)
+    found.bad_index = first.subscript and bad_index_of(records, plan, found.memory)
+    return found
+end
+
+local function of_alias(records, plan)
+    local found, first = of_access(records, plan), records[1]
+    local written = assert(first.write_region)
+    found.other = { line = first.write_line, access = "write", arg = written.name }
+    found.names = { first.region.name, written.name }
+    return found
+end
+
+local function of_barriers(records)
+    local found = { line = records[1].line, other = { line = records[1].later_line } }
+    for _, record in ipairs(records) do
+        local side = record.is_later_site and found.other or found
+        side.block, side.thread = record.block, record.thread
     end
-    local last = target.locate(subject, target.last_offset(subject))
-    return ("; %s ends at %s"):format(
-        subject.arg and subject.name or "it",
-        (last:gsub("^element ", ""))
-    )
+    return found
 end
 
-local function access_of(plan, subject, raw)
-    local place = target.locate(subject, raw.offset)
-    local is_whole_access = raw.kind == "out-of-bounds" or raw.kind == "misaligned"
-    if is_whole_access and raw.size > subject.element_bytes and subject.bytes > 0 then
-        place = ("%d bytes from %s"):format(raw.size, place)
+local function of_halt(records)
+    local found = thread_of(records[1])
+    found.condition = records[1].condition
+    return found
+end
+
+---By kind: a function that gives a finding's fields from its records, the lowest thread's first.
+---Records of other kinds are no fault of the kernel.
+local FIELDS = {
+    ["out-of-bounds"] = of_skipped_access,
+    misaligned = of_skipped_access,
+    uninitialized = of_access,
+    race = of_access,
+    ["shared-alias"] = of_alias,
+    ["barrier-divergence"] = of_barriers,
+    assert = of_halt,
+    trap = of_halt,
+    ["stack-overflow"] = of_halt,
+}
+
+local function group_key(record)
+    if record.write_region then -- two names are one fault, wherever they are used
+        local a, b = record.region.number, record.write_region.number
+        return ("%s %d %d"):format(record.kind, math.min(a, b), math.max(a, b))
     end
-    return ("%s %s %s"):format(who(plan, raw), faults.verb(raw), place)
-end
-
----By kind: the headline and the remarks, from the group's lowest thread.
-local WORDING = {}
-
-WORDING["out-of-bounds"] = function(plan, subject, raw, parts)
-    local headline = ("%s %s %s"):format(
-        count_accesses(parts),
-        side_of(subject, raw),
-        target.describe(subject)
-    )
-    return headline, { { "first", access_of(plan, subject, raw) .. limit_of(subject, raw) } }
-end
-
-function WORDING.misaligned(plan, subject, raw, parts)
-    local headline = ("%s of %d bytes in %s at addresses that are no multiple of %d"):format(
-        count_accesses(parts),
-        raw.alignment,
-        target.describe(subject),
-        raw.alignment
-    )
-    local excess = (", which is %s past a multiple"):format(format.counted(raw.remainder, "byte"))
-    return headline, { { "first", access_of(plan, subject, raw) .. excess } }
-end
-
-local function count_elements(subject, count)
-    if subject.is_scalar then
-        return target.describe(subject) .. (count > 1 and (", in %d blocks"):format(count) or "")
-    end
-    return ("%s of %s"):format(format.counted(count, "element"), target.describe(subject))
-end
-
-function WORDING.uninitialized(plan, subject, raw)
-    local headline = ("%s read before being written"):format(count_elements(subject, raw.count))
-    return headline, { { "first", access_of(plan, subject, raw) } }
-end
-
-local function on_line(raw)
-    return raw.line and " on line " .. raw.line or ""
-end
-
-function WORDING.race(plan, subject, raw)
-    local headline = "threads clash on " .. count_elements(subject, raw.count)
-    local rival = raw.rival
-    local has_two_lines = rival and rival.line ~= raw.line
-    local first = access_of(plan, subject, raw) .. (has_two_lines and on_line(raw) or "")
-    if rival then
-        first = ("%s, and %s %s it%s; nothing orders them"):format(
-            first,
-            who(plan, rival),
-            faults.verb(rival),
-            has_two_lines and on_line(rival) or ""
-        )
-    end
-    return headline, { { "first", first } }
-end
-
-WORDING["barrier-divergence"] = function(plan, _, _, parts)
-    local waits = {}
-    for i, raw in ipairs(parts) do
-        waits[i] = ("%s waits%s"):format(
-            who(plan, raw),
-            on_line { line = raw.is_later_site and raw.later_line or raw.line }
-        )
-    end
-    local headline = "threads of one block wait at different barriers"
-    if parts[1].line == parts[1].later_line then
-        headline = "threads of one block reach a barrier by different calls"
-    end
-    local cure = "every thread of a block has to reach the same __syncthreads(). "
-        .. "Move it out of the branch, or give the loop the same rounds in every thread."
-    return headline, { { "first", table.concat(waits, " while ") }, { "cure", cure } }
-end
-
-local function halted(template)
-    return function(plan, _, raw)
-        local headline = template:format(format.counted(raw.count, "thread"), raw.condition)
-        return headline, { { "first", who(plan, raw) } }
-    end
-end
-
-function WORDING.assert(plan, subject, raw)
-    local template = raw.condition and "%s failed assert(%s)" or "%s failed an assert"
-    return halted(template)(plan, subject, raw)
-end
-
-WORDING.trap = halted("%s reached a trap")
-WORDING["stack-overflow"] = halted("%s recursed too deeply")
-
-local function group_key(raw)
-    local where = raw.kind == "barrier-divergence" and raw.later_line
-        or raw.region and raw.region.number
-    return ("%s %s %s"):format(raw.kind, raw.line, where)
+    local where = record.kind == "barrier-divergence" and record.later_line
+        or record.region and record.region.number
+    return ("%s %s %s"):format(record.kind, record.line, where)
 end
 
 local function comes_first(a, b)
     if a.rank ~= b.rank then
         return a.rank < b.rank
+    elseif a.line ~= b.line then
+        return (a.line or 0) < (b.line or 0)
     end
     return a.variant < b.variant -- a read before a write
 end
 
-local function draft_of(plan, parts)
-    table.sort(parts, comes_first)
-    local raw, count = parts[1], 0
-    for _, part in ipairs(parts) do
-        count = count + part.count
-        raw.has_writes = raw.has_writes or part.writes
-        if raw.offsets then
-            raw.offsets[1] = math.min(raw.offsets[1], part.offsets[1])
-            raw.offsets[2] = math.max(raw.offsets[2], part.offsets[2])
-        end
-    end
-    local subject = raw.region and target.of(plan, raw)
-    local headline, remarks = WORDING[raw.kind](plan, subject, raw, parts)
-    local other_line = raw.later_line or raw.rival and raw.rival.line
-    return {
-        kind = raw.kind,
-        headline = headline,
-        remarks = remarks,
-        count = count,
-        line = raw.line,
-        other_line = other_line ~= raw.line and other_line or nil,
-        target = subject,
-        raw = raw,
-    }
-end
-
 local function in_source_order(a, b)
-    if a.line ~= b.line then
-        return (a.line or 0) < (b.line or 0)
+    if a[1].line ~= b[1].line then
+        return (a[1].line or 0) < (b[1].line or 0)
     end
-    return group_key(a.raw) < group_key(b.raw)
+    return group_key(a[1]) < group_key(b[1])
 end
 
----One draft for each kind of fault, line and region. What is no fault of the kernel is left out.
----@param plan gridsh.Plan
----@param raws gridsh.RawFinding[]
----@return gridsh.Draft[]
-function faults.draft(plan, raws)
-    local groups, drafts = {}, {}
-    for _, raw in ipairs(raws) do
-        if WORDING[raw.kind] and raw.count > 0 and raw.rank then
-            local key = group_key(raw)
-            groups[key] = groups[key] or {}
-            table.insert(groups[key], raw)
+---Sorts a group, and widens its first record to stand for all of them.
+local function finding_of(plan, group)
+    table.sort(group, comes_first)
+    local first, count = group[1], 0
+    for _, record in ipairs(group) do
+        count = count + record.count
+        first.subscripts = lists.append(first.subscripts or {}, { record.subscript })
+        first.has_writes = first.has_writes or record.writes
+        if first.offsets then
+            first.offsets[1] = math.min(first.offsets[1], record.offsets[1])
+            first.offsets[2] = math.max(first.offsets[2], record.offsets[2])
         end
     end
-    for _, parts in pairs(groups) do
-        table.insert(drafts, draft_of(plan, parts))
+    local fields = FIELDS[first.kind](group, plan)
+    fields.kind, fields.count = first.kind, count
+    return finding.new(plan, fields)
+end
+
+---One finding for each kind of fault, line and region, in the order of the source.
+---@param plan gridsh.Plan
+---@param records gridsh.RuntimeRecord[]
+---@return gridsh.Finding[] findings not yet finished
+---@return table<gridsh.Finding, gridsh.RuntimeRecord> record_of the lowest thread's
+function faults.list(plan, records)
+    local groups, by_key = {}, {}
+    for _, record in ipairs(records) do
+        if FIELDS[record.kind] and record.count > 0 and record.rank then
+            local key = group_key(record)
+            if not by_key[key] then
+                by_key[key] = {}
+                table.insert(groups, by_key[key])
+            end
+            table.insert(by_key[key], record)
+        end
     end
-    table.sort(drafts, in_source_order)
-    return drafts
+    table.sort(groups, in_source_order)
+    local findings, record_of = {}, {}
+    for i, group in ipairs(groups) do
+        findings[i] = finding_of(plan, group)
+        record_of[findings[i]] = group[1]
+    end
+    return findings, record_of
 end
 
 return faults

@@ -1,34 +1,73 @@
--- A finding: a headline, the source lines concerned, and labelled remarks.
-local format = require "gridsh.format"
-local geometry = require "gridsh.launch.geometry"
+-- A finding: one fault of a launch, as numbers, strings, booleans and tables of those.
+local message = require "gridsh.launch.message"
+local source_file = require "gridsh.cxx.source_file"
 
 local finding = {}
 
----@class gridsh.Finding
----@field kind string
----@field message string all of it, as it prints
+---What one thread did, and where. Each field is nil where it does not apply.
+---@class gridsh.Side
+---@field file string? the file that `line` is in
 ---@field line integer?
+---@field source string? the text of that line
+---@field block integer[]? x, y and z
+---@field thread integer[]?
 ---@field arg string?
+---@field element integer? a row-major index that does not count the padding of rows
+---@field access ("read"|"write"|"atomic"|"reference")?
+
+---Where many threads have the same fault, the fields of gridsh.Side are those of the lowest.
+---@class gridsh.Finding: gridsh.Side
+---@field kind string
+---@field message string rendered from the other fields
 ---@field count integer
----@field causes string[] a word for each cause that the message names
+---@field kernel string its name
+---@field geometry gridsh.Geometry the launch that has the fault
+---@field memory gridsh.Target what `arg` names; nil if the finding is about no memory
+---@field other gridsh.Side? the other side of a race, the other barrier, or a value's other end
+---@field inferred_shape integer[]? the shape that `memory` is used in, if it is a flat array
+---@field explanations gridsh.Cause[]
+---@field causes string[] the `id` of each explanation
 ---@field launch gridsh.Geometry? the corrected launch, where the launch is at fault
+---@field offset integer of an access: bytes into `memory`, or an address where there is no memory
+---@field offsets integer[] the lowest and the highest `offset` of all the accesses
+---@field size integer the bytes of the access; 0 for a race
+---@field accesses {access: string, count: integer}[] out-of-bounds, misaligned: `count` by access
+---@field bad_index gridsh.BadIndex? out-of-bounds
+---@field alignment integer misaligned: what the address has to be a multiple of
+---@field remainder integer misaligned: by how much it is not
+---@field names string[] shared-alias: the array that is read, and the one that overwrote it
+---@field value gridsh.UnsetValue? divide-by-zero, and uninitialized where no memory was read
+---@field meeting gridsh.BadMeeting? barrier-divergence, of a mask or a named barrier
+---@field condition string? assert
+---@field last_element integer unwritten
+---@field is_untouched boolean unwritten: no thread writes any element, or tries to
+---@field first gridsh.Difference mismatch
+---@field worst gridsh.Difference mismatch
+---@field samples {index: integer, got: number, expected: number}[] mismatch: a few wrong elements
+---@field likeness gridsh.Likeness? mismatch
+---@field where string? mismatch: the pattern of the wrong elements, in words
+---@field tolerance gridsh.Tolerance mismatch
+---@field formula string? mismatch: of its first element
+---@field in_doubles number? mismatch: that element with the same steps in doubles, if it is still wrong
+---@field wide_run gridsh.WideRun? mismatch: in place of `in_doubles`, for a story that is too long
+---@field replay_failure string? mismatch: why its elements could not be followed
+---@field stored number not-finite: the value of `element`
+---@field origins gridsh.ValueOrigin[] not-finite
+---@field steps string[] not-finite: each origin in words
+---@field unused string[] unused-dimension: indices such as "threadIdx.y"
+---@field refusal string bad-launch: the limit that the launch breaks
+---@field guard {other_faults: integer, chose_launch: boolean, constant_write: integer?}? if an ordinary launch found it
 
 ---@class gridsh.Cause
 ---@field id string
 ---@field text string
 ---@field launch gridsh.Geometry?
-
----A finding that is still being put into words.
----@class gridsh.Draft
----@field kind string
----@field headline string
----@field count integer
----@field line integer?
----@field other_line integer?
----@field target gridsh.Target?
----@field remarks [string, string][] each a label and its text
----@field causes gridsh.Cause[]?
----@field raw gridsh.RawFinding?
+---@field needs_clean_run boolean? `launch` is left out if it has any finding
+---@field leftover gridsh.GuardCure? for the threads that `launch` has to spare
+---@field guard gridsh.GuardCure?
+---@field arguments table<integer, integer>? by parameter: the values that should mend the fault
+---@field source string? a changed source that should mend the fault
+---@field otherwise gridsh.Cause? takes its place if that source does not
 
 local LONGEST_QUOTE = 160
 
@@ -42,13 +81,7 @@ end
 ---@param line integer
 ---@return string?
 function finding.source_line(kernel, line)
-    local text = kernel.source_lines and kernel.source_lines[line]
-    if not kernel.source_lines then
-        local next_line = kernel.recipe.source:gmatch("([^\n]*)\n?")
-        for _ = 1, line do
-            text = next_line()
-        end
-    end
+    local text = (kernel.source_lines or source_file.split_lines(kernel.recipe.source))[line]
     text = text and text:match("^%s*(.-)%s*$")
     if text and #text > LONGEST_QUOTE then
         text = text:sub(1, LONGEST_QUOTE):gsub("[\128-\255]+$", "") .. "..."
@@ -56,49 +89,51 @@ function finding.source_line(kernel, line)
     return text
 end
 
-local function quote(kernel, line)
-    local text = finding.source_line(kernel, line)
-    return text and ("%5d | %s"):format(line, text)
+---@param id string
+---@param template string as for string.format
+---@param ... any
+---@return gridsh.Cause
+function finding.cause(id, template, ...)
+    return { id = id, text = template:format(...) }
 end
 
----@param label string
----@param text string
----@return string
-function finding.remark(label, text)
-    return format.paragraph(("  %-7s"):format(label .. ":"), text)
+---Adds the file and the text of each line that a finding names.
+---@param plan gridsh.Plan
+---@param fields table
+function finding.add_sources(plan, fields)
+    local kernel = plan.kernel
+    for _, side in ipairs { fields, fields.other } do
+        side.file = side.line and (kernel.file or kernel.recipe.source_name)
+        side.source = side.line and finding.source_line(kernel, side.line)
+    end
 end
 
-local function add_quotes(lines, kernel, first, second)
-    if first and second and second < first then
-        first, second = second, first
-    end
-    lines[#lines + 1] = first and quote(kernel, first)
-    lines[#lines + 1] = second and second ~= first and quote(kernel, second) or nil
+---Adds to `fields` what every finding has.
+---@param plan gridsh.Plan
+---@param fields table
+---@param cause gridsh.Cause?
+---@return gridsh.Finding found to be finished, once its causes are known
+function finding.new(plan, fields, cause)
+    local kernel, launch = plan.kernel, plan.geometry
+    finding.add_sources(plan, fields)
+    fields.kernel, fields.arg = kernel.name, fields.memory and fields.memory.arg
+    fields.geometry = {
+        grid = { table.unpack(launch.grid) },
+        block = { table.unpack(launch.block) },
+        shared = launch.shared,
+    }
+    fields.explanations = { cause }
+    return setmetatable(fields, Finding)
 end
 
----@param kernel gridsh.Kernel
----@param draft gridsh.Draft
----@return gridsh.Finding
-function finding.finish(kernel, draft)
-    local found = { kind = draft.kind, line = draft.line, count = draft.count, causes = {} }
-    found.arg = draft.target and draft.target.arg
-
-    local place = draft.line and not draft.other_line and ", line " .. draft.line or ""
-    local lines = { format.paragraph(draft.kind .. ": ", draft.headline .. place) }
-    add_quotes(lines, kernel, draft.line, draft.other_line)
-    for _, remark in ipairs(draft.remarks) do
-        table.insert(lines, finding.remark(remark[1], remark[2]))
+---Sets the fields that follow from the others: `causes`, `launch` and `message`.
+---@param found gridsh.Finding
+function finding.finish(found)
+    found.causes = {}
+    for i, cause in ipairs(found.explanations) do
+        found.causes[i], found.launch = cause.id, found.launch or cause.launch
     end
-    for _, cause in ipairs(draft.causes or {}) do
-        table.insert(lines, finding.remark("cause", cause.text))
-        table.insert(found.causes, cause.id)
-        found.launch = found.launch or cause.launch
-    end
-    if found.launch then
-        table.insert(lines, finding.remark("try", geometry.as_cuda(kernel.name, found.launch)))
-    end
-    found.message = table.concat(lines, "\n")
-    return setmetatable(found, Finding)
+    found.message = message.render(found)
 end
 
 return finding

@@ -1,10 +1,12 @@
 -- A launch: its configuration checked, its arguments bound, its dimensions chosen, and then run.
-local binding = require "gridsh.launch.arguments"
+local arguments = require "gridsh.launch.arguments"
 local choose = require "gridsh.launch.choose"
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
 local guard = require "gridsh.launch.guard"
 local native = require "gridsh.native"
+local past = require "gridsh.launch.past"
+local slots = require "gridsh.launch.slots"
 local state = require "gridsh.compile.state"
 local written = require "gridsh.array.written"
 
@@ -18,7 +20,7 @@ local launch = {}
 ---@field defines table?
 ---@field timeout number? seconds
 ---@field raw boolean?
----@field expect table<string, gridsh.Array>? for check and tune
+---@field expect (gridsh.Array|table<string, gridsh.Array>)? for check and tune
 ---@field rtol number?
 ---@field atol number?
 ---@field warm boolean? for time and tune
@@ -26,6 +28,10 @@ local launch = {}
 ---@field bytes integer?
 ---@field space table<string, any[]>? for tune
 ---@field blocks table[]?
+---@field at table<string|gridsh.Array, integer|integer[]>? for why
+---@field who {block: (integer|integer[])?, thread: (integer|integer[])?}? for trace
+---@field only (string|string[])?
+---@field lines (integer|integer[])?
 
 ---@class gridsh.Plan
 ---@field kernel gridsh.Kernel
@@ -45,7 +51,14 @@ local CONFIG_KEYS = {
     profile = keys(),
     tune = keys("space", "blocks", "warm", "expect", "rtol", "atol"),
     check = keys("expect", "rtol", "atol"),
+    why = keys("at", "expect", "rtol", "atol"),
+    trace = keys("who", "only", "lines"),
+    compare = { "grid", "block", "shared", "over", "warm", "timeout", "defines", "rtol", "atol" },
 }
+
+---The keys that a configuration may have, by method.
+launch.CONFIG_KEYS = CONFIG_KEYS
+
 local FLAGS, AMOUNTS = { "raw", "warm", "transfers" }, { "rtol", "atol", "bytes" }
 
 ---@param config any
@@ -78,19 +91,19 @@ end
 ---@param ... any the kernel's arguments
 ---@return gridsh.Plan
 function launch.plan(kernel, config, ...)
-    local call, arguments, reached = binding.bind(kernel, ...)
+    local call, bound, reached = arguments.bind(kernel, ...)
     local geometry = choose.geometry(kernel, config, { ... })
     return {
         kernel = kernel,
         config = config,
-        arguments = arguments,
+        arguments = bound,
         call = call,
         reached = reached,
         geometry = geometry,
     }
 end
 
----The arrays that the kernel may write, each once, with the first parameter that can.
+---The arrays that the kernel may write, each once, with the first parameter that can write it.
 ---@param plan gridsh.Plan
 ---@return {array: gridsh.Array, param: integer}[]
 function launch.outputs(plan)
@@ -124,56 +137,82 @@ function launch.writable_arrays(plan)
 end
 
 ---Copies of the outputs and the variables, which are put back when the result is closed.
----@param plan gridsh.Plan
----@return gridsh.Snapshot
-function launch.snapshot(plan)
-    local arrays = {}
-    for i, each in ipairs(launch.writable_arrays(plan)) do
-        arrays[i] = each.array
+---@param ... gridsh.Plan
+---@return gridsh.Snapshot snapshot, table<gridsh.Array, boolean> is_saved
+function launch.snapshot(...)
+    local arrays, is_saved = {}, {}
+    for _, plan in ipairs { ... } do
+        for _, each in ipairs(launch.writable_arrays(plan)) do
+            if not is_saved[each.array] then
+                is_saved[each.array] = true
+                table.insert(arrays, each.array)
+            end
+        end
     end
-    return state.add_to_snapshot(native.snapshot(table.unpack(arrays)), plan.kernel)
+    local snapshot = native.snapshot(table.unpack(arrays))
+    for _, plan in ipairs { ... } do
+        snapshot = state.add_to_snapshot(snapshot, plan.kernel)
+    end
+    return snapshot, is_saved
 end
 
-local is_all_raw = false
+local forced_mode
 
----Makes every launch raw, until the result is closed.
+---Makes every launch raw, or every guarded launch a trial for raw ones, until the result is closed.
+---@param mode "raw"|"trial"
 ---@return table
-function launch.all_raw()
-    local before = is_all_raw
-    is_all_raw = true
+function launch.all(mode)
+    local before = forced_mode
+    forced_mode = mode
     return setmetatable({}, {
         __close = function()
-            is_all_raw = before
+            forced_mode = before
         end,
     })
 end
 
 local function count_all_as_written(plan)
-    for _, output in ipairs(written.any() and launch.outputs(plan) or {}) do
+    for _, output in ipairs(written.any() and launch.writable_arrays(plan) or {}) do
         written.complete(output.array)
     end
 end
 
-local function maps_to_mark(plan)
-    local maps, by_array = {}, {}
-    for i, param in ipairs(written.any() and plan.kernel.params or {}) do
-        local a = param.writable and native.pointee(plan.arguments[i])
-        if a then
-            by_array[a] = by_array[a] or written.to_mark(a)
-            maps[i] = by_array[a]
-        end
+local function map_to_mark(a, is_writable)
+    return is_writable and written.to_mark(a) or nil
+end
+
+local function prepare_guarded(plan)
+    local maps = (written.any() or plan.reached[1]) and slots.maps(plan, map_to_mark) or {}
+    if past.is_kept and not forced_mode then
+        past.remember(plan)
     end
     return maps
+end
+
+local function allow_for_blind_spots(plan, limits)
+    for _, spot in ipairs(limits.blind_spots) do
+        if spot.may_write then
+            count_all_as_written(plan)
+        end
+    end
 end
 
 local function run_guarded(plan)
     plan.call:check_limits(plan.geometry)
     guard.warn_of_unused_dimension(plan)
-    for _, spot in ipairs(guard.run(plan, maps_to_mark(plan)).blind_spots) do
-        if spot.may_write then
-            count_all_as_written(plan)
-        end
-    end
+    local run = forced_mode == "trial" and guard.run_trial or guard.run
+    allow_for_blind_spots(plan, (run(plan, prepare_guarded(plan))))
+end
+
+---A guarded launch that returns all its faults, and raises none.
+---@param plan gridsh.Plan
+---@return gridsh.RuntimeRecord[] records
+---@return number milliseconds of the kernel itself
+function launch.run_past_faults(plan)
+    local records, limits, milliseconds =
+        plan.call:launch_guarded(plan.geometry, plan.config.timeout, prepare_guarded(plan))
+    allow_for_blind_spots(plan, limits)
+    return records, milliseconds
 end
 
 local has_run_unguarded = setmetatable({}, { __mode = "k" })
@@ -183,6 +222,7 @@ local function run_unguardable(plan)
         has_run_unguarded[plan.kernel] = true
         errors.warn("%s launches other kernels, so it runs unguarded", plan.kernel.name)
     end
+    past.raw_launches = past.raw_launches + 1
     plan.call:launch_raw(plan.geometry)
     count_all_as_written(plan)
     native.sync()
@@ -191,12 +231,8 @@ end
 ---@param plan gridsh.Plan
 ---@return gridsh.Geometry
 function launch.run(plan)
-    for _, each in ipairs(plan.reached) do
-        if each.writable then -- only the arguments' own elements are marked one by one
-            written.complete(each.array)
-        end
-    end
-    if plan.config.raw or is_all_raw then
+    if plan.config.raw or forced_mode == "raw" then
+        past.raw_launches = past.raw_launches + 1
         plan.call:launch_raw(plan.geometry)
         count_all_as_written(plan)
     elseif plan.kernel.launches_kernels then

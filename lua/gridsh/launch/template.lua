@@ -1,84 +1,121 @@
 -- A name at the prompt that stands for several kernels: a template, which is compiled for each set
 -- of arguments it is used with, or overloads.
-local binding = require "gridsh.launch.arguments"
-local c_types = require "gridsh.cxx.types"
-local errors = require "gridsh.errors"
-local kernel = require "gridsh.kernel"
+local arguments = require "gridsh.launch.arguments"
+local build = require "gridsh.compile.build"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local lists = require "gridsh.util.lists"
 local native = require "gridsh.native"
+local tables = require "gridsh.util.tables"
+local template_arguments = require "gridsh.compile.template_arguments"
 
 local template = {}
 
----@class gridsh.Template
+---Its `tune` is in api/kernel.lua.
+---@class (partial) gridsh.Template
+---@field given string[] its first arguments, as in k<16>
 ---@field name string
 ---@field signature string?
----@field head string[] the template's parameters, such as "typename T"
----@field params string[] the kernel's
----@field build (fun(name: string): gridsh.Kernel)?
+---@field definition gridsh.Definition?
+---@field instantiate (fun(name: string): gridsh.Kernel)?
 ---@field instances table<string, gridsh.Kernel>
 ---@field known gridsh.Kernel[] the overloads, or the instances that a program has made
 local Template = {}
 
----The items of a list, without the commas between them.
-local function items_of(list)
-    local items, words, depth = {}, {}, 0
-    for i, token in ipairs(list) do
-        local text = token.text
-        depth = depth + (text:find("^[<(]$") and 1 or text:find("^[>)]$") and -1 or 0)
-        if text ~= "," or depth > 0 then
-            table.insert(words, text)
-        end
-        if (text == "," and depth == 0) or i == #list then
-            table.insert(items, (table.concat(words, " "):gsub("%* ", "*"):gsub(" ?:: ", "::")))
-            words = {}
-        end
+template.Template = Template
+
+---The parameters as a programmer would space them.
+local function spelling(parameters)
+    local texts = {}
+    for i, parameter in ipairs(parameters) do
+        texts[i] = parameter.text:gsub("%* ", "*"):gsub(" ?:: ", "::")
     end
-    return items
+    return table.concat(texts, ", ")
 end
 
----@param ... string|number|boolean the template's arguments
----@return gridsh.Kernel
-function Template:instance(...)
-    if not self.build then
-        errors.refuse("%s is not a template", self.name)
-    end
-    local arguments = table.pack(...)
-    for i = 1, arguments.n do
-        local argument = arguments[i]
-        if type(argument) == "number" then
-            argument = math.tointeger(argument) or argument
-        end
-        arguments[i] = c_types.of_dtype[argument] or tostring(argument)
-    end
-    local name = ("%s<%s>"):format(self.name, table.concat(arguments, ", "))
-    self.instances[name] = self.instances[name] or self.build(name)
+local function instantiate(self, texts)
+    local name = ("%s<%s>"):format(self.name, table.concat(texts, ", "))
+    self.instances[name] = self.instances[name] or self.instantiate(name)
     return self.instances[name]
 end
 
+local function is_optional(parameter)
+    return parameter.has_default or parameter.text:find("%. ?%. ?%.") ~= nil
+end
+
+---@param ... string|number|boolean the template's arguments
+---@return gridsh.Kernel|gridsh.Template instance a template still, if arguments are left to deduce
+function Template:instance(...)
+    if not self.instantiate then
+        errors.refuse("%s is not a template", self.name)
+    end
+    local values, texts = table.pack(...), { table.unpack(self.given) }
+    for i = 1, values.n do
+        lists.append(texts, template_arguments.split(template_arguments.text(values[i])))
+    end
+    local parameters = self.definition.template_parameters or {}
+    for position = #texts + 1, #parameters do
+        if not is_optional(parameters[position]) then
+            return setmetatable(tables.merged(self, { given = texts, known = {} }), Template)
+        end
+    end
+    return instantiate(self, texts)
+end
+
 ---The element type of the first array passed for a pointer to the type parameter.
-local function deduce_type(self, type_name, arguments)
-    for i, param in ipairs(self.params) do
-        local a = param:find("%f[%w_]" .. type_name .. " [%a ]*%*") and native.pointee(arguments[i])
+local function deduce_type(self, type_name, values)
+    for i, param in ipairs(self.definition.parameters) do
+        local a = param.type:find("%f[%w_]" .. type_name .. " [%a ]*%*")
+            and native.pointee(values[i])
         if a then
             return a.dtype
         end
     end
 end
 
-local function known_that_fit(self, arguments)
-    local fitting = {}
-    for _, candidate in ipairs(self.known) do
-        if pcall(binding.bind, candidate, table.unpack(arguments)) then
-            table.insert(fitting, candidate)
-        end
+local function argument_for(self, parameter, values, defines)
+    local value = defines[parameter.name]
+    if
+        value == nil
+        and parameter.name
+        and (parameter.type == "typename" or parameter.type == "class")
+    then
+        value = deduce_type(self, parameter.name, values)
     end
-    return fitting
+    return value ~= nil and template_arguments.text(value) or nil
 end
 
-local function deduce(self, arguments)
-    local fitting = known_that_fit(self, arguments)
+local function without_argument(self, parameter)
+    if #self.known == 1 then
+        return self.known[1]
+    elseif self.given[1] then -- another template of the same name may have fewer parameters
+        local failure, kernel =
+            errors.attempt({ interrupted = true }, instantiate, self, self.given)
+        if not failure then
+            return kernel
+        end
+    end
+    errors.refuse(
+        "%s is a template, and its arguments do not tell `%s`. Give them, as in %s<...><<<grid, block>>>(...)",
+        self.name,
+        spelling { parameter },
+        self.name
+    )
+end
+
+---The kernel that a launch calls for. A template's parameter is given between < and >, or is in
+---`defines`, or follows from an array's type.
+---@param self gridsh.Template
+---@param values any[] the launch's arguments
+---@param defines any
+---@return gridsh.Kernel
+function template.deduce(self, values, defines)
+    local fitting = lists.filter(self.known, function(candidate)
+        return pcall(arguments.bind, candidate, table.unpack(values))
+    end)
     if #fitting == 1 then
         return fitting[1]
-    elseif not self.build then
+    elseif not self.instantiate then
         errors.refuse(
             "these arguments fit %s of the kernels named %s; gpu.module gives each by itself\n%s",
             #fitting == 0 and "none" or "several",
@@ -86,42 +123,33 @@ local function deduce(self, arguments)
             self
         )
     end
-    local deduced = {}
-    for _, param in ipairs(self.head) do
-        local type_name = param:match("^typename ([%w_]+)") or param:match("^class ([%w_]+)")
-        local found = type_name and deduce_type(self, type_name, arguments)
-        if not found and param:find("=") then
+    defines = expect.type(defines or {}, "table", "defines")
+    local texts = { table.unpack(self.given) }
+    for position, parameter in ipairs(self.definition.template_parameters) do
+        texts[position] = texts[position] or argument_for(self, parameter, values, defines)
+        if not texts[position] and is_optional(parameter) then
             break
-        elseif not found and #self.known == 1 then
-            return self.known[1]
-        elseif not found then
-            errors.refuse(
-                "%s is a template, and its arguments do not tell `%s`. Give them, as in %s<...><<<grid, block>>>(...)",
-                self.name,
-                param,
-                self.name
-            )
+        elseif not texts[position] then
+            return without_argument(self, parameter)
         end
-        table.insert(deduced, found)
     end
-    return self:instance(table.unpack(deduced))
+    return instantiate(self, texts)
 end
-
-template.deduce = deduce
 
 ---Each method of a kernel that takes a launch works on the instance that the arguments call for.
 function Template.__index(_, key)
-    if key == "instance" then
-        return Template.instance
-    elseif type(kernel.methods[key]) == "function" then
+    if key == "instance" or key == "tune" then
+        return Template[key]
+    elseif type(build.Kernel[key]) == "function" then
         return function(self, config, ...)
-            return kernel.methods[key](deduce(self, { ... }), config, ...)
+            local defines = type(config) == "table" and config.defines or nil
+            return build.Kernel[key](template.deduce(self, { ... }, defines), config, ...)
         end
     end
 end
 
 function Template:__call(...)
-    return deduce(self, { ... })(...)
+    return template.deduce(self, { ... })(...)
 end
 
 function Template:__tostring()
@@ -133,30 +161,25 @@ function Template:__tostring()
 end
 
 ---@param definition gridsh.Definition
----@param build fun(name: string): gridsh.Kernel
+---@param build_instance fun(name: string): gridsh.Kernel
 ---@param known gridsh.Kernel[]?
 ---@return gridsh.Template
-function template.new(definition, build, known)
+function template.new(definition, build_instance, known)
     local name = definition.scope .. definition.names[1]
-    local head, params = items_of(definition.template.head), items_of(definition.template.params)
-    local signature = ("%s<%s>(%s)"):format(
-        name,
-        table.concat(head, ", "),
-        table.concat(params, ", ")
-    )
+    local head, params = spelling(definition.template_parameters), spelling(definition.parameters)
     local fields = {
         name = name,
-        signature = signature,
-        head = head,
-        params = params,
-        build = build,
+        signature = ("%s<%s>(%s)"):format(name, head, params),
+        definition = definition,
+        instantiate = build_instance,
+        given = {},
         instances = {},
         known = known or {},
     }
     return setmetatable(fields, Template)
 end
 
----The arguments of a launch choose among them.
+---The arguments of a launch choose among the kernels.
 ---@param name string
 ---@param kernels gridsh.Kernel[]
 ---@return gridsh.Template
