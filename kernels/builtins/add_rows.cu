@@ -1,6 +1,6 @@
 /* add_rows: out[y][x] = in[y][x] + vector[x].
  * Idea:   neighbouring threads touch neighbouring bytes, rather than a row each, and every thread
- *         has 16 bytes or more on their way at once: N columns in one access where rows start on a
+ *         has 16 bytes or more in flight at once: N columns in one access where rows start on a
  *         multiple of N elements, and otherwise one column of several rows.
  * Launch: a thread for every N columns of every ROWS rows.
  * Moves:  in and out once. The vector stays in cache. */

@@ -1,9 +1,9 @@
 /* julia: the Julia set of z -> z * z + c, in f32 with every product and sum rounded.
- * Idea:   a step is six instructions, and asking whether z has escaped is four more. Once it has,
- *         it never comes back, so it is enough to ask after each batch of steps. A pixel's
+ * Idea:   a step is six instructions, and asking whether z has escaped is four more. An escaped z
+ *         never comes back, so it is enough to ask after each batch of steps. A pixel's
  *         coordinates cost as much as several steps, so the lanes of a warp share that work.
  * Launch: blocks of whole warps along x, and a warp for every ACROSS columns of every LANES rows.
- *         It takes a patch of ACROSS by DOWN pixels at a time, which escape at about the same step.
+ *         A warp takes ACROSS by DOWN pixels at a time, since neighbours escape at similar steps.
  * Writes: with MASK, RGBA pixels, red inside and black outside; otherwise the number of steps
  *         survived, which is `iterations` inside. */
 #include "gridsh_elements.cuh"
@@ -33,14 +33,14 @@ struct Orbit {
         return z;
     }
 
-    /* NaN, after an overflow, is not. */
+    /* False for NaN, which follows an overflow. */
     __device__ bool is_within(f32 limit) const
     {
         return re2 + im2 <= limit;
     }
 };
 
-/* Goes on for as long as whole batches stay inside. */
+/* Advances z by STEPS at a time, and counts down `left`, for as long as z stays inside. */
 template <int STEPS>
 __device__ void survive(Orbit &z, int &left, float2 c, f32 escape)
 {
@@ -67,14 +67,14 @@ __device__ int steps_survived(Orbit z, float2 c, int iterations, f32 escape)
     return iterations - left;
 }
 
-/* It does not matter when z escaped, so no step is taken twice. */
+/* A mask does not say when z escaped, so no step is taken twice. */
 template <bool CAN_BATCH>
 __device__ u32 colour_of(Orbit z, float2 c, int iterations, f32 escape)
 {
     if (!CAN_BATCH)
         return steps_survived<false>(z, c, iterations, escape) == iterations ? INSIDE : OUTSIDE;
 
-    /* Most pixels leave at once. From beyond this, |z|^2 overflows within eight steps. */
+    /* Most pixels leave at once. Beyond `doomed`, |z|^2 overflows within eight steps. */
     const f32 doomed = 4 * fmaxf(1, fabsf(c.x) + fabsf(c.y));
     z = z.after<2>(c);
     if (!z.is_within(doomed))

@@ -1,8 +1,8 @@
 /* transpose: out[x][y] = in[y][x]; in has `height` rows and `width` columns.
  * Idea:   a block reads a square tile along the rows of in, turns it in shared memory, and writes
- *         it along the rows of out, so both sides are coalesced, READ and WRITE cells an access.
- *         Writing part of a 32-byte sector is slow. So where rows of out do not start on one, the
- *         block reads SECTOR more rows, and starts each of its own rows early, where a sector does.
+ *         it along the rows of out, so both sides are coalesced. A load moves READ cells and a
+ *         store WRITE. Writing part of a 32-byte sector is slow. So if rows of out start within
+ *         a sector, the block reads SECTOR more rows, and starts each write where a sector does.
  * Launch: THREADS threads and a block for each tile of height + SECTOR by width, with x running
  *         down the rows of in. READ must divide the width and the pitch of in.
  * Moves:  each array once. The rows that two blocks read come from cache. */

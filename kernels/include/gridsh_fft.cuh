@@ -1,6 +1,6 @@
 /* gridsh_fft.cuh: a Fourier transform of 2^BITS points, which one block does in place.
- * Idea:   the forward transform leaves its output in bit-reversed order and the inverse takes it
- *         so, which spares a convolution any reordering. Between barriers a thread takes 8 or 16
+ * Idea:   the forward transform leaves its output in bit-reversed order and the inverse reads that
+ *         order, so a convolution needs no reordering. Between barriers a thread takes 8 or 16
  *         points through 3 or 4 levels of butterflies in its registers.
  * All threads of the block, which has one dimension, must call these together. */
 #pragma once
@@ -109,7 +109,7 @@ struct Fft {
         return bits % 3 ? 4 : 3;
     }
 
-    /* The points must be visible to the whole block, and are again afterwards. */
+    /* Call __syncthreads() after writing the points. The transform ends with one of its own. */
     template <int LEFT = BITS>
     __device__ void forward() const
     {
@@ -119,7 +119,7 @@ struct Fft {
         }
     }
 
-    /* It does not divide by SIZE. */
+    /* The result is not divided by SIZE. */
     template <int LEFT = BITS>
     __device__ void inverse() const
     {

@@ -1,6 +1,6 @@
 /* map: out = formula(operands...), element by element. gpu.map writes a kernel that calls this.
- * Idea:   axes that follow on from each other in every operand have been merged, so most arrays
- *         are one long row. Each thread has 16 bytes or more on their way at once: N columns in
+ * Idea:   axes that are contiguous with each other in every operand are merged, so most arrays
+ *         are one long row. Each thread has 16 bytes or more in flight at once: N columns in
  *         one access where rows are aligned for it, and otherwise one column of several rows.
  * Launch: a thread for every N columns of every ROWS rows.
  * Moves:  each array once. One that is broadcast stays in cache. */
@@ -148,7 +148,7 @@ FOR_EACH_OF_SIX(FOR_ANY_TYPES, log1p, sqrt, rsqrt, cbrt, pow, hypot)
 FOR_EACH_OF_SIX(FOR_ANY_TYPES, floor, ceil, round, trunc, fmod, fabs)
 FOR_EACH_OF_SIX(FOR_ANY_TYPES, fmin, fmax, fma, copysign, erf, isnan)
 
-/* These keep integers whole. NaN wins, as in NumPy. */
+/* min and max do not turn integers into floats. NaN wins, as in NumPy. */
 template <typename A, typename B>
 __device__ auto min(A a, B b)
 {

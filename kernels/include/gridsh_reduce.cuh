@@ -1,4 +1,4 @@
-/* gridsh_reduce.cuh: what the kernels that boil an array down share.
+/* gridsh_reduce.cuh: what the kernels that reduce an array share.
  * The order in which they combine elements depends on the launch alone, and gridsh derives that
  * from the shape, so every device gives the same result.
  * Launch: THREADS threads a block, in one or two dimensions. */

@@ -1,5 +1,5 @@
 /* paint_coverage: an RGB picture of which elements a launch wrote.
- * A pixel of several channels takes the colour of its worst: several writers, or else none.
+ * A pixel of several channels shows its worst: SEVERAL writers first, and then NEVER.
  * Launch: a thread for each pixel, along x. */
 #include "gridsh_elements.cuh"
 

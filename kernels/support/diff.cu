@@ -1,26 +1,8 @@
-/* diff: where two arrays of one shape are not close by NumPy's rule. NaN is close to nothing.
+/* diff: where two arrays of one shape are not close by NumPy's rule. Every comparison of
+ *       values with an answer goes through this kernel.
  * Launch: any grid of one or two dimensions.
  * Moves:  each array once. */
-#include "gridsh_reduce.cuh"
-
-template <typename A, typename B>
-__device__ f64 distance_between(A a, B b)
-{
-    if constexpr (!is_float<A> && !is_float<B>) {
-        /* f64 cannot tell large 64-bit integers apart. */
-        if ((a < 0) == (b < 0))
-            return u64(a) > u64(b) ? u64(a) - u64(b) : u64(b) - u64(a);
-    }
-    return fabs(f64(a) - f64(b));
-}
-
-template <typename A, typename B>
-__device__ bool is_far(A a, B b, f64 rtol, f64 atol)
-{
-    if (!is_finite(a) || !is_finite(b))
-        return f64(a) != f64(b);
-    return distance_between(a, b) > atol + rtol * fabs(f64(b));
-}
+#include "gridsh_close.cuh"
 
 struct Span {
     u64 first, last;
@@ -31,7 +13,7 @@ struct Span {
     }
 };
 
-/* look/diff.lua unpacks these fields. */
+/* verify/diff.lua unpacks these fields. */
 struct Differences {
     u64 count, nan;
     Span indices, rows, columns;
@@ -60,23 +42,23 @@ struct Differences {
     }
 };
 
-/* `width` counts channels too, and `height` the rows of all planes. Unless `marks` is null, it
- * gets a byte for each element, without padding: 1 where they differ and 0 elsewhere. */
+/* `width` counts channels too, and `height` the rows of all planes. Unless `marks` is null, it has
+ * a byte for each element, without padding, and the bytes of those that differ are set to 1. */
 template <typename A, typename B>
 __global__ void diff(Differences *partials, u8 *marks, const A *a, u64 a_pitch, const B *b,
-                     u64 b_pitch, u64 width, u64 height, u64 plane_height, f64 rtol, f64 atol)
+                     u64 b_pitch, u64 width, u64 height, u64 plane_height, f64 rtol, f64 atol,
+                     bool nan_matches)
 {
     constexpr int IN_FLIGHT = 4;
     const u64 stride = threads_along_x();
     Differences found = {};
 
     auto compare = [&](u64 x, u64 y, A left, B right) {
-        u64 index = y * width + x;
-        bool differs = is_far(left, right, rtol, atol);
-        if (marks)
-            marks[index] = differs;
-        if (!differs)
+        if (!is_far(left, right, rtol, atol, nan_matches))
             return;
+        u64 index = y * width + x;
+        if (marks)
+            marks[index] = 1;
         u64 row = y % plane_height;
         f64 distance = distance_between(left, right);
         Differences one = {1, isnan(distance), {index, index}, {row, row}, {x, x}, index, distance};

@@ -6,10 +6,10 @@
  * Moves:  the array once. */
 #include "gridsh_reduce.cuh"
 
-/* The counts that follow those of the bins; look/hist.lua knows their order. */
+/* The counts that follow those of the bins; view/hist.lua has the same order. */
 enum { BELOW, ABOVE, NOT_A_NUMBER, INFINITE, EXTRA_COUNTS };
 
-/* Halves, because the width of the range may overflow. */
+/* Guesses the bin of a value. Values are halved, because the width of the range may overflow. */
 template <typename Real>
 struct Guess {
     Real half_low, bins_per_half;

@@ -70,10 +70,10 @@ __global__ void __launch_bounds__(THREADS, 4)
     store_block_total(partials, mine.total, Op::template combine<Total>);
 }
 
-/* The axes that stay have `extents`, x innermost, and `strides` in bytes; the one that goes has
- * `length` and `stride`. Neighbouring threads must read neighbouring elements whichever axis goes,
- * so a block's threads count first over `across` results, then over `lanes` along the axis, then
- * over further results. A float result is divided by `divisor`.
+/* The result's axes have `extents`, x innermost, and `strides` in bytes; the reduced axis has
+ * `length` and `stride`. Neighbouring threads must read neighbouring elements whichever axis is
+ * reduced, so a block's threads count first over `across` results, then over `lanes` along the
+ * axis, then over further results. A float result is divided by `divisor`.
  * Launch: blocks along x to cover the results; each block along y gives a row of partial ones. */
 template <typename Op, typename Out, typename Total, typename T>
 __global__ void reduce_axis(Out *out, const T *in, ulonglong3 extents, ulonglong3 strides,

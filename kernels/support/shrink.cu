@@ -43,7 +43,7 @@ struct Cell {
 };
 
 /* The shades beyond the levels of a colour map; in a cell that has several, the last one shows.
- * look/show.lua knows these numbers. */
+ * view/show.lua has the same numbers. */
 enum : u32 { TOP_LEVEL = 255, UNWRITTEN, MINUS_INFINITY, PLUS_INFINITY, NOT_A_NUMBER };
 
 enum Reduction { MEAN, LOWEST, HIGHEST };
@@ -112,15 +112,15 @@ __global__ void shrink_values(u16 *shades, const T *in, u64 pitch, const u8 *wri
 
 constexpr int PATCHES = 6;
 
-/* Sets of categories, a bit for each; look/picture.lua knows their order. */
+/* Sets of categories, a bit for each; view/picture.lua reads the fields in this order. */
 struct Categories {
     u32 present, centre;
     u32 patch[PATCHES]; /* in squares of 1, 2, 4, ... elements a side */
 };
 
-/* The patches start from a spot that moves by `rove` from cell to cell, and wrap around within it.
- * They find the stripes that repeat in step with the cells. Categories are below 32, and `width`
- * counts channels too. */
+/* The patches start from a spot that moves by `rove` from cell to cell, and they wrap around within
+ * the cell. So they find stripes that repeat in step with the cells, which the centres would miss.
+ * Categories are below 32, and `width` counts channels too. */
 template <typename T>
 __global__ void shrink_categories(Categories *cells, const T *in, u64 pitch, u64 width, u64 height,
                                   ulonglong2 cell_size, uint2 lanes, ulonglong2 rove)

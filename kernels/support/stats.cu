@@ -6,7 +6,7 @@
  * Moves:  the array once. */
 #include "gridsh_reduce.cuh"
 
-/* look/stats.lua unpacks these fields. `Wide` is f64, i64 or u64. */
+/* view/stats.lua unpacks these fields. `Wide` is f64, i64 or u64. */
 template <typename Wide>
 struct Moments {
     u64 count, nan, plus_infinity, minus_infinity;

@@ -19,8 +19,8 @@ __global__ void hold_stream(u64 nanoseconds)
 }
 
 /* Pushes everything out of the L2 cache. It reads, since the lines of a write would still have to
- * go to memory while the sample is being timed. `filler` holds zeros. Launch: a thread for each
- * uint4. */
+ * go to memory while the sample is being timed. `filler` holds zeros, so the store never runs; it
+ * only stops the compiler from dropping the loads. Launch: a thread for each uint4. */
 __global__ void flush_cache(uint4 *filler, u64 count)
 {
     u64 i = thread_x();

@@ -1,5 +1,5 @@
 -- Every kernel that a built-in launches passes check, with the very arguments that it is given.
-local library = require "gridsh.library"
+local library = require "gridsh.array.library"
 local t = require "harness"
 
 local as_users_kernel = {}

@@ -1,4 +1,4 @@
-local library = require "gridsh.library"
+local library = require "gridsh.array.library"
 local samples = require "look_samples"
 local t = require "harness"
 

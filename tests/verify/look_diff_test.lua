@@ -102,7 +102,7 @@ t.test("the report says how many, which and where", function()
         "100 of 10,000 elements (1%) differ beyond rtol 1e-05, atol 1e-08",
         "  first: [0, 99] is 0 against 1, off by 1",
         "  worst: [50, 99] is -2.5 against 1, off by 3.5",
-        "  where: rows 0 to 99, column 99",
+        "  where: the last column (99)",
     })
     t.contains(diff, diff.picture, "....#\n", "# differ (100)")
 end)

@@ -1,5 +1,5 @@
-local picture = require "gridsh.look.picture"
-local render = require("gridsh.look.show").render
+local picture = require "gridsh.view.picture"
+local render = require("gridsh.view.show").render
 local samples = require "look_samples"
 local t = require "harness"
 
@@ -242,7 +242,7 @@ t.test("the mode follows the terminal", function()
     if select(2, t.shell("script -qec true /dev/null")) ~= 0 then
         t.skip("script(1) is not installed")
     end
-    local code = 'local c = require "gridsh.colour" print(c.mode(), c.paint("error", "x"))'
+    local code = 'local c = require "gridsh.util.colour" print(c.mode(), c.paint("error", "x"))'
     local function on_terminal(variables)
         local clean = "env -u NO_COLOR -u COLORTERM -u TMUX -u TERM_PROGRAM TERM=xterm-256color"
         local command = ("%s %s %s -e %s"):format(

@@ -1,6 +1,6 @@
 -- gpu.plot, in the terminal and as SVG.
-local axis = require "gridsh.plot.axis"
-local plot = require "gridsh.plot"
+local axis = require "gridsh.view.plot.axis"
+local plot = require "gridsh.view.plot"
 local t = require "harness"
 local typing = require "typing"
 

@@ -8,7 +8,7 @@
  * Moves:  the array three times. */
 #include "gridsh_elements.cuh"
 
-constexpr int STRIP = 32; /* rows; poisson.lua knows it too */
+constexpr int STRIP = 32; /* rows; builtins/poisson.lua has the same number */
 
 /* The sine of column x has the eigenvalue 4 s^2, so r + 1 / r = 2 + 4 s^2.
  * Launch: a thread for each column. */
@@ -49,7 +49,7 @@ struct Sums {
     }
 };
 
-/* What each strip alone amounts to at its last row, and at its first.
+/* The downward sum of each strip alone at its last row, and its upward sum at its first.
  * Launch: a thread for each column of each strip. */
 __global__ void sum_strips(f64 *all_sums, const f64 *g, u64 pitch, const f64 *ratios, u64 width,
                            u64 height, u64 strips)

@@ -3,7 +3,7 @@
  * Moves:  u and f once, and `residuals` if it is not null. */
 #include "gridsh_reduce.cuh"
 
-constexpr int ROWS = 4; /* poisson.lua knows it too */
+constexpr int ROWS = 4; /* builtins/poisson.lua has the same number */
 
 struct Squares {
     f64 residual, source;

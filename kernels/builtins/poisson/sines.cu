@@ -1,8 +1,8 @@
 /* sines: the sine transform of each row, times `scale`. For rows of n elements, counted from 1,
  *         out[k] = sum over j of in[j] sin(pi j k / (n + 1)).
  * Doing it twice gives the row back, times (n + 1) / 2. `out` may be `in`.
- * Idea:   a block keeps a whole row in shared memory through all of an FFT. Where that is too
- *         small, it gets a slab of global memory instead.
+ * Idea:   a block keeps a whole row in shared memory through all of an FFT. If the row does not
+ *         fit there, the block works in its own slab of global memory instead.
  * Launch: any number of blocks, each with 16 << BITS bytes of shared memory or of `slabs`.
  * Moves:  each array once. */
 #include "gridsh_fft.cuh"

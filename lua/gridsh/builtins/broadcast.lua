@@ -1,8 +1,9 @@
 -- NumPy's broadcasting, and the walk over the result that kernels/include/gridsh_map.cuh takes.
-local dtype = require "gridsh.dtype"
-local library = require "gridsh.library"
+local dtype = require "gridsh.util.dtype"
+local library = require "gridsh.array.library"
+local lists = require "gridsh.util.lists"
 local region = require "gridsh.array.region"
-local shape = require "gridsh.shape"
+local shape = require "gridsh.util.shape"
 
 local broadcast = {}
 
@@ -24,8 +25,8 @@ function broadcast.shapes(a, b)
     return extents
 end
 
----@class gridsh.Walker something that moves through the result: an array, or a count
----@field strides integer[] for each axis of the result; 0 where it stays
+---@class gridsh.Walker how an array, or the counter x or y, advances along the result's axes
+---@field strides integer[] for each axis of the result; 0 where it is broadcast
 ---@field unit integer the stride between neighbours
 ---@field is_array boolean?
 ---@field step integer? set by `plan`: 1 if it moves along a row, and 0 if not
@@ -47,7 +48,7 @@ end
 ---@param extents integer[] of the result
 ---@return gridsh.Walker
 function broadcast.count_walker(name, extents)
-    local column_axis, strides = shape.is_image(extents) and 2 or #extents, {}
+    local column_axis, strides = shape.column_axis(extents), {}
     for axis = 1, #extents do
         strides[axis] = axis == column_axis - (name == "y" and 1 or 0) and 1 or 0
     end
@@ -55,29 +56,23 @@ function broadcast.count_walker(name, extents)
 end
 
 local function can_be_a_row(walkers, axis)
-    for _, walker in ipairs(walkers) do
-        if walker.strides[axis] ~= 0 and walker.strides[axis] ~= walker.unit then
-            return false
-        end
-    end
-    return true
+    return lists.all(walkers, function(walker)
+        return walker.strides[axis] == 0 or walker.strides[axis] == walker.unit
+    end)
 end
 
-local function follows_on(walkers, axis, run)
-    for _, walker in ipairs(walkers) do
-        if walker.strides[axis] ~= walker.strides[run.axis] * run.extent then
-            return false
-        end
-    end
-    return true
+local function is_contiguous(walkers, axis, run)
+    return lists.all(walkers, function(walker)
+        return walker.strides[axis] == walker.strides[run.axis] * run.extent
+    end)
 end
 
----Merges the axes that follow on from each other in every walker. The first run is the row.
+---Merges the axes that are contiguous with each other in every walker. The first run is the row.
 local function merged_runs(extents, walkers)
     local runs = {}
     for axis = #extents, 1, -1 do
         local inner = runs[#runs]
-        if extents[axis] > 1 and inner and follows_on(walkers, axis, inner) then
+        if extents[axis] > 1 and inner and is_contiguous(walkers, axis, inner) then
             inner.extent = inner.extent * extents[axis]
         elseif extents[axis] > 1 then
             table.insert(runs, { axis = axis, extent = extents[axis] })

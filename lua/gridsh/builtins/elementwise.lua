@@ -1,21 +1,22 @@
 -- Running an expression for each element, for gpu.map and the operators. Planning takes longer
--- than a small launch, so they keep their plans, by the `layout` of each input.
+-- than a small launch, so both cache their plans under the `layout` of each input.
 local broadcast = require "gridsh.builtins.broadcast"
-local dtype = require "gridsh.dtype"
-local expect = require "gridsh.expect"
-local formula = require "gridsh.builtins.formula"
-local library = require "gridsh.library"
+local dtype = require "gridsh.util.dtype"
+local expect = require "gridsh.util.expect"
+local map_source = require "gridsh.builtins.map_source"
+local integers = require "gridsh.util.integers"
+local library = require "gridsh.array.library"
 local native = require "gridsh.native"
-local shape = require "gridsh.shape"
+local shape = require "gridsh.util.shape"
 local written = require "gridsh.array.written"
 
 local elementwise = {}
 
 ---@class gridsh.Operand
 ---@field name string in the expression
----@field type string that it has there
+---@field type string? in the expression
 ---@field array gridsh.Array?
----@field number number? with no array either, it is the count `x` or `y`
+---@field number number? an operand with neither field is the counter `x` or `y`
 ---@field walker gridsh.Walker?
 
 ---@class gridsh.Elementwise a plan
@@ -23,11 +24,18 @@ local elementwise = {}
 ---@field dtype string
 ---@field kernel gridsh.LibraryKernel
 ---@field geometry gridsh.Geometry
----@field arguments any[] those after `out`; a string stands for the input of that name
+---@field arguments any[] the kernel's, after `out`; a string stands for the input of that name
 
 local LARGEST_F32 = 0x1.fffffep127
 
----The type that computes for an element type.
+---@param name string
+---@param value gridsh.Array|number
+---@return gridsh.Operand operand without its type
+function elementwise.operand(name, value)
+    return { name = name, [type(value) == "number" and "number" or "array"] = value }
+end
+
+---The type in which arithmetic on an element type is done.
 ---@param element_type string
 ---@return string
 function elementwise.working_type(element_type)
@@ -46,7 +54,7 @@ function elementwise.number_type(number, real)
     return is_too_large and "f64" or real
 end
 
----Checks an input, and says all about it that a plan may depend on.
+---Checks an input, and returns a key that holds everything about it that a plan depends on.
 ---@param value any
 ---@param what string
 ---@return string
@@ -61,7 +69,7 @@ end
 
 ---@param expression string
 ---@param operands gridsh.Operand[] whose arrays broadcast to the shape of `out`
----@param out gridsh.Array|{shape: integer[], dtype: string} the latter for one without padding
+---@param out gridsh.Array|{shape: integer[], dtype: string} or the form of a new array
 ---@return gridsh.Elementwise
 function elementwise.plan(expression, operands, out)
     local extents = out.shape
@@ -78,16 +86,20 @@ function elementwise.plan(expression, operands, out)
     ---@type any[]
     local arguments = { walkers[1].outer, walk.extents, walk.width }
     for _, operand in ipairs(operands) do
-        arguments[#arguments + 1] = (operand.array or operand.number) and operand.name
-        arguments[#arguments + 1] = operand.walker and operand.walker.outer
+        if operand.array or operand.number then
+            table.insert(arguments, operand.name)
+        end
+        if operand.walker then
+            table.insert(arguments, operand.walker.outer)
+        end
     end
     return {
         extents = extents,
         dtype = out.dtype,
-        kernel = formula.kernel(expression, operands, out.dtype, walk),
+        kernel = map_source.kernel(expression, operands, out.dtype, walk),
         geometry = library.cover(
-            library.divide_up(walk.width, walk.pack),
-            library.divide_up(shape.size(walk.extents), walk.rows)
+            integers.divide_up(walk.width, walk.pack),
+            integers.divide_up(shape.size(walk.extents), walk.rows)
         ),
         arguments = arguments,
     }

@@ -1,29 +1,33 @@
 -- The built-in kernels. Each returns its output, and allocates it when `out` is left out.
-local dtype = require "gridsh.dtype"
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local library = require "gridsh.library"
+local dtype = require "gridsh.util.dtype"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local geometry = require "gridsh.util.geometry"
+local integers = require "gridsh.util.integers"
+local library = require "gridsh.array.library"
 local native = require "gridsh.native"
 local output = require "gridsh.builtins.output"
-local shape = require "gridsh.shape"
+local shape = require "gridsh.util.shape"
 
 local builtins = {}
 
--- As in the kernels.
+-- These must match julia.cu and transpose.cu in kernels/builtins/.
 local JULIA_ACROSS, TRANSPOSE_THREADS = 8, 512
-local JULIA_THREADS, WARP, SECTOR_BYTES = 128, 32, 32
+local JULIA_THREADS, WARP, SECTOR_BYTES = 128, geometry.WARP, geometry.SECTOR_BYTES
 
 local function as_type(a, element_type)
     return a.dtype == element_type and a or a:astype(element_type)
 end
 
----How many elements can move at once. A lone row is aligned whatever its pitch.
+---The elements in one load or store. A single row is aligned whatever its pitch.
 local function row_pack(height, a, b)
     local size = dtype.size[a.dtype]
     return height == 1 and library.pack_length(size) or library.pack_length(size, a.pitch, b.pitch)
 end
 
 local JULIA_OPTIONS = { "c", "scale", "iterations", "escape", "mode" }
+-- Over all pixels. At ten operations each, a card of one teraflop needs a tenth of a second.
+local JULIA_SAFE_ITERATIONS = 1e10
 
 ---Whether |z| can only grow once |z|^2 has passed `escape`, with a margin for rounding.
 local function escapes_for_good(real, imaginary, escape)
@@ -64,10 +68,12 @@ function builtins.julia(target, options)
 
     local out = julia_output(target, options.mode)
     local can_batch = iterations >= 24 and escapes_for_good(real, imaginary, escape)
-    local columns = library.divide_up(out.width, JULIA_THREADS // WARP * JULIA_ACROSS)
-    local grid = library.grid(columns, library.divide_up(out.height, WARP))
-    library.run(
-        "julia",
+    local columns = integers.divide_up(out.width, JULIA_THREADS // WARP * JULIA_ACROSS)
+    local grid = library.grid(columns, integers.divide_up(out.height, WARP))
+    local may_be_long = out.width * out.height * (iterations / JULIA_SAFE_ITERATIONS) > 1
+    local run = may_be_long and native.device().watchdog and library.run_in_waves or library.run
+    run(
+        "builtins/julia",
         ("julia<%s, %s>"):format(out.dtype == "u8", can_batch),
         { grid = grid, block = { JULIA_THREADS, 1, 1 } },
         out,
@@ -90,17 +96,9 @@ function builtins.relu(a, out)
     out = output("gpu.relu", out, a.shape, a.dtype, a)
     local width, height = library.longest_rows(a, out)
     local pack = row_pack(height, a, out)
-    library.run(
-        "relu",
-        ("relu<%s, %d>"):format(a.dtype, pack),
-        library.cover(library.divide_up(width, pack), height),
-        out,
-        out.pitch,
-        a,
-        a.pitch,
-        width,
-        height
-    )
+    local kernel = ("relu<%s, %d>"):format(a.dtype, pack)
+    local launch = library.cover(integers.divide_up(width, pack), height)
+    library.run("builtins/relu", kernel, launch, out, out.pitch, a, a.pitch, width, height)
     return out
 end
 
@@ -129,9 +127,9 @@ function builtins.add_rows(a, vector, out)
     local pack = row_pack(height, a, out)
     local rows = library.rows_a_thread(pack * dtype.size[element_type])
     library.run(
-        "add_rows",
+        "builtins/add_rows",
         ("add_rows<%s, %d, %d>"):format(element_type, pack, rows),
-        library.cover(library.divide_up(width, pack), library.divide_up(height, rows)),
+        library.cover(integers.divide_up(width, pack), integers.divide_up(height, rows)),
         out,
         out.pitch,
         a,
@@ -162,13 +160,8 @@ function builtins.transpose(a, out)
     if out == a then
         errors.refuse("gpu.transpose cannot work in place: out must be another array")
     end
-    out = output(
-        "gpu.transpose",
-        out,
-        { a.width, a.height, is_image and a.channels or nil },
-        a.dtype,
-        a
-    )
+    local extents = { a.width, a.height, is_image and a.channels or nil }
+    out = output("gpu.transpose", out, extents, a.dtype, a)
 
     local cell = a.channels * dtype.size[a.dtype]
     local tile = cell <= 2 and 128 or cell <= 8 and 64 or 32
@@ -179,18 +172,10 @@ function builtins.transpose(a, out)
     local variant =
         table.concat({ dtype.bits(a.dtype), a.channels, tile, read, write, sector }, ", ")
     local grid =
-        library.grid(library.divide_up(a.height + sector, tile), library.divide_up(a.width, tile))
-    library.run(
-        "transpose",
-        ("transpose<%s>"):format(variant),
-        { grid = grid, block = { TRANSPOSE_THREADS, 1, 1 } },
-        out,
-        out.pitch,
-        a,
-        a.pitch,
-        a.width,
-        a.height
-    )
+        library.grid(integers.divide_up(a.height + sector, tile), integers.divide_up(a.width, tile))
+    local kernel = ("transpose<%s>"):format(variant)
+    local launch = { grid = grid, block = { TRANSPOSE_THREADS, 1, 1 } }
+    library.run("builtins/transpose", kernel, launch, out, out.pitch, a, a.pitch, a.width, a.height)
     return out
 end
 
@@ -227,9 +212,9 @@ function builtins.jacobi(u, f, h, out)
         rows, widest, threads = 1, 32, 256
     end
     library.run(
-        "jacobi",
+        "builtins/jacobi",
         ("jacobi<%s, %d, %d>"):format(element_type, pack, rows),
-        library.cover(u.width // pack, library.divide_up(u.height, rows), widest, threads),
+        library.cover(u.width // pack, integers.divide_up(u.height, rows), widest, threads),
         out,
         out.pitch,
         u,

@@ -1,14 +1,15 @@
 -- gpu.map: one fused kernel from a C expression over arrays and numbers.
 local broadcast = require "gridsh.builtins.broadcast"
-local dtype = require "gridsh.dtype"
+local dtype = require "gridsh.util.dtype"
 local elementwise = require "gridsh.builtins.elementwise"
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local format = require "gridsh.format"
-local formula = require "gridsh.builtins.formula"
-local memo = require "gridsh.memo"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local format = require "gridsh.util.format"
+local map_source = require "gridsh.builtins.map_source"
+local lists = require "gridsh.util.lists"
+local memo = require "gridsh.util.memo"
 local native = require "gridsh.native"
-local shape = require "gridsh.shape"
+local shape = require "gridsh.util.shape"
 
 local map = {}
 
@@ -18,23 +19,15 @@ local function promote(so_far, element_type)
     return so_far and dtype.promote(so_far, element_type) or element_type
 end
 
-local function read_operand(name, value)
-    if not name:find("^[%a_][%w_]*$") then
-        errors.refuse("gpu.map: an input cannot be named %q in C", name)
-    end
-    return type(value) == "number" and { name = name, number = value }
-        or { name = name, array = value }
-end
-
----The inputs by name, and then the counts that the expression mentions.
+---The inputs, sorted by name, and then the counters x and y if the expression uses them.
 local function read_operands(expression, inputs)
     local operands = {}
-    for name, value in pairs(inputs) do
-        table.insert(operands, read_operand(name, value))
+    for _, name in ipairs(lists.sorted_keys(inputs)) do
+        if not name:find("^[%a_][%w_]*$") then
+            errors.refuse("gpu.map: an input cannot be named %q in C", name)
+        end
+        table.insert(operands, elementwise.operand(name, inputs[name]))
     end
-    table.sort(operands, function(a, b)
-        return a.name < b.name
-    end)
     for _, name in ipairs { "x", "y" } do
         if inputs[name] == nil and expression:find("%f[%w_]" .. name .. "%f[^%w_]") then
             table.insert(operands, { name = name, type = "i64" })
@@ -50,7 +43,9 @@ local function refuse_shapes(operands, target)
             table.insert(shapes, ("%s is %s"):format(operand.name, operand.array.shape))
         end
     end
-    shapes[#shapes + 1] = target and "out is " .. shape.format(target)
+    if target then
+        table.insert(shapes, "out is " .. shape.format(target))
+    end
     errors.refuse(
         "gpu.map: %s. From the last axis backwards, each input's extents must be the result's or 1",
         format.list(shapes)
@@ -73,8 +68,8 @@ local function result_shape(operands, target)
     return extents
 end
 
----Floats all take the widest float type that is called for, and integers their common one, so that
----C's conversions come to what NumPy's would.
+---Gives all floats the widest float type in use, and all integers their common type, so that C's
+---conversions give the results that NumPy's would.
 ---@return string? promoted the type of all the arrays together
 local function assign_types(operands, out)
     local promoted, integers
@@ -103,7 +98,7 @@ local function result_type(expression, operands, promoted)
     if promoted and dtype.is_float(promoted) then
         return promoted
     end
-    local own = formula.result_type(expression, operands)
+    local own = map_source.result_type(expression, operands)
     if promoted and not dtype.is_float(own) then
         return promoted
     end
@@ -118,7 +113,7 @@ local function plan(expression, inputs, given, extents)
     return elementwise.plan(expression, operands, out)
 end
 
----Checks the inputs, and describes them.
+---Checks the inputs, and returns their part of the key of a plan.
 local function layouts_of(inputs)
     local parts = {}
     for name, value in pairs(inputs) do

@@ -1,11 +1,12 @@
 -- The CUDA source that gpu.map writes around an expression, and the kernels compiled from it.
-local errors = require "gridsh.errors"
-local format = require "gridsh.format"
-local library = require "gridsh.library"
-local memo = require "gridsh.memo"
-local suggest = require "gridsh.suggest"
+local errors = require "gridsh.util.errors"
+local format = require "gridsh.util.format"
+local library = require "gridsh.array.library"
+local lists = require "gridsh.util.lists"
+local memo = require "gridsh.util.memo"
+local suggest = require "gridsh.util.suggest"
 
-local formula = {}
+local map_source = {}
 
 local FORMULA = [[
 #include "gridsh_map.cuh"
@@ -35,11 +36,7 @@ local FLOAT_TYPES = { float = "f32", double = "f64" }
 local kernels = memo.new()
 
 local function list(operands, describe, separator)
-    local items = {}
-    for i, operand in ipairs(operands) do
-        items[i] = describe(operand, i)
-    end
-    return table.concat(items, separator)
+    return table.concat(lists.map(operands, describe), separator)
 end
 
 local function formula_source(expression, operands)
@@ -50,11 +47,9 @@ local function formula_source(expression, operands)
 end
 
 local function advice_for(problem, expression, operands)
-    local unknown, names = problem:match('identifier "(.-)" is undefined'), {}
-    for i, operand in ipairs(operands) do
-        names[i] = operand.name
-    end
+    local unknown = problem:match('identifier "(.-)" is undefined')
     if unknown then
+        local names = lists.pluck(operands, "name")
         local known = #names > 0 and "the inputs: " .. format.list(names) or "there is no input"
         return ("%s; %s"):format(suggest.aside(unknown, names), known)
     elseif expression:find("^", 1, true) or expression:find("**", 1, true) then
@@ -67,7 +62,7 @@ local function advice_for(problem, expression, operands)
     return ""
 end
 
----Only the compiler knows all of its keywords and macros.
+---Tries each name on the compiler, which alone knows all of its keywords and macros.
 local function check_names(operands)
     for _, operand in ipairs(operands) do
         local source = formula_source(operand.name, { operand }) .. TYPE_PROBE:format(0)
@@ -116,18 +111,18 @@ end
 ---@param out_type string
 ---@param walk gridsh.Walk
 ---@return gridsh.LibraryKernel
-function formula.kernel(expression, operands, out_type, walk)
+function map_source.kernel(expression, operands, out_type, walk)
     local parameters, arguments = list(operands, parameter), list(operands, argument)
     local kernel = KERNEL:format(out_type, parameters, walk.pack, walk.rows, walk.axes, arguments)
     local source = formula_source(expression, operands) .. kernel
     return kernels(source, compile, source, expression, operands)
 end
 
----What C makes of the expression.
+---The type that C gives the expression.
 ---@param expression string
 ---@param operands gridsh.Operand[]
 ---@return "f32"|"f64"|"i64" the last for every integer type
-function formula.result_type(expression, operands)
+function map_source.result_type(expression, operands)
     local arguments = list(operands, function(operand)
         return operand.type .. "()"
     end, ", ")
@@ -136,4 +131,4 @@ function formula.result_type(expression, operands)
         or "i64"
 end
 
-return formula
+return map_source

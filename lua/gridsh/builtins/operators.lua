@@ -1,21 +1,17 @@
--- + - * / ^ and unary minus on arrays. Each is one gpu.map kernel, with NumPy's types.
+-- + - * / ^ on arrays. Each is one gpu.map kernel, with NumPy's types.
 local broadcast = require "gridsh.builtins.broadcast"
-local dtype = require "gridsh.dtype"
+local dtype = require "gridsh.util.dtype"
 local elementwise = require "gridsh.builtins.elementwise"
-local errors = require "gridsh.errors"
-local map = require "gridsh.builtins.map"
-local memo = require "gridsh.memo"
+local errors = require "gridsh.util.errors"
+local memo = require "gridsh.util.memo"
 local native = require "gridsh.native"
 
-local metatable, plans = native.array_metatable, memo.new()
+local operators = {}
 
--- pow is many times slower than these, and not exact.
+local plans = memo.new()
+
+-- By exponent. pow() is many times slower than these expressions, and is not exact.
 local POWERS = { [-1] = "1 / a", [0.5] = "sqrt(a)", [1] = "a", [2] = "a * a" }
-
-local function operand(name, value)
-    return type(value) == "number" and { name = name, number = value }
-        or { name = name, array = value }
-end
 
 local function result_shape(operator, a, b)
     if not (a.array and b.array) then
@@ -66,11 +62,15 @@ local function plan(expression, operator, a, b, element_type)
     return elementwise.plan(expression, { a, b }, out)
 end
 
-local function operate(operator, left, right)
+---@param operator "+"|"-"|"*"|"/"|"^"
+---@param left any an array or a number
+---@param right any
+---@return gridsh.Array
+function operators.apply(operator, left, right)
     local layouts = elementwise.layout(left, "the left side of " .. operator)
         .. ","
         .. elementwise.layout(right, "the right side of " .. operator)
-    local a, b = operand("a", left), operand("b", right)
+    local a, b = elementwise.operand("a", left), elementwise.operand("b", right)
     local element_type, number = result_type(operator, a, b), a.number or b.number
     local working_type = elementwise.working_type(element_type)
     if number and dtype.is_float(element_type) then
@@ -85,30 +85,4 @@ local function operate(operator, left, right)
     return elementwise.run(planned, { a = left, b = right })
 end
 
-for event, operator in pairs { __add = "+", __sub = "-", __mul = "*", __div = "/", __pow = "^" } do
-    metatable[event] = function(left, right)
-        return operate(operator, left, right)
-    end
-end
-
-function metatable.__unm(a)
-    return map.map("-a", { a = a })
-end
-
-local ONLY_IN_MAP = {
-    __mod = { "%", "fmod(a, b)" },
-    __idiv = { "//", "floor(a / b)" },
-    __band = { "&", "a & b" },
-    __bor = { "|", "a | b" },
-    __bxor = { "~", "a ^ b" },
-    __shl = { "<<", "a << b" },
-    __shr = { ">>", "a >> b" },
-    __lt = { "< or >", "a < b" },
-    __le = { "<= or >=", "a <= b" },
-}
-for event, missing in pairs(ONLY_IN_MAP) do
-    metatable[event] = function()
-        local template = 'arrays have no %s; write gpu.map("%s", {a = a, b = b})'
-        errors.refuse(template, table.unpack(missing))
-    end
-end
+return operators

@@ -1,16 +1,16 @@
 -- The array that a built-in writes: the caller's, checked, or a new one.
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local library = require "gridsh.library"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local library = require "gridsh.array.library"
 local native = require "gridsh.native"
-local shape = require "gridsh.shape"
+local shape = require "gridsh.util.shape"
 local written = require "gridsh.array.written"
 
 ---@param owner string
 ---@param out any nil to allocate one
 ---@param extents integer[]
 ---@param element_type string
----@param like gridsh.Array? a new array is padded if this is
+---@param like gridsh.Array? a new array is padded if this one is
 ---@return gridsh.Array
 return function(owner, out, extents, element_type, like)
     if out == nil then

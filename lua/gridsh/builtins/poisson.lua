@@ -1,36 +1,39 @@
 -- gpu.poisson: a direct solver. A sine transform of the rows leaves a tridiagonal system in each
 -- column, and another transform brings their solutions back. It works in f64 whatever the type.
 local builtins = require "gridsh.builtins"
-local dtype = require "gridsh.dtype"
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local format = require "gridsh.format"
-local library = require "gridsh.library"
+local dtype = require "gridsh.util.dtype"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local format = require "gridsh.util.format"
+local geometry = require "gridsh.util.geometry"
+local integers = require "gridsh.util.integers"
+local library = require "gridsh.array.library"
 local map = require "gridsh.builtins.map"
 local native = require "gridsh.native"
 local output = require "gridsh.builtins.output"
 local reduce = require "gridsh.array.reduce"
-local shape = require "gridsh.shape"
+local shape = require "gridsh.util.shape"
 local written = require "gridsh.array.written"
 
 local poisson = {}
 
 ---@class gridsh.Solution
 ---@field iterations integer direct solves: one, and one more for each refinement
----@field residual number of the `u` returned, over f, in the 2-norm
+---@field residual number the 2-norm of f + laplace(u), divided by that of f
 ---@field tol number
 ---@field converged boolean whether the residual is within `tol`
 
--- As in the kernels under kernels/poisson/.
+-- As in the kernels under kernels/builtins/poisson/.
 local STRIP, RESIDUAL_ROWS, FFT_THREADS, LEAST_BITS, POINT_BYTES = 32, 4, 512, 6, 16
-local POINTS_A_THREAD, WARP, THREADS = 16, 32, 256
-local SQUARES = { file = "poisson/residual", struct = "Squares", layout = "dd" }
+local POINTS_A_THREAD, WARP, THREADS = 16, geometry.WARP, library.THREADS
+local SINES, COLUMNS = "builtins/poisson/sines", "builtins/poisson/columns"
+local SQUARES = { file = "builtins/poisson/residual", struct = "Squares", layout = "dd" }
 local LEAST_SAFE_SQUARES, MOST_SAFE_SQUARES = 1e-200, 1e200
--- The transforms leave u a few of f64's roundings out.
+-- The transforms leave an error in u of a few roundings of f64.
 local SOLVER_ERROR, MAX_ITERATIONS = 2.0 ^ -51, 4
 
 local function thread_for_each(count)
-    return { grid = { library.divide_up(count, THREADS), 1, 1 }, block = { THREADS, 1, 1 } }
+    return { grid = { integers.divide_up(count, THREADS), 1, 1 }, block = { THREADS, 1, 1 } }
 end
 
 ---Prepares the sine transform of rows of `n` elements.
@@ -45,23 +48,23 @@ local function sine_transform(n, height)
     local is_shared = size * POINT_BYTES <= device.max_shared
     local variant = ("%d, %s"):format(bits, is_shared)
 
-    local jobs = is_mirrored and library.divide_up(height, 2) or height
+    local jobs = is_mirrored and integers.divide_up(height, 2) or height
     local blocks = math.min(jobs, is_shared and 1 << 20 or device.multiprocessors)
     local block = { math.max(WARP, math.min(size // POINTS_A_THREAD, FFT_THREADS)), 1, 1 }
     local shared = is_shared and size * POINT_BYTES or 0
     local slabs = is_shared and native.null or library.scratch("slabs", "f64", 2 * size * blocks)
 
     local tables = library.scratch("tables", "f64", 2 * 3 * size)
-    library.run("poisson/sines", "sine_tables", thread_for_each(size), tables, bits, n)
+    library.run(SINES, "sine_tables", thread_for_each(size), tables, bits, n)
     if not is_mirrored then
         local one_block = { grid = { 1, 1, 1 }, block = block, shared = shared }
-        library.run("poisson/sines", ("sine_filter<%s>"):format(variant), one_block, tables, slabs)
+        library.run(SINES, ("sine_filter<%s>"):format(variant), one_block, tables, slabs)
     end
 
     local name = is_mirrored and "sines_by_mirror" or "sines_by_chirp"
     return function(out, from, scale)
         library.run(
-            "poisson/sines",
+            SINES,
             ("%s<%s, %s, %s>"):format(name, variant, out.dtype, from.dtype),
             { grid = { blocks, 1, 1 }, block = block, shared = shared },
             out,
@@ -79,19 +82,19 @@ end
 
 local function solve_columns(g)
     local width, height = g.width, g.height
-    local strips = library.divide_up(height, STRIP)
+    local strips = integers.divide_up(height, STRIP)
     local ratios = library.scratch("ratios", "f64", width)
     local sums = library.scratch("sums", "f64", 2 * (strips + 1) * width)
     local function run(name, rows, ...)
-        library.run("poisson/columns", name, library.cover(width, rows), ...)
+        library.run(COLUMNS, name, library.cover(width, rows), ...)
     end
-    library.run("poisson/columns", "column_ratios", thread_for_each(width), ratios, width)
+    library.run(COLUMNS, "column_ratios", thread_for_each(width), ratios, width)
     run("sum_strips", strips, sums, g, g.pitch, ratios, width, height, strips)
     run("carry_sums", 2, sums, ratios, width, strips)
     run("solve_strips", strips, g, g.pitch, sums, ratios, width, height, strips)
 end
 
----`u` may be `f`.
+---Solves once, with no refinement. `u` may be `f`.
 local function solve_directly(u, f, h)
     -- Short rows keep the transform in shared memory, and long columns keep their sums accurate.
     if f.width > f.height then
@@ -116,7 +119,7 @@ local function sum_squares(u, f, h, residuals, scale)
     return reduce.summarise(
         SQUARES,
         ("residual<%s>"):format(u.dtype),
-        reduce.geometry(u.width, library.divide_up(u.height, RESIDUAL_ROWS)),
+        reduce.geometry(u.width, integers.divide_up(u.height, RESIDUAL_ROWS)),
         residuals or native.null,
         u,
         u.pitch,
@@ -144,7 +147,7 @@ local function relative_residual(u, f, h, residuals)
         end
         of_residual, of_source = sum_squares(u, f, h, nil, math.min(1 / largest, 1e300))
     end
-    -- It is NaN where u has overflowed.
+    -- The sum is NaN if u has overflowed.
     return of_residual == of_residual and math.sqrt(of_residual / of_source) or math.huge
 end
 

@@ -1,28 +1,34 @@
 -- gpu.source: the CUDA behind a built-in.
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local format = require "gridsh.format"
-local lists = require "gridsh.lists"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local format = require "gridsh.util.format"
+local lists = require "gridsh.util.lists"
 local native = require "gridsh.native"
-local suggest = require "gridsh.suggest"
+local suggest = require "gridsh.util.suggest"
 
-local REDUCE = { "array/reduce.cu" }
+local source = {}
 
--- Under kernels/.
+local REDUCE = { "support/reduce.cu" }
+
+-- The files of each built-in, under kernels/.
 local FILES = {
-    julia = { "julia.cu" },
-    relu = { "relu.cu" },
-    transpose = { "transpose.cu" },
-    add_rows = { "add_rows.cu" },
-    jacobi = { "jacobi.cu" },
-    poisson = { "poisson/sines.cu", "poisson/columns.cu", "poisson/residual.cu" },
+    julia = { "builtins/julia.cu" },
+    relu = { "builtins/relu.cu" },
+    transpose = { "builtins/transpose.cu" },
+    add_rows = { "builtins/add_rows.cu" },
+    jacobi = { "builtins/jacobi.cu" },
+    poisson = {
+        "builtins/poisson/sines.cu",
+        "builtins/poisson/columns.cu",
+        "builtins/poisson/residual.cu",
+    },
     map = { "include/gridsh_map.cuh" },
     sum = REDUCE,
     min = REDUCE,
     max = REDUCE,
     mean = REDUCE,
-    stats = { "look/stats.cu" },
-    hist = { "look/hist.cu" },
+    stats = { "support/stats.cu" },
+    hist = { "support/hist.cu" },
 }
 
 local function refuse_name(name)
@@ -37,7 +43,7 @@ end
 
 ---@param name string a built-in, or a header that one includes
 ---@return string
-return function(name)
+function source.of(name)
     if type(name) ~= "string" then
         expect.refuse(name, "gpu.source: the name", 'a string such as "relu"')
     end
@@ -47,3 +53,5 @@ return function(name)
     end
     return table.concat(texts, "\n")
 end
+
+return source

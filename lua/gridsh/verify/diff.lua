@@ -1,14 +1,15 @@
--- gpu.allclose and gpu.diff: whether two arrays agree, and if not, where.
-local dtype = require "gridsh.dtype"
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local format = require "gridsh.format"
-local library = require "gridsh.library"
+-- Whether two arrays agree, and if not, where: for gpu.allclose, gpu.diff and the judge.
+local dtype = require "gridsh.util.dtype"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local format = require "gridsh.util.format"
+local library = require "gridsh.array.library"
 local native = require "gridsh.native"
 local reduce = require "gridsh.array.reduce"
-local shape = require "gridsh.shape"
-local source = require "gridsh.look.source"
-local words = require "gridsh.look.words"
+local shape = require "gridsh.util.shape"
+local tolerance = require "gridsh.verify.tolerance"
+local tracked = require "gridsh.array.tracked"
+local words = require "gridsh.util.words"
 
 local diff = {}
 
@@ -23,36 +24,20 @@ local diff = {}
 ---@field count integer the elements that differ
 ---@field size integer the elements compared
 ---@field nan integer those of `count` where either array has NaN
----@field unwritten integer elements of the first array that nothing has written
+---@field unwritten integer? from gpu.diff: elements of the first array that nothing has written
 ---@field rtol number
 ---@field atol number
----@field first gridsh.Difference? this and the rest are nil if none differ
+---@field first gridsh.Difference? nil if none differ, as are the fields below
 ---@field worst gridsh.Difference? the first NaN, or else the largest difference
 ---@field box {planes: integer[]?, rows: integer[]?, cols: integer[]}? half-open ranges around them
+---@field where string? from gpu.diff: their pattern in words, if they have one
+---@field likeness gridsh.Likeness? from gpu.diff
 ---@field picture string? where they lie, if several differ but not all
 
-local DEFAULT_RTOL, DEFAULT_ATOL = 1e-5, 1e-8
-local SUMMARY = { file = "look/diff", struct = "Differences", layout = "i8i8 i8i8 i8i8 i8i8 i8d" }
-local PICTURE_LINES = 12
-local LEGEND = {
-    [0] = { label = "agree", rgb = { 70, 80, 95 }, char = "." },
-    [1] = { label = "differ", rgb = { 255, 80, 60 }, char = "#" },
-}
+local SUMMARY =
+    { file = "support/diff", struct = "Differences", layout = "i8i8 i8i8 i8i8 i8i8 i8d" }
 
-local Difference = {}
-
-function Difference.__tostring(found)
-    local digits = words.digits_for(found.b, found.difference, 6)
-    local text = ("%s is %s against %s"):format(
-        words.position(found.at),
-        words.number(found.a, digits),
-        words.number(found.b, digits)
-    )
-    if found.difference < math.huge then
-        return ("%s, off by %s"):format(text, words.number(found.difference, 3))
-    end
-    return text
-end
+local Difference = { __tostring = words.difference }
 
 local function span_text(noun, range)
     if range[2] - range[1] == 1 then
@@ -63,43 +48,39 @@ end
 
 local function box_text(box)
     local spans = {}
-    spans[#spans + 1] = box.planes and span_text("plane", box.planes)
-    spans[#spans + 1] = box.rows and span_text("row", box.rows)
-    spans[#spans + 1] = span_text(box.rows and "column" or "element", box.cols)
+    if box.planes then
+        table.insert(spans, span_text("plane", box.planes))
+    end
+    if box.rows then
+        table.insert(spans, span_text("row", box.rows))
+    end
+    table.insert(spans, span_text(box.rows and "column" or "element", box.cols))
     return table.concat(spans, ", ")
 end
 
-local function unwritten_note(result)
-    if result.unwritten == 0 then
-        return nil
-    end
-    local elements = format.counted(result.unwritten, "element")
-    return ("  note:  nothing has written %s of the first array"):format(elements)
-end
-
-local Diff = {}
-
-function Diff.__tostring(result)
+local function lines_of(result)
     local is_exact = result.rtol == 0 and result.atol == 0
-    local tolerance = ("rtol %g, atol %g"):format(result.rtol, result.atol)
-    local elements = format.counted(result.size, "element")
+    local limits = ("rtol %g, atol %g"):format(result.rtol, result.atol)
     if result.count == 0 then
-        local verdict = is_exact and "equal" or "within " .. tolerance
-        local headline = ("no differences in %s: %s"):format(elements, verdict)
-        return table.concat({ headline, unwritten_note(result) }, "\n")
+        local elements = format.counted(result.size, "element")
+        local verdict = is_exact and "equal" or "within " .. limits
+        return { ("no differences in %s: %s"):format(elements, verdict) }
     end
 
-    local headline = ("%s of %s (%s) %s%s"):format(
-        format.count(result.count),
-        elements,
+    local headline = ("%s (%s) %s%s"):format(
+        format.of_elements(result.count, result.size),
         words.share(result.count, result.size),
         result.count == 1 and "differs" or "differ",
-        is_exact and "" or " beyond " .. tolerance
+        is_exact and "" or " beyond " .. limits
     )
     local lines = { headline, "  first: " .. tostring(result.first) }
     if result.count > 1 then
         table.insert(lines, "  worst: " .. tostring(result.worst))
-        table.insert(lines, "  where: " .. box_text(result.box))
+        table.insert(lines, format.paragraph("  where: ", result.where or box_text(result.box)))
+    end
+    if result.likeness then
+        local cause = "the first array is the second " .. result.likeness.how
+        table.insert(lines, format.paragraph("  cause: ", cause))
     end
     if result.nan > 0 then
         local count = format.count(result.nan)
@@ -108,8 +89,20 @@ function Diff.__tostring(result)
             ("  NaN:   in %s of them; it matches nothing, not even NaN"):format(count)
         )
     end
-    lines[#lines + 1] = unwritten_note(result)
-    lines[#lines + 1] = result.picture
+    return lines
+end
+
+local Diff = {}
+
+function Diff.__tostring(result)
+    local lines = lines_of(result)
+    if result.unwritten and result.unwritten > 0 then
+        local elements = format.counted(result.unwritten, "element")
+        table.insert(lines, ("  note:  nothing has written %s of the first array"):format(elements))
+    end
+    if result.picture then
+        table.insert(lines, result.picture)
+    end
     return table.concat(lines, "\n")
 end
 
@@ -123,15 +116,18 @@ local function check_arguments(owner, a, b, options, known)
     return options
 end
 
-local function check_tolerance(owner, options, key, default)
-    if options[key] == nil then
-        return default
+local function check_tolerance(owner, options, default)
+    local allowed = {}
+    for _, key in ipairs { "rtol", "atol" } do
+        local given = options[key]
+        allowed[key] = given == nil and default[key]
+            or expect.finite(given, owner .. ": " .. key, 0)
     end
-    return expect.finite(options[key], owner .. ": " .. key, 0)
+    return allowed
 end
 
 ---@return any ... the fields of the struct Differences
-local function compare(a, b, rtol, atol, marks)
+local function compare(a, b, allowed, marks)
     local width, height = library.rows(a)
     return reduce.summarise(
         SUMMARY,
@@ -145,15 +141,10 @@ local function compare(a, b, rtol, atol, marks)
         width,
         height,
         a.height,
-        rtol,
-        atol
+        allowed.rtol,
+        allowed.atol,
+        allowed.nan_matches or false
     )
-end
-
-local function draw(a, b, rtol, atol)
-    local marks <close> = native.allocate(a.shape, "u8")
-    compare(a, b, rtol, atol, marks)
-    return require("gridsh.look.picture").categories(marks, LEGEND, { rows = PICTURE_LINES })
 end
 
 local function difference_at(a, b, index)
@@ -167,31 +158,14 @@ local function difference_at(a, b, index)
 end
 
 ---@param a gridsh.Array
----@param b gridsh.Array
----@param options {rtol: number?, atol: number?}?
----@return boolean
-function diff.allclose(a, b, options)
-    options = check_arguments("gpu.allclose", a, b, options, { "rtol", "atol" })
-    local rtol = check_tolerance("gpu.allclose", options, "rtol", DEFAULT_RTOL)
-    local atol = check_tolerance("gpu.allclose", options, "atol", DEFAULT_ATOL)
-    return compare(a, b, rtol, atol) == 0
-end
-
----@param a gridsh.Array
----@param b gridsh.Array
----@param options {rtol: number?, atol: number?, picture: boolean?}?
+---@param b gridsh.Array of the same shape
+---@param allowed gridsh.Tolerance
+---@param marks gridsh.Array? is set to 1 where the arrays differ, and keeps its other marks
 ---@return gridsh.Diff
-function diff.of(a, b, options)
-    options = check_arguments("gpu.diff", a, b, options, { "rtol", "atol", "picture" })
-    local may_round = dtype.is_float(a.dtype) or dtype.is_float(b.dtype)
-    local rtol = check_tolerance("gpu.diff", options, "rtol", may_round and DEFAULT_RTOL or 0)
-    local atol = check_tolerance("gpu.diff", options, "atol", may_round and DEFAULT_ATOL or 0)
-    local wants_picture = options.picture == nil
-        or expect.flag(options.picture, "gpu.diff: picture")
-
-    local count, nan, first, last, top, bottom, left, right, worst = compare(a, b, rtol, atol)
-    local result = { count = count, size = a.size, nan = nan, rtol = rtol, atol = atol }
-    result.unwritten = source.count_unwritten(source.of(a))
+function diff.within(a, b, allowed, marks)
+    local count, nan, first, last, top, bottom, left, right, worst = compare(a, b, allowed, marks)
+    local result = { count = count, size = a.size, nan = nan }
+    result.rtol, result.atol = allowed.rtol, allowed.atol
     if count == 0 then
         return setmetatable(result, Diff)
     end
@@ -205,10 +179,34 @@ function diff.of(a, b, options)
         local plane_size = a.height * a.width
         result.box.planes = { first // plane_size, last // plane_size + 1 }
     end
-    if wants_picture and count > 1 and count < a.size then
-        result.picture = draw(a, b, rtol, atol)
-    end
     return setmetatable(result, Diff)
+end
+
+---@param a gridsh.Array
+---@param b gridsh.Array
+---@param options {rtol: number?, atol: number?}?
+---@return boolean
+function diff.allclose(a, b, options)
+    options = check_arguments("gpu.allclose", a, b, options, { "rtol", "atol" })
+    return compare(a, b, check_tolerance("gpu.allclose", options, tolerance.NUMPY)) == 0
+end
+
+---@param a gridsh.Array
+---@param b gridsh.Array
+---@param options {rtol: number?, atol: number?, picture: boolean?}?
+---@return gridsh.Diff result for pattern.diff to complete
+---@return boolean wants_picture
+function diff.of(a, b, options)
+    options = check_arguments("gpu.diff", a, b, options, { "rtol", "atol", "picture" })
+    local may_round = dtype.is_float(a.dtype) or dtype.is_float(b.dtype)
+    local allowed =
+        check_tolerance("gpu.diff", options, may_round and tolerance.NUMPY or tolerance.EXACT)
+    local wants_picture = options.picture == nil
+        or expect.flag(options.picture, "gpu.diff: picture")
+
+    local result = diff.within(a, b, allowed)
+    result.unwritten = tracked.count_unwritten(tracked.of(a))
+    return result, wants_picture
 end
 
 return diff

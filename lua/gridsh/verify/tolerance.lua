@@ -1,69 +1,17 @@
--- The `expect` of a configuration: what the outputs should hold, by parameter name.
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local format = require "gridsh.format"
-local native = require "gridsh.native"
-local shape = require "gridsh.shape"
+-- How far a value may be from its answer, unless the user says otherwise.
+local tolerance = {}
 
-local expected = {}
+---A value is close to its answer if |value - answer| <= atol + rtol * |answer|.
+---@class gridsh.Tolerance
+---@field rtol number
+---@field atol number
+---@field nan_matches boolean? whether NaN is close to NaN
 
----@class gridsh.Expectation
----@field param integer?
----@field name string
----@field array gridsh.Array the argument
----@field reference gridsh.Array
----@field is_skipped boolean?
----@field own_nans integer? elements in which the reference does not match itself
----@field scale number? the magnitude that `atol` is a share of, once that is known
-
-local function number_of(plan, name)
-    local names = {}
-    for number, param in ipairs(plan.kernel.params) do
-        if native.pointee(plan.arguments[number]) then
-            if param.name == name then
-                return number
-            end
-            table.insert(names, param.name)
-        end
-    end
-    local problem =
-        "expect goes by parameter name, as in {%s = reference}, and %s has no array named %s. It has %s"
-    errors.refuse(
-        problem,
-        names[1] or "out",
-        plan.kernel.name,
-        name,
-        names[1] and format.list(names) or "none"
-    )
-end
-
----@param plan gridsh.Plan
----@return gridsh.Expectation[] in the order of the parameters
-function expected.list(plan)
-    local list = {}
-    for name, reference in pairs(expect.type(plan.config.expect or {}, "table", "expect")) do
-        local number = number_of(plan, name)
-        local a = assert(native.pointee(plan.arguments[number]))
-        expect.array(reference, "expect: " .. name)
-        if not shape.equal(a.shape, reference.shape) then
-            errors.refuse(
-                "expect: `%s` is %s, but its reference is %s",
-                name,
-                a.shape,
-                reference.shape
-            )
-        end
-        reference = reference == a and a:copy() or reference
-        table.insert(list, { param = number, name = name, array = a, reference = reference })
-    end
-    table.sort(list, function(a, b)
-        return a.param < b.param
-    end)
-    return list
-end
+-- The defaults of gpu.allclose and gpu.diff.
+tolerance.NUMPY, tolerance.EXACT = { rtol = 1e-5, atol = 1e-8 }, { rtol = 0, atol = 0 }
 
 -- Sums in another order differ by about this much of the largest value.
-local TOLERANCES = { f16 = 1e-2, bf16 = 5e-2, f32 = 1e-4, f64 = 1e-10 }
+local ROUNDING = { f16 = 1e-2, bf16 = 5e-2, f32 = 1e-4, f64 = 1e-10 }
 -- A largest value above this, and far from the rest, stands for "none" as FLT_MAX or 1e9 often do.
 local LEAST_MARKER, MARKER_GAP = 1e9, 1e3
 
@@ -73,33 +21,35 @@ local function largest_magnitude(a)
     return largest < math.huge and largest or 0
 end
 
-local function scale_of(reference)
-    local largest = largest_magnitude(reference)
+local function scale_of(answer)
+    local largest = largest_magnitude(answer)
     if largest < LEAST_MARKER then
         return largest
     end
-    local inputs = { a = reference, top = largest }
+    local inputs = { a = answer, top = largest }
     local rest <close> = require("gridsh.builtins.map").map("fabs(a) < top ? a : 0", inputs)
     local next_largest = largest_magnitude(rest)
     return next_largest * MARKER_GAP < largest and next_largest or largest
 end
 
----How an output differs from its reference, within the configuration's `rtol` and `atol`.
----@param expectation gridsh.Expectation
----@param config gridsh.Config
----@return gridsh.Diff
-function expected.compare(expectation, config)
-    local a, reference = expectation.array, expectation.reference
-    local usual = math.max(TOLERANCES[a.dtype] or 0, TOLERANCES[reference.dtype] or 0)
-    if usual > 0 and config.atol == nil and not expectation.scale then
-        expectation.scale = scale_of(reference)
-    end
-    local atol = config.atol or usual / 10 * (expectation.scale or 0)
-    return require("gridsh.look.diff").of(
-        a,
-        reference,
-        { rtol = config.rtol or usual, atol = atol, picture = false }
-    )
+---What rounding explains in an output: nothing, if it and its answer both hold integers.
+---@param output gridsh.Array
+---@param answer gridsh.Array
+---@param config gridsh.Config its `rtol` and `atol` win
+---@return gridsh.Tolerance
+function tolerance.of_array(output, answer, config)
+    local rounding = math.max(ROUNDING[output.dtype] or 0, ROUNDING[answer.dtype] or 0)
+    local atol = config.atol or (rounding > 0 and rounding / 10 * scale_of(answer) or 0)
+    return { rtol = config.rtol or rounding, atol = atol }
 end
 
-return expected
+---For the result of a C function. A float arrives as a double, so every float counts as an f32.
+---@param answer number
+---@param config gridsh.Config its `rtol` and `atol` win
+---@return gridsh.Tolerance
+function tolerance.of_number(answer, config)
+    local rounding = math.type(answer) == "float" and ROUNDING.f32 or 0
+    return { rtol = config.rtol or rounding, atol = config.atol or 0 }
+end
+
+return tolerance

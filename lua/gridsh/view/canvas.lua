@@ -1,9 +1,9 @@
 -- Cells drawn as characters, half blocks or kitty graphics, with index labels and a legend.
-local colour = require "gridsh.colour"
-local format = require "gridsh.format"
-local kitty = require "gridsh.look.kitty"
-local layout = require "gridsh.look.layout"
-local shape = require "gridsh.shape"
+local colour = require "gridsh.util.colour"
+local format = require "gridsh.util.format"
+local kitty = require "gridsh.view.kitty"
+local layout = require "gridsh.view.layout"
+local shape = require "gridsh.util.shape"
 
 local canvas = {}
 
@@ -24,10 +24,6 @@ function canvas.ink(swatch, mode)
     return mode == "text" and swatch.char or swatch.rgb
 end
 
-local function dimmed(text, mode)
-    return mode == "text" and text or "\27[2m" .. text .. colour.RESET
-end
-
 ---The least of 1, 2, 5, 10, 20, ... that reaches `least`.
 local function round_interval(least)
     local power = 1
@@ -37,7 +33,7 @@ local function round_interval(least)
     return power >= least and power or 2 * power >= least and 2 * power or 5 * power
 end
 
----The first of `count` indices and round ones after it, at least `spacing` characters apart.
+---The indices to label: `first`, and then round numbers at least `spacing` characters apart.
 ---@param size integer the elements from one index to the next
 ---@return {index: integer, place: integer}[] ticks places count characters from 0
 local function ticks(axis, first, count, size, spacing)
@@ -98,7 +94,7 @@ local function half_block_line(upper, lower, zoom, mode)
             table.insert(pieces, colour.background(bottom, mode))
             background = bottom
         end
-        -- A space leaves no seam, whatever the font.
+        -- Two dots of one colour are a space, since some fonts draw a seam across a half block.
         if top ~= bottom and top ~= foreground then
             table.insert(pieces, colour.foreground(top, mode))
             foreground = top
@@ -125,13 +121,13 @@ end
 ---@return string[] lines
 function canvas.draw(fitted, rows)
     local gutter, mode = fitted.gutter, fitted.mode
-    local lines = { (" "):rep(gutter) .. dimmed(column_labels(fitted), mode) }
+    local lines = { (" "):rep(gutter) .. colour.paint("dim", column_labels(fitted), mode) }
     local labels, height = row_labels(fitted), layout.characters(fitted.y)
     for line = 0, height - 1 do
         local label = labels[line]
         local margin = (" "):rep(gutter)
         if label then
-            margin = (" "):rep(gutter - #label - 1) .. dimmed(label, mode) .. " "
+            margin = (" "):rep(gutter - #label - 1) .. colour.paint("dim", label, mode) .. " "
         end
         table.insert(lines, margin .. picture_line(fitted, rows, line))
     end
@@ -142,7 +138,7 @@ function canvas.draw(fitted, rows)
     return lines
 end
 
----A character for each ink. Half blocks set it apart from the line above.
+---A row with a character for each ink. Colours are lower half blocks, to leave a gap above.
 ---@param inks gridsh.Ink[]
 ---@param mode gridsh.Mode
 ---@return string

@@ -1,15 +1,17 @@
 -- a:hist(): how an array's values are distributed.
-local colour = require "gridsh.colour"
-local dtype = require "gridsh.dtype"
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local format = require "gridsh.format"
-local library = require "gridsh.library"
+local colour = require "gridsh.util.colour"
+local dtype = require "gridsh.util.dtype"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local format = require "gridsh.util.format"
+local integers = require "gridsh.util.integers"
+local library = require "gridsh.array.library"
+local lists = require "gridsh.util.lists"
 local make = require "gridsh.array.make"
 local native = require "gridsh.native"
-local source = require "gridsh.look.source"
-local stats = require "gridsh.look.stats"
-local words = require "gridsh.look.words"
+local stats = require "gridsh.view.stats"
+local tracked = require "gridsh.array.tracked"
+local words = require "gridsh.util.words"
 
 local hist = {}
 
@@ -41,12 +43,12 @@ local function interval_labels(edges)
     local magnitude = math.max(math.abs(edges[1]), math.abs(edges[#edges]))
     local step = edges[2] - edges[1]
     local digits = words.digits_for(magnitude, step, 3)
-    local texts, width = {}, 0
+    local texts = {}
     for i, edge in ipairs(edges) do
         local is_rounded_zero = i > 1 and i < #edges and math.abs(edge) < step / 1000
         texts[i] = words.number(is_rounded_zero and 0 or edge, digits)
-        width = math.max(width, #texts[i])
     end
+    local width = format.widest(texts)
     local labels, template = {}, ("[%%%ds, %%%ds%%s"):format(width, width)
     for bin = 1, #edges - 1 do
         labels[bin] = template:format(texts[bin], texts[bin + 1], bin == #edges - 1 and "]" or ")")
@@ -66,11 +68,7 @@ end
 local function bar_lines(result)
     local is_whole = math.type(result.edges[1]) == "integer"
     local labels = is_whole and whole_labels(result.edges) or interval_labels(result.edges)
-    local label_width, tallest = 0, 1
-    for bin, count in ipairs(result.counts) do
-        label_width = math.max(label_width, #labels[bin])
-        tallest = math.max(tallest, count)
-    end
+    local label_width, tallest = format.widest(labels), math.max(1, table.unpack(result.counts))
     local count_width = #format.count(tallest)
     local room = colour.screen_size() - label_width - count_width - 5
     local longest = math.max(math.min(room, LONGEST_BAR), SHORTEST_BAR)
@@ -94,11 +92,13 @@ function Histogram.__tostring(result)
         { result.inf, "infinite" },
         { result.unwritten, "never written" },
     }
-    lines[#lines + 1] = others and "left out: " .. others
+    if others then
+        table.insert(lines, "left out: " .. others)
+    end
     return table.concat(lines, "\n")
 end
 
----@param from gridsh.Source
+---@param from gridsh.Tracked
 ---@param edges number[] evenly spaced
 ---@return gridsh.Histogram
 function hist.count(from, edges)
@@ -107,12 +107,11 @@ function hist.count(from, edges)
     local totals <close> = make.zeros(slots, "u64")
     local bounds <close> = native.from_table(edges, "f64")
     local real = dtype.promote(a.dtype, "f32")
-    local geometry, arguments = source.scan(from)
+    local geometry, arguments = tracked.scan(from)
     geometry.shared = dtype.size[real] * #edges + 4 * slots
-    table.insert(arguments, bounds)
-    table.insert(arguments, bins)
+    lists.append(arguments, { bounds, bins })
     local kernel = ("hist<%s, %s>"):format(real, a.dtype)
-    library.run("look/hist", kernel, geometry, totals, table.unpack(arguments))
+    library.run("support/hist", kernel, geometry, totals, table.unpack(arguments))
 
     local result = { counts = native.to_table(totals), edges = edges, unwritten = a.size }
     for _, count in ipairs(result.counts) do
@@ -129,7 +128,7 @@ local function even_edges(low, high, bins)
     if low == high then
         low, high = low - 0.5, high + 0.5
     end
-    -- Halves, because the width of the range may overflow.
+    -- The ends are halved first, because high - low may overflow.
     local half_step, edges = (high / 2 - low / 2) / bins, { low }
     for i = 1, bins - 1 do
         edges[i + 1] = math.max(low, math.min(2 * (low / 2 + i * half_step), high))
@@ -138,9 +137,9 @@ local function even_edges(low, high, bins)
     return edges
 end
 
----Bins that each span equally many whole numbers; others would show peaks that are not there.
+---Each bin spans equally many whole numbers, since uneven bins would show false peaks.
 local function whole_edges(low, high)
-    local step = library.divide_up(high - low + 1, MAX_WHOLE_BINS)
+    local step = integers.divide_up(high - low + 1, MAX_WHOLE_BINS)
     local edges = {}
     for edge = low, high + step, step do
         table.insert(edges, edge)
@@ -154,21 +153,6 @@ local function without_bins(found)
     return setmetatable(result, Histogram)
 end
 
----@param range any
----@param owner string
----@return number low, number high
-function hist.check_range(range, owner)
-    if type(range) ~= "table" or #range ~= 2 then
-        errors.refuse("%s: range must be {low, high}", owner)
-    end
-    local low = expect.finite(range[1], owner .. ": the low end of range")
-    local high = expect.finite(range[2], owner .. ": the high end of range")
-    if low >= high then
-        errors.refuse("%s: the range {%s, %s} must go from low to high", owner, low, high)
-    end
-    return low, high
-end
-
 ---@param a gridsh.Array
 ---@param options {bins: integer?, range: number[]?}?
 ---@return gridsh.Histogram
@@ -179,9 +163,9 @@ function hist.of(a, options)
     end
     options = expect.options(options, { "bins", "range" }, "hist")
     local bins = options.bins ~= nil and expect.integer(options.bins, "hist: bins", 1, MAX_BINS)
-    local from = source.of(a)
+    local from = tracked.of(a)
     if options.range ~= nil then
-        local low, high = hist.check_range(options.range, "hist")
+        local low, high = expect.range(options.range, "hist")
         return hist.count(from, even_edges(low, high, bins or DEFAULT_BINS))
     end
 

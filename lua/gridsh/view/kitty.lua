@@ -12,7 +12,7 @@ for value = 0, 4095 do
 end
 
 ---The escape codes that draw the cells from the cursor, and leave the cursor where it is.
----They are magnified here, because the terminal would blur them.
+---The cells are magnified here, because the terminal's own scaling would blur them.
 ---@param rows integer[][] 0xRRGGBB
 ---@param zoom_x integer
 ---@param zoom_y integer

@@ -1,12 +1,13 @@
 -- How an array is fitted to the terminal. Its elements are grouped into cells, and each cell is
 -- drawn as one or more dots: characters, half characters or pixels, depending on the mode.
-local colour = require "gridsh.colour"
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local library = require "gridsh.library"
+local colour = require "gridsh.util.colour"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local geometry = require "gridsh.util.geometry"
+local integers = require "gridsh.util.integers"
+local library = require "gridsh.array.library"
 local native = require "gridsh.native"
-local reduce = require "gridsh.array.reduce"
-local words = require "gridsh.look.words"
+local words = require "gridsh.util.words"
 
 local layout = {}
 
@@ -22,7 +23,7 @@ local layout = {}
 ---@field step integer elements in a cell
 ---@field cells integer
 ---@field zoom integer dots for a cell
----@field dots number in a character
+---@field dots number how many fit in a character
 
 ---@class gridsh.Layout
 ---@field mode gridsh.Mode
@@ -36,7 +37,7 @@ local MODES = { text = true, ["256"] = true, truecolor = true, kitty = true }
 local LARGEST_CELL, THINNEST = 6, 12
 local MAX_CELLS, MAX_DEFAULT_LINES, LINES_AROUND = 512, 40, 6
 local USUAL_CHARACTER_WIDTH, USUAL_CHARACTER_HEIGHT = 8, 16
-local THREADS, WARP, LOADS_A_THREAD = 256, 32, 8
+local THREADS, LOADS_A_THREAD = library.THREADS, 8
 
 ---@return integer? width, integer? height in pixels, if the terminal tells
 local function character_size()
@@ -97,12 +98,12 @@ local function whole_zoom(room, extent, largest)
     return zoom > 1 and zoom - zoom % 2 or 1
 end
 
----Square cells, unless that leaves one side too thin to see. The unit is a square dot.
+---Cells are square, unless that leaves one side of the picture too thin to see. `rooms` is in dots.
 local function fit_axes(extents, rooms, dots_a_character)
     local largest = math.ceil(LARGEST_CELL * dots_a_character)
     local step, zoom = 1, largest
     for i, extent in ipairs(extents) do
-        step = math.max(step, library.divide_up(extent, rooms[i]))
+        step = math.max(step, integers.divide_up(extent, rooms[i]))
         zoom = math.min(zoom, whole_zoom(rooms[i], extent, largest))
     end
 
@@ -110,7 +111,7 @@ local function fit_axes(extents, rooms, dots_a_character)
     local axes = {}
     for i, extent in ipairs(extents) do
         axes[i] = {
-            step = math.min(step, library.divide_up(extent, thinnest)),
+            step = math.min(step, integers.divide_up(extent, thinnest)),
             zoom = math.max(zoom, whole_zoom(thinnest, extent, largest)),
         }
     end
@@ -123,21 +124,22 @@ local function fit_pixels(window, lines, columns)
     local wide, high = columns * width, lines * height
     local extents = { window.width, window.height }
 
-    -- A dense screen would ask for more cells than can be coloured at once, so they grow instead.
+    -- A dense screen has room for more cells than Lua can colour quickly, so a dot grows to several
+    -- pixels until there are few enough.
     local x, y
-    local grain = 0
+    local pixels_a_dot = 0
     repeat
-        grain = grain + 1
+        pixels_a_dot = pixels_a_dot + 1
         x, y = fit_axes(
             extents,
-            { math.max(wide // grain, 1), math.max(high // grain, 1) },
-            width / grain
+            { math.max(wide // pixels_a_dot, 1), math.max(high // pixels_a_dot, 1) },
+            width / pixels_a_dot
         )
-        local cells = library.divide_up(window.width, x.step)
-            * library.divide_up(window.height, y.step)
+        local cells = integers.divide_up(window.width, x.step)
+            * integers.divide_up(window.height, y.step)
     until cells <= MAX_CELLS * MAX_CELLS
-    x.zoom, x.dots = x.zoom * grain, width
-    y.zoom, y.dots = y.zoom * grain, height
+    x.zoom, x.dots = x.zoom * pixels_a_dot, width
+    y.zoom, y.dots = y.zoom * pixels_a_dot, height
     return x, y
 end
 
@@ -172,7 +174,7 @@ function layout.fit(window, mode, lines, columns)
     local x, y = fit(window, lines, columns, mode)
     x.step, y.step = math.min(x.step, window.width), math.min(y.step, window.height)
     x.cells, y.cells =
-        library.divide_up(window.width, x.step), library.divide_up(window.height, y.step)
+        integers.divide_up(window.width, x.step), integers.divide_up(window.height, y.step)
     return { mode = mode, window = window, x = x, y = y, gutter = gutter }
 end
 
@@ -182,15 +184,15 @@ function layout.characters(axis)
     return math.ceil(axis.cells * axis.zoom / axis.dots)
 end
 
----The launch of a kernel of kernels/look/shrink.cu.
+---The launch of a kernel of kernels/support/shrink.cu, which has a team of threads for each result.
 ---@param results integer
 ---@param cell_size integer[] columns and rows
----@return gridsh.Geometry geometry, integer[] lanes
-function layout.teams(results, cell_size)
-    local team = reduce.team_size(cell_size[1] * cell_size[2] // LOADS_A_THREAD, THREADS)
-    local across = reduce.team_size(cell_size[1], math.min(team, WARP))
-    local down = reduce.team_size(cell_size[2], team // across)
-    local grid = { library.divide_up(results * team, THREADS), 1, 1 }
+---@return gridsh.Geometry launch, integer[] lanes a team's threads along x and y
+function layout.shrink_launch(results, cell_size)
+    local team = integers.power_of_two(cell_size[1] * cell_size[2] // LOADS_A_THREAD, THREADS)
+    local across = integers.power_of_two(cell_size[1], math.min(team, geometry.WARP))
+    local down = integers.power_of_two(cell_size[2], team // across)
+    local grid = { integers.divide_up(results * team, THREADS), 1, 1 }
     return { grid = grid, block = { THREADS, 1, 1 } }, { team // down, down }
 end
 

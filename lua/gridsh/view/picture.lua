@@ -1,14 +1,13 @@
 -- A picture of an array of categories, such as which elements a kernel wrote.
-local canvas = require "gridsh.look.canvas"
-local dtype = require "gridsh.dtype"
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local hist = require "gridsh.look.hist"
-local layout = require "gridsh.look.layout"
-local library = require "gridsh.library"
+local canvas = require "gridsh.view.canvas"
+local errors = require "gridsh.util.errors"
+local hist = require "gridsh.view.hist"
+local integers = require "gridsh.util.integers"
+local layout = require "gridsh.view.layout"
+local library = require "gridsh.array.library"
 local native = require "gridsh.native"
-local sampling = require "gridsh.look.sampling"
-local window = require "gridsh.look.window"
+local sampling = require "gridsh.view.sampling"
+local window = require "gridsh.view.window"
 
 local picture = {}
 
@@ -20,10 +19,9 @@ local picture = {}
 local CATEGORIES = 32
 local PATCHES, GOLDEN_SECTION = 6, 0.382
 
-local function check_legend(legend)
+local function swatches_of(legend)
     local swatches = {}
-    for category, entry in pairs(expect.type(legend, "table", "categories: the legend")) do
-        expect.integer(category, "categories: a key of the legend", 0, CATEGORIES - 1)
+    for category, entry in pairs(legend) do
         local red, green, blue = table.unpack(entry.rgb)
         swatches[category] =
             { label = entry.label, char = entry.char, rgb = red << 16 | green << 8 | blue }
@@ -31,13 +29,15 @@ local function check_legend(legend)
     return swatches
 end
 
----@return {bit: integer, swatch: gridsh.Swatch, count: integer}[] entries those that occur
-local function take_census(a, swatches)
+---@return {bit: integer, swatch: gridsh.Swatch, count: integer}[] entries the categories that occur
+local function count_categories(a, swatches, counts)
     local edges = {}
     for i = 0, CATEGORIES do
         edges[i + 1] = i - 0.5
     end
-    local found, entries = hist.count({ array = a }, edges), {}
+    local found = counts and { counts = counts, below = 0, above = 0 }
+        or hist.count({ array = a }, edges)
+    local entries = {}
     if found.below + found.above > 0 then
         errors.refuse("categories: the array has values outside 0 to %d", CATEGORIES - 1)
     end
@@ -54,14 +54,11 @@ local function take_census(a, swatches)
     return entries
 end
 
-local function common_factor(a, b)
-    return b == 0 and a or common_factor(b, a % b)
-end
-
----A step that lands far from its last few landings, and in time on every element of the cell.
+---How far the roving sample moves from one cell to the next. The golden section spreads its
+---positions evenly, and a step with no factor in common with `extent` reaches them all.
 local function roving_step(extent)
     local step = math.ceil(GOLDEN_SECTION * extent)
-    while common_factor(step, extent) > 1 do
+    while integers.common_factor(step, extent) > 1 do
         step = step + 1
     end
     return step
@@ -72,10 +69,10 @@ local function shrink(a, fitted)
     local part = fitted.window
     local results <close> = native.allocate({ fitted.y.cells, fitted.x.cells, 2 + PATCHES }, "u32")
     local cell_size = { fitted.x.step * part.channels, fitted.y.step }
-    local geometry, lanes = layout.teams(fitted.y.cells * fitted.x.cells, cell_size)
+    local geometry, lanes = layout.shrink_launch(fitted.y.cells * fitted.x.cells, cell_size)
     local kernel, width = ("shrink_categories<%s>"):format(a.dtype), part.width * part.channels
     library.run(
-        "look/shrink",
+        "support/shrink",
         kernel,
         geometry,
         results,
@@ -99,23 +96,16 @@ end
 
 ---The picture, with index labels and a legend of the categories that occur.
 ---@param a gridsh.Array of integers from 0 to 31
----@param legend table<integer, gridsh.Category>
----@param options {rows: integer?, cols: integer?, mode: gridsh.Mode?}? rows and cols: the most
----characters for the picture itself
+---@param legend table<integer, gridsh.Category> with an entry for every value in `a`
+---@param options {rows: integer?, cols: integer?, mode: gridsh.Mode?, counts: integer[]?} rows and cols:
+---the most characters for the picture itself; counts: of each category from 0, if they are known
 ---@return string
 function picture.categories(a, legend, options)
-    expect.array(a, "categories: the first argument")
-    if dtype.is_float(a.dtype) then
-        expect.refuse(a, "categories: the first argument", "an array of integers")
-    end
-    options = expect.options(options, { "rows", "cols", "mode" }, "categories")
-    local lines = options.rows and expect.integer(options.rows, "categories: rows", 1)
-    local columns = options.cols and expect.integer(options.cols, "categories: cols", 1)
     -- Pixels would not survive being indented or printed again as part of a report.
     local mode = layout.check_mode(options.mode, "categories"):gsub("kitty", "truecolor")
-    local fitted = layout.fit(window.whole(a), mode, lines, columns)
+    local fitted = layout.fit(window.whole(a), mode, options.rows, options.cols)
 
-    local entries = take_census(a, check_legend(legend))
+    local entries = count_categories(a, swatches_of(legend), options.counts)
     local cells = shrink(a, fitted)
     sampling.choose(cells, entries, a.size)
 

@@ -1,13 +1,12 @@
 -- gpu.plot: series of numbers, drawn in the terminal and to SVG.
-local axis = require "gridsh.plot.axis"
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local hist = require "gridsh.look.hist"
-local layout = require "gridsh.look.layout"
+local axis = require "gridsh.view.plot.axis"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local layout = require "gridsh.view.layout"
 local native = require "gridsh.native"
-local progress = require "gridsh.progress"
-local series = require "gridsh.plot.series"
-local words = require "gridsh.look.words"
+local progress = require "gridsh.util.progress"
+local datasets = require "gridsh.view.plot.datasets"
+local words = require "gridsh.util.words"
 
 local plot = {}
 
@@ -28,9 +27,9 @@ local plot = {}
 ---@field size integer[]? lines and columns
 ---@field mode gridsh.Mode?
 
----What is to be drawn, whatever it is drawn on.
+---The content of a plot, for either the terminal or SVG to draw.
 ---@class gridsh.Figure
----@field series gridsh.Series[]
+---@field series gridsh.PlotSeries[]
 ---@field x gridsh.Extent
 ---@field y gridsh.Extent
 ---@field title string?
@@ -51,10 +50,10 @@ local function read_extent(options, name)
     local extent = axis.new_extent(
         expect.flag(options["log" .. name], "gpu.plot: log" .. name) or log_axes:find(name) ~= nil
     )
-    extent.label = series.label(options[name .. "label"], name .. "label")
+    extent.label = datasets.label(options[name .. "label"], name .. "label")
     local range = options[name .. "range"]
     if range ~= nil then
-        extent.range = { hist.check_range(range, ("gpu.plot: %srange"):format(name)) }
+        extent.range = { expect.range(range, ("gpu.plot: %srange"):format(name)) }
         if extent.is_log and extent.range[1] <= 0 then
             errors.refuse("gpu.plot: %srange must start above 0, since the axis is log", name)
         end
@@ -74,9 +73,9 @@ local function flaw_of(value, extent)
     end
 end
 
----Takes each point into the extents, or else leaves a gap in its place.
----@return string? note
-local function sift(figure)
+---Widens the extents to hold every point. A point that cannot be drawn becomes a gap.
+---@return string? note of the points that were left out
+local function measure_extents(figure)
     local counts = { unwritten = 0, nan = 0, infinite = 0, not_positive = 0 }
     for _, one in ipairs(figure.series) do
         for i, x in ipairs(one.x) do
@@ -103,12 +102,12 @@ end
 ---@return gridsh.Figure
 local function new_figure(data, options)
     local figure = {
-        series = series.read(data, options),
+        series = datasets.read(data, options),
         x = read_extent(options, "x"),
         y = read_extent(options, "y"),
-        title = series.label(options.title, "title"),
+        title = datasets.label(options.title, "title"),
     }
-    figure.note = sift(figure)
+    figure.note = measure_extents(figure)
     if figure.x.low > figure.x.high then
         errors.refuse(
             "gpu.plot: there is no point to draw%s",
@@ -141,9 +140,10 @@ function plot.render(data, options)
     local _ <close> = progress.start("gpu.plot")
     local figure = new_figure(data, options)
     if file then
-        native.save_text(file, require("gridsh.plot.svg").draw(figure))
+        native.save_text(file, require("gridsh.view.plot.svg").draw(figure))
     end
-    return is_shown and require("gridsh.plot.terminal").draw(figure, mode, lines, columns) or nil
+    return is_shown and require("gridsh.view.plot.text_plot").draw(figure, mode, lines, columns)
+        or nil
 end
 
 ---Also takes `(x, y, options)`.

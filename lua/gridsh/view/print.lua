@@ -1,13 +1,14 @@
 -- An array as text: its shape, its type, and its elements or its corners. Only what is shown is
 -- fetched.
-local colour = require "gridsh.colour"
-local dtype = require "gridsh.dtype"
-local format = require "gridsh.format"
-local library = require "gridsh.library"
+local colour = require "gridsh.util.colour"
+local dtype = require "gridsh.util.dtype"
+local format = require "gridsh.util.format"
+local library = require "gridsh.array.library"
+local lists = require "gridsh.util.lists"
 local native = require "gridsh.native"
-local shape = require "gridsh.shape"
-local source = require "gridsh.look.source"
-local words = require "gridsh.look.words"
+local shape = require "gridsh.util.shape"
+local tracked = require "gridsh.array.tracked"
+local words = require "gridsh.util.words"
 
 local printer = {}
 
@@ -65,13 +66,11 @@ end
 local function write_reals(elements)
     local reals, conversion = {}, "f"
     for _, element in ipairs(elements) do
-        local magnitude = element.real and math.abs(element.real)
-        reals[#reals + 1] = magnitude and element
-        if
-            magnitude
-            and magnitude > 0
-            and (magnitude < SMALLEST_PLAIN or magnitude >= LARGEST_PLAIN)
-        then
+        if element.real then
+            table.insert(reals, element)
+        end
+        local magnitude = math.abs(element.real or 0)
+        if magnitude > 0 and (magnitude < SMALLEST_PLAIN or magnitude >= LARGEST_PLAIN) then
             conversion = "e"
         end
     end
@@ -119,7 +118,7 @@ end
 
 ---@return integer row, integer column
 local function first_labels(a, origin)
-    local column_axis = shape.is_image(a.shape) and 2 or #a.shape
+    local column_axis = shape.column_axis(a.shape)
     return origin[column_axis - 1] or 0, origin[column_axis] or 0
 end
 
@@ -136,7 +135,7 @@ local function take_excerpt(from, origin, column_edge)
         gutter = #a.shape > 1 and #label(a.height - 1, first_row) or 0,
         origin = origin,
     }
-    local elements, starts, element_width = {}, {}, 0
+    local elements, starts = {}, {}
     each_pixel(a, excerpt, function(pixel)
         starts[pixel] = #elements
         for channel = 0, a.channels - 1 do
@@ -144,9 +143,7 @@ local function take_excerpt(from, origin, column_edge)
         end
     end)
     write_reals(elements)
-    for _, element in ipairs(elements) do
-        element_width = math.max(element_width, #element.text)
-    end
+    local element_width = format.widest(lists.pluck(elements, "text"))
 
     local template = shape.is_image(a.shape) and "(%s)" or "%s"
     for pixel, start in pairs(starts) do
@@ -166,7 +163,7 @@ local function columns_that_fit(excerpt, reserved)
     return math.max(room // (excerpt.width + #SEPARATOR), 1)
 end
 
----All of a small array. Of a large one, the corners, with fewer columns if they are wide.
+---A small array is shown whole. A large one shows its corners, with as many columns as fit.
 local function choose_excerpt(from, origin)
     if from.array.size <= MOST_IN_FULL then
         return take_excerpt(from, origin, nil)
@@ -206,12 +203,12 @@ local function append_plane(lines, a, excerpt, plane)
     local at_once = #columns < a.width and #columns or columns_that_fit(excerpt, 0)
     for first = 1, #columns, at_once do
         local last = math.min(first + at_once - 1, #columns)
-        append_block(lines, a, excerpt, plane, table.move(columns, first, last, 1, {}))
+        append_block(lines, a, excerpt, plane, lists.slice(columns, first, last))
     end
 end
 
 local function plane_title(extents, plane, origin)
-    local outer = table.move(extents, 1, #extents - 2, 1, {})
+    local outer = lists.slice(extents, 1, #extents - 2)
     local indices = words.indices(outer, plane)
     for axis, index in ipairs(indices) do
         indices[axis] = index + (origin[axis] or 0)
@@ -220,13 +217,8 @@ local function plane_title(extents, plane, origin)
 end
 
 local function unwritten_note(from)
-    local size, count = from.array.size, source.count_unwritten(from)
-    local elements = format.counted(size, "element")
-    return ("%s marks what was never written: %s of %s"):format(
-        UNWRITTEN,
-        format.count(count),
-        elements
-    )
+    local share = format.of_elements(tracked.count_unwritten(from), from.array.size)
+    return ("%s marks what was never written: %s"):format(UNWRITTEN, share)
 end
 
 ---@param a gridsh.Array
@@ -245,18 +237,22 @@ function printer.text(a, origin, title)
         return shape.describe(a) .. " (freed)"
     end
     local lines = { title or printer.title(a) }
-    local from = source.of(a)
+    local from = tracked.of(a)
     local excerpt = choose_excerpt(from, origin or {})
     local has_planes = #a.shape > 2 and not shape.is_image(a.shape)
     for _, plane in ipairs(excerpt.planes) do
         if plane == GAP then
             table.insert(lines, GAP)
         else
-            lines[#lines + 1] = has_planes and plane_title(a.shape, plane, excerpt.origin) or nil
+            if has_planes then
+                table.insert(lines, plane_title(a.shape, plane, excerpt.origin))
+            end
             append_plane(lines, a, excerpt, plane)
         end
     end
-    lines[#lines + 1] = from.written and unwritten_note(from)
+    if from.written then
+        table.insert(lines, unwritten_note(from))
+    end
     return table.concat(lines, "\n")
 end
 

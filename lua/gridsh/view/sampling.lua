@@ -1,6 +1,7 @@
--- Which category a cell of a picture shows, when it holds several. The commonest would lose a lone
--- element, and the rarest would flood a striped array. So a cell shows a sample, and what the
--- samples miss is then put back.
+-- Which category a cell of a picture shows, when it holds several. Showing the commonest would hide
+-- a lone element, and showing the rarest would paint a striped array in one colour. So each cell
+-- shows one sample: its centre, or a roving element whose place differs from cell to cell. The
+-- categories that the samples miss are then put back.
 local sampling = {}
 
 ---@class gridsh.CategoryCell each field is a set of categories, with a bit for each
@@ -8,7 +9,7 @@ local sampling = {}
 ---@field centre integer
 ---@field patches integer[] in ever larger squares, from one element; see shrink.cu
 ---@field shown integer?
----@field is_claimed boolean? by a rarer category, so not to be changed
+---@field is_claimed boolean? a rarer category has taken the cell, so `shown` is final
 
 -- Distances in cells.
 local NEAR, FAR = 8, 16
@@ -94,11 +95,10 @@ local function thicken(cells, bit)
     end
 end
 
----Returns a function that gives the share of the cells within reach of (x, y) that have the
----category in a field.
+---Returns a function of (x, y): the share of the cells within `reach` whose `field` has `bit` set.
 local function neighbourhood(cells, reach, field, bit)
     local width, height = #cells[1], #cells
-    -- How many have it above and to the left of each cell, itself included.
+    -- Prefix sums: the cells with the bit, above and to the left of each cell, itself included.
     local totals = {}
     local function total(x, y)
         return totals[y * (width + 1) + x] or 0
@@ -120,7 +120,7 @@ local function neighbourhood(cells, reach, field, bit)
 end
 
 ---Whether a cell close by, in this row or the one above, shows the category.
-local function follows_one(cells, x, y, bit)
+local function is_shown_nearby(cells, x, y, bit)
     for row = math.max(y - 1, 1), y do
         for column = x - 2, x + 2 do
             if cells[row][column] and cells[row][column].shown == bit then
@@ -131,8 +131,8 @@ local function follows_one(cells, x, y, bit)
     return false
 end
 
----Gives the category the cell. If a rarer one has it, and the category would not be seen at all,
----it gets a free cell beside it.
+---Shows the category in the cell at (x, y), unless a rarer category has claimed that cell. In that
+---case a category that is seen nowhere yet takes a free cell beside it.
 ---@return boolean is_seen
 local function claim(cells, x, y, bit, is_seen)
     for _, offset in ipairs(is_seen and { 0 } or { 0, 1, -1, 2, -2 }) do
@@ -145,15 +145,15 @@ local function claim(cells, x, y, bit, is_seen)
     return is_seen
 end
 
----Shows the category where the samples miss it: in every cell where it is scarce, as along a thin
----line, and as dots where it is spread too thinly for any sample to land on it.
-local function rescue(cells, bit)
-    local holding = neighbourhood(cells, NEAR, "present", bit)
-    local showing = neighbourhood(cells, FAR, "shown", bit)
-    local holders = count_cells(cells, function(cell)
+---Shows a category that the samples miss. Where it is scarce, as along a thin line, every cell that
+---holds it shows it. Where it is widespread but no sample lands on it, it shows as dots.
+local function put_back(cells, bit)
+    local share_present = neighbourhood(cells, NEAR, "present", bit)
+    local share_shown = neighbourhood(cells, FAR, "shown", bit)
+    local present_count = count_cells(cells, function(cell)
         return cell.present & bit ~= 0
     end)
-    local is_scarce_overall = holders < SCARCE * #cells * #cells[1]
+    local is_scarce_overall = present_count < SCARCE * #cells * #cells[1]
     local is_seen = false
     for cell in each_cell(cells) do
         if cell.shown == bit and not is_seen then
@@ -162,8 +162,8 @@ local function rescue(cells, bit)
     end
     for cell, x, y in each_cell(cells) do
         if cell.present & bit ~= 0 then
-            local needs_dot = showing(x, y) == 0 and not follows_one(cells, x, y, bit)
-            if is_scarce_overall or needs_dot or holding(x, y) < SCARCE then
+            local needs_dot = share_shown(x, y) == 0 and not is_shown_nearby(cells, x, y, bit)
+            if is_scarce_overall or needs_dot or share_present(x, y) < SCARCE then
                 is_seen = claim(cells, x, y, bit, is_seen)
             end
         end
@@ -176,13 +176,13 @@ end
 ---@param size integer the elements in all
 function sampling.choose(cells, entries, size)
     show_samples(cells, entries, size)
-    local rarest_first = table.move(entries, 1, #entries, 1, {})
+    local rarest_first = { table.unpack(entries) }
     table.sort(rarest_first, function(left, right)
         return left.count < right.count
     end)
     for _, entry in ipairs(rarest_first) do
         thicken(cells, entry.bit)
-        rescue(cells, entry.bit)
+        put_back(cells, entry.bit)
     end
 end
 

@@ -1,15 +1,16 @@
 -- a:show(): an array's values as a picture in the terminal.
-local canvas = require "gridsh.look.canvas"
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local hist = require "gridsh.look.hist"
-local layout = require "gridsh.look.layout"
-local library = require "gridsh.library"
+local canvas = require "gridsh.view.canvas"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local integers = require "gridsh.util.integers"
+local layout = require "gridsh.view.layout"
+local library = require "gridsh.array.library"
+local lists = require "gridsh.util.lists"
 local native = require "gridsh.native"
-local shape = require "gridsh.shape"
-local stats = require "gridsh.look.stats"
-local window = require "gridsh.look.window"
-local words = require "gridsh.look.words"
+local shape = require "gridsh.util.shape"
+local stats = require "gridsh.view.stats"
+local window = require "gridsh.view.window"
+local words = require "gridsh.util.words"
 
 local show = {}
 
@@ -29,17 +30,17 @@ local REDUCTIONS = { mean = "MEAN", min = "LOWEST", max = "HIGHEST" }
 local FULL_LEVEL = { u8 = 255, u16 = 65535 }
 local CHANNEL_NAMES = { [2] = "grey and alpha", [3] = "RGB", [4] = "RGBA" }
 
--- The shades that kernels/look/shrink.cu gives.
+-- The shades that kernels/support/shrink.cu gives.
 local TOP_LEVEL, UNWRITTEN, MINUS_INFINITY, PLUS_INFINITY, NOT_A_NUMBER = 255, 256, 257, 258, 259
 
+local function colour_of(special)
+    return native.map_color(nil, 0, 1, special)
+end
+
 local SPECIALS = {
-    [NOT_A_NUMBER] = { label = "NaN", char = "N", rgb = native.map_color(nil, 0, 1, 0 / 0) },
-    [PLUS_INFINITY] = { label = "+inf", char = "I", rgb = native.map_color(nil, 0, 1, math.huge) },
-    [MINUS_INFINITY] = {
-        label = "-inf",
-        char = "i",
-        rgb = native.map_color(nil, 0, 1, -math.huge),
-    },
+    [NOT_A_NUMBER] = { label = "NaN", char = "N", rgb = colour_of(0 / 0) },
+    [PLUS_INFINITY] = { label = "+inf", char = "I", rgb = colour_of(math.huge) },
+    [MINUS_INFINITY] = { label = "-inf", char = "i", rgb = colour_of(-math.huge) },
     [UNWRITTEN] = { label = "never written", char = "?", rgb = native.unwritten_color },
 }
 
@@ -69,9 +70,9 @@ local function shrink(from, fitted, reduction, low, high)
     local shades <close> =
         native.allocate({ fitted.y.cells, fitted.x.cells * part.channels }, "u16")
     local cell_size = { fitted.x.step, fitted.y.step }
-    local geometry, lanes = layout.teams(shades.size, cell_size)
+    local geometry, lanes = layout.shrink_launch(shades.size, cell_size)
     library.run(
-        "look/shrink",
+        "support/shrink",
         ("shrink_values<%s, %s>"):format(REDUCTIONS[reduction], a.dtype),
         geometry,
         shades,
@@ -114,7 +115,7 @@ local function fill_square(shades, channels, place, radius, shade)
     end
 end
 
----A lone NaN one pixel wide would be overlooked, so where they are few they grow to a character.
+---A NaN one pixel wide would be overlooked, so a few special cells each grow to a character's size.
 local function enlarge_specials(shades, fitted)
     local radius, channels = (fitted.x.dots // fitted.x.zoom) // 2, fitted.window.channels
     if radius == 0 then
@@ -165,7 +166,7 @@ end
 ---An image in its own colours, over a checkerboard where it is transparent.
 local function image_rows(shades, inks, fitted)
     local channels, mode = fitted.window.channels, fitted.mode
-    local square = library.divide_up(CHECKER_CHARACTERS * fitted.x.dots, fitted.x.zoom)
+    local square = integers.divide_up(CHECKER_CHARACTERS * fitted.x.dots, fitted.x.zoom)
     local rows = {}
     for y, row in ipairs(shades) do
         local cells = {}
@@ -182,8 +183,12 @@ local function caption(a, ranges, fitted, reduction)
     local part = window.describe(a, ranges)
     local clauses = { (part and part .. " of " or "") .. shape.describe(a) }
     local cell_size = canvas.cell_size(fitted)
-    clauses[#clauses + 1] = fitted.window.planes and "planes stacked"
-    clauses[#clauses + 1] = cell_size and ("each cell is the %s of %s"):format(reduction, cell_size)
+    if fitted.window.planes then
+        table.insert(clauses, "planes stacked")
+    end
+    if cell_size then
+        table.insert(clauses, ("each cell is the %s of %s"):format(reduction, cell_size))
+    end
     return table.concat(clauses, "; ")
 end
 
@@ -191,8 +196,7 @@ local function colour_bar(fitted, inks, found, low, high)
     local digits = words.digits_for(low, high + 0.0 - low, 4)
     local channels, mode = fitted.window.channels, fitted.mode
     if low == high then
-        local sample = channels == 1
-                and canvas.strip({ inks[(TOP_LEVEL + 1) // 2] }, mode) .. " "
+        local sample = channels == 1 and canvas.strip({ inks[(TOP_LEVEL + 1) // 2] }, mode) .. " "
             or ""
         return ("%severy finite value is %s"):format(sample, words.number(low))
     end
@@ -240,7 +244,7 @@ local function check_reduction(reduction)
     return reduction or "mean"
 end
 
----An image of 8 or 16 bits is shown as it is saved.
+---An image of 8 or 16 bits takes the whole range of its type, as it does in a PNG file.
 local function default_range(a, part, found)
     if part.channels > 1 and FULL_LEVEL[a.dtype] then
         return 0, FULL_LEVEL[a.dtype]
@@ -266,7 +270,7 @@ function show.render(a, options)
     local found = stats.measure(from)
     local low, high = default_range(a, part, found)
     if options.range ~= nil then
-        low, high = hist.check_range(options.range, "show")
+        low, high = expect.range(options.range, "show")
     end
     local shades = shrink(from, fitted, reduction, low, high)
     if found.count < from.array.size then
@@ -279,10 +283,7 @@ function show.render(a, options)
     if found.count > 0 then
         table.insert(lines, (" "):rep(fitted.gutter) .. colour_bar(fitted, inks, found, low, high))
     end
-    for _, line in ipairs(legend(fitted, found)) do
-        table.insert(lines, line)
-    end
-    return table.concat(lines, "\n")
+    return table.concat(lists.append(lines, legend(fitted, found)), "\n")
 end
 
 return show

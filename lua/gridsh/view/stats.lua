@@ -1,10 +1,10 @@
 -- a:stats(): the extremes, mean and spread of an array.
-local expect = require "gridsh.expect"
-local format = require "gridsh.format"
+local expect = require "gridsh.util.expect"
+local format = require "gridsh.util.format"
 local native = require "gridsh.native"
 local reduce = require "gridsh.array.reduce"
-local source = require "gridsh.look.source"
-local words = require "gridsh.look.words"
+local tracked = require "gridsh.array.tracked"
+local words = require "gridsh.util.words"
 
 local stats = {}
 
@@ -16,7 +16,7 @@ local stats = {}
 ---@field count integer the finite elements, which those four describe
 ---@field nan integer
 ---@field inf integer of either sign
----@field negative_inf integer those of `inf` that are negative
+---@field negative_inf integer how many of `inf` are negative
 ---@field unwritten integer
 
 local NAN = math.abs(0 / 0)
@@ -53,9 +53,12 @@ end
 local function measure_scaled(from, scale)
     local a = from.array
     local wide = reduce.widest(a.dtype)
-    local summary =
-        { file = "look/stats", struct = ("Moments<%s>"):format(wide), layout = "i8i8i8i8 i8i8 ddd" }
-    local geometry, arguments = source.scan(from)
+    local summary = {
+        file = "support/stats",
+        struct = ("Moments<%s>"):format(wide),
+        layout = "i8i8i8i8 i8i8 ddd",
+    }
+    local geometry, arguments = tracked.scan(from)
     table.insert(arguments, scale)
     local kernel = ("stats<%s, %s>"):format(wide, a.dtype)
     local count, nan, positive_inf, negative_inf, lowest, highest, mean, mean_error, squares =
@@ -73,7 +76,7 @@ local function measure_scaled(from, scale)
     return setmetatable(result, Stats)
 end
 
----@param from gridsh.Source
+---@param from gridsh.Tracked
 ---@return gridsh.Stats
 function stats.measure(from)
     local result = measure_scaled(from, 1)
@@ -92,7 +95,7 @@ end
 function stats.of(a, options)
     expect.self(a, "stats")
     expect.options(options, {}, "stats")
-    return stats.measure(source.of(a))
+    return stats.measure(tracked.of(a))
 end
 
 return stats

@@ -1,17 +1,18 @@
 -- The part of an array that a picture shows: the options rows, cols, plane and channel.
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local lists = require "gridsh.util.lists"
 local native = require "gridsh.native"
 local region = require "gridsh.array.region"
-local shape = require "gridsh.shape"
-local source = require "gridsh.look.source"
+local shape = require "gridsh.util.shape"
+local tracked = require "gridsh.array.tracked"
 
 local window = {}
 
 ---The axes before the rows.
 local function outer_extents(a)
     local extents = a.shape
-    return table.move(extents, 1, shape.is_image(extents) and 0 or #extents - 2, 1, {})
+    return lists.slice(extents, 1, shape.column_axis(extents) - 2)
 end
 
 ---@param a gridsh.Array
@@ -81,9 +82,10 @@ function window.choose(a, options)
     local columns = check_range(a, options.cols, "cols", a.width)
     local channels = check_channel(a, options.channel)
     local ranges = check_plane(a, options.plane)
-    ranges[#ranges + 1] = #a.shape > 1 and rows or nil
-    ranges[#ranges + 1] = columns
-    ranges[#ranges + 1] = shape.is_image(a.shape) and channels or nil
+    lists.append(ranges, #a.shape > 1 and { rows, columns } or { columns })
+    if shape.is_image(a.shape) then
+        table.insert(ranges, channels)
+    end
 
     local part = window.whole(a)
     if options.plane ~= nil then
@@ -103,24 +105,22 @@ local function copy_of(a, part, ranges)
     return copy
 end
 
-local Copies = {}
-
-function Copies.__close(copies)
+local function free_copies(copies)
     native.free(copies.array)
     if copies.written then
         native.free(copies.written)
     end
 end
 
-local Borrowed = { __close = function() end }
+local Copies, Borrowed = { __close = free_copies }, { __close = function() end }
 
 ---The elements in the window, in an array of their own unless they are all of `a`.
 ---@param a gridsh.Array
 ---@param part gridsh.Window
 ---@param ranges integer[][]
----@return gridsh.Source from to be closed after use
+---@return gridsh.Tracked from to be closed after use
 function window.elements(a, part, ranges)
-    local whole = source.of(a)
+    local whole = tracked.of(a)
     if part.width * part.height * part.channels == a.size then
         return setmetatable(whole, Borrowed)
     end
@@ -130,7 +130,7 @@ end
 
 ---@param a gridsh.Array
 ---@param ranges integer[][]
----@return string? "[0:32, 5, :]"; nil if that is all of it
+---@return string? "[0:32, 5, :]"; nil if the ranges take in the whole array
 function window.describe(a, ranges)
     local texts, is_whole = {}, true
     for axis, range in ipairs(ranges) do

@@ -11,7 +11,7 @@ local axis = {}
 ---@field range number[]? the ends, if the user gave them
 ---@field label string?
 
----@class gridsh.Axis
+---@class gridsh.PlotAxis
 ---@field place fun(value: number): number from 0 at the low end to 1 at the high end
 ---@field ticks {place: number, text: string}[]
 ---@field minor number[] the places of unlabelled ticks
@@ -92,18 +92,18 @@ local function round_step(least)
     return 10 * power
 end
 
----The whole numbers from `low` to `high`; with `reaches_out`, also the next beyond each.
-local function whole_span(low, high, reaches_out)
-    if reaches_out then
+---The whole numbers from `low` to `high`; with `extends`, also the next beyond each.
+local function whole_span(low, high, extends)
+    if extends then
         return math.floor(low + SLACK), math.ceil(high - SLACK)
     end
     return math.ceil(low - SLACK), math.floor(high + SLACK)
 end
 
-local function linear_ticks(low, high, most, reaches_out, is_whole)
+local function linear_ticks(low, high, most, extends, is_whole)
     local step = round_step(high / most - low / most)
     step = is_whole and math.max(step, 1) or step
-    local first, last = whole_span(low / step, high / step, reaches_out)
+    local first, last = whole_span(low / step, high / step, extends)
     local ticks, largest = {}, math.max(math.abs(low), math.abs(high))
     for multiple = first, last do
         local value = multiple * step
@@ -114,11 +114,11 @@ local function linear_ticks(low, high, most, reaches_out, is_whole)
     return ticks
 end
 
-local function power_ticks(base, low, high, most, reaches_out)
+local function power_ticks(base, low, high, most, extends)
     local from, to = math.log(low, base), math.log(high, base)
     local stride = math.max(math.ceil((to - from) / most), 1)
     stride = stride > 3 and math.tointeger(round_step(stride)) or stride
-    local first, last = whole_span(from / stride, to / stride, reaches_out and stride == 1)
+    local first, last = whole_span(from / stride, to / stride, extends and stride == 1)
     local ticks = {}
     for exponent = first * stride, last * stride, stride do
         local value = base ^ exponent
@@ -136,22 +136,23 @@ local function within_decades(multiples, low, high)
     for exponent = exponent_of(low), exponent_of(high) do
         for _, multiple in ipairs(multiples) do
             local value = multiple * 10.0 ^ exponent
-            local is_within = value >= low * (1 - SLACK) and value / (1 + SLACK) <= high
-            values[#values + 1] = is_within and value or nil
+            if value >= low * (1 - SLACK) and value / (1 + SLACK) <= high then
+                table.insert(values, value)
+            end
         end
     end
     return values
 end
 
-local function log_ticks(extent, low, high, most, reaches_out)
+local function log_ticks(extent, low, high, most, extends)
     if extent.is_binary and low >= 1 and high >= 4 * low then
-        return power_ticks(2, low, high, most, reaches_out)
+        return power_ticks(2, low, high, most, extends)
     elseif high < 8 * low then
         return linear_ticks(low, high, most, false, extent.is_whole)
     end
     local values = within_decades({ 1, 2, 5 }, low, high)
     if #values > most + 1 and high >= 100 * low then
-        return power_ticks(10, low, high, most, reaches_out)
+        return power_ticks(10, low, high, most, extends)
     end
     local ticks = {}
     for i, value in ipairs(values) do
@@ -160,7 +161,7 @@ local function log_ticks(extent, low, high, most, reaches_out)
     return ticks
 end
 
----A single value gets room on both sides.
+---The low and high ends of the axis. If all the values are equal, they get room on both sides.
 local function ends_of(extent)
     local low, high = table.unpack(extent.range or { extent.low, extent.high })
     local size = math.max(math.abs(low + 0.0), math.abs(high + 0.0))
@@ -174,7 +175,7 @@ local function ends_of(extent)
     return math.max(low - room, -LARGEST), math.min(high + room, LARGEST)
 end
 
----Halves, because the distance between the ends may overflow.
+---A linear axis measures halved values, because the distance between its ends may overflow.
 local function half(value)
     return value / 2
 end
@@ -182,12 +183,12 @@ end
 ---@param extent gridsh.Extent
 ---@param most integer about how many intervals there is room for
 ---@param ends_on_ticks boolean whether it may be stretched to the next tick at each end
----@return gridsh.Axis
+---@return gridsh.PlotAxis
 function axis.fit(extent, most, ends_on_ticks)
     local low, high = ends_of(extent)
-    local reaches_out = ends_on_ticks and not extent.range
-    local ticks = extent.is_log and log_ticks(extent, low, high, most, reaches_out)
-        or linear_ticks(low, high, most, reaches_out, extent.is_whole and not extent.range)
+    local extends = ends_on_ticks and not extent.range
+    local ticks = extent.is_log and log_ticks(extent, low, high, most, extends)
+        or linear_ticks(low, high, most, extends, extent.is_whole and not extent.range)
     if #ticks < 2 and most < 20 then
         return axis.fit(extent, most + 1, ends_on_ticks)
     end

@@ -1,16 +1,16 @@
 -- The many ways to write the data of a plot, read into one.
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local format = require "gridsh.format"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local format = require "gridsh.util.format"
 local native = require "gridsh.native"
-local shape = require "gridsh.shape"
+local shape = require "gridsh.util.shape"
 local written = require "gridsh.array.written"
 
-local series = {}
+local datasets = {}
 
 ---@alias gridsh.PlotStyle "lines"|"points"|"both"
 
----@class gridsh.Series
+---@class gridsh.PlotSeries
 ---@field name string?
 ---@field x (number|false)[]
 ---@field y (number|false)[] false where there is a gap
@@ -24,7 +24,7 @@ local SERIES_KEYS = { "name", "x", "y", "points", "style" }
 ---@param value any
 ---@param what string
 ---@return string?
-function series.label(value, what)
+function datasets.label(value, what)
     if value == nil then
         return nil
     end
@@ -67,14 +67,16 @@ end
 local function numeric_keys(list)
     local keys = {}
     for key in pairs(list) do
-        keys[#keys + 1] = type(key) == "number" and key or nil
+        if type(key) == "number" then
+            table.insert(keys, key)
+        end
     end
     table.sort(keys)
     return keys
 end
 
 ---@return (number|false)[] values
----@return number[] indices those of a table are its keys; an array's start at 0
+---@return number[] indices a table's keys, or an array's indices from 0
 local function read_values(list, what)
     local values, indices = {}, {}
     if native.is_array(list) then
@@ -126,7 +128,7 @@ local function named_fields(given)
 end
 
 ---@param defaults {x: any, style: any}
----@return gridsh.Series
+---@return gridsh.PlotSeries
 local function read_one(given, name, what, defaults)
     if native.is_array(given) then
         given = { y = given }
@@ -135,7 +137,7 @@ local function read_one(given, name, what, defaults)
     end
     expect.options(named_fields(given), SERIES_KEYS, "gpu.plot: " .. what)
     local one = {
-        name = series.label(given.name or name, "a name"),
+        name = datasets.label(given.name or name, "a name"),
         style = read_style(given.style or defaults.style),
     }
     if given.points or type(given[1]) == "table" then
@@ -172,8 +174,8 @@ end
 
 ---@param data any
 ---@param options {x: any, style: any}
----@return gridsh.Series[] those in a list in its order, then those by name in theirs
-function series.read(data, options)
+---@return gridsh.PlotSeries[] list the numbered series in order, then the named ones by name
+function datasets.read(data, options)
     if options.x ~= nil then
         read_values(options.x, "x") -- even if every series has its own
     end
@@ -185,7 +187,9 @@ function series.read(data, options)
         list[i] = read_one(data[key], key ~= i and key or nil, "series " .. key, defaults)
     end
     for key in pairs(named_fields(data)) do
-        names[#names + 1] = key ~= "x" and expect.type(key, "string", "gpu.plot: a name") or nil
+        if key ~= "x" then
+            table.insert(names, expect.type(key, "string", "gpu.plot: a name"))
+        end
     end
     table.sort(names)
     for _, name in ipairs(names) do
@@ -197,4 +201,4 @@ function series.read(data, options)
     return list
 end
 
-return series
+return datasets

@@ -1,16 +1,16 @@
 -- A series as lines and marks inside the frame of a plot, whose sides run from 0 to 1.
-local trace = {}
+local strokes = {}
 
----@alias gridsh.Spot [number, number]
+---@alias gridsh.Point [number, number]
 
----@class gridsh.Trace
----@field paths gridsh.Spot[][] each of two spots or more
+---@class gridsh.Strokes
+---@field paths gridsh.Point[][] each of two points or more
 ---@field marks {[1]: number, [2]: number, index: integer}[] with the point's index in its series
 
 local MOST_MARKED, EDGE, FAR = 40, 1e-9, 1e9
 
-local function is_inside(spot)
-    return math.abs(spot[1] - 0.5) <= 0.5 + EDGE and math.abs(spot[2] - 0.5) <= 0.5 + EDGE
+local function is_inside(point)
+    return math.abs(point[1] - 0.5) <= 0.5 + EDGE and math.abs(point[2] - 0.5) <= 0.5 + EDGE
 end
 
 local function between(from, to, share)
@@ -18,7 +18,7 @@ local function between(from, to, share)
 end
 
 ---The part of a segment that is inside the frame. An end that is inside is returned itself.
----@return gridsh.Spot?, gridsh.Spot?
+---@return gridsh.Point?, gridsh.Point?
 local function clip(from, to)
     if is_inside(from) and is_inside(to) then
         return from, to
@@ -41,8 +41,8 @@ local function clip(from, to)
         is_inside(to) and to or between(from, to, leaves)
 end
 
----Of the spots that follow each other within one column, the first, the last and the extremes draw
----the same picture as all of them.
+---Of each run of points within one column, keeps the first, the last, the lowest and the highest,
+---which draw the same picture as the whole run.
 local function thinned(path, columns)
     local kept, first = {}, 1
     while path[first] do
@@ -53,25 +53,29 @@ local function thinned(path, columns)
             highest = path[last][2] > path[highest][2] and last or highest
         end
         for _, i in ipairs { first, math.min(lowest, highest), math.max(lowest, highest), last } do
-            kept[#kept + 1] = kept[#kept] ~= path[i] and path[i] or nil
+            if kept[#kept] ~= path[i] then
+                table.insert(kept, path[i])
+            end
         end
         first = last + 1
     end
     return kept
 end
 
-local function paths_through(spots, columns)
+local function paths_through(points, columns)
     local paths, path = {}, {}
-    for i = 2, #spots do
+    for i = 2, #points do
         local from, to
-        if spots[i - 1] and spots[i] then
-            from, to = clip(spots[i - 1], spots[i])
+        if points[i - 1] and points[i] then
+            from, to = clip(points[i - 1], points[i])
         end
         if from and from ~= path[#path] then
             path = { from }
             table.insert(paths, path)
         end
-        path[#path + 1] = to
+        if to then
+            table.insert(path, to)
+        end
     end
     for i, whole in ipairs(paths) do
         paths[i] = thinned(whole, columns)
@@ -80,14 +84,14 @@ local function paths_through(spots, columns)
 end
 
 ---A point with no neighbour is marked in any style, since no line shows it.
-local function marks_among(spots, marks_all, columns)
+local function marks_among(points, marks_all, columns)
     local marks, is_taken = {}, {}
-    for i, spot in ipairs(spots) do
-        if spot and (marks_all or not (spots[i - 1] or spots[i + 1])) and is_inside(spot) then
-            local cell = spot[1] * columns // 1 * (columns + 2) + spot[2] * columns // 1
+    for i, point in ipairs(points) do
+        if point and (marks_all or not (points[i - 1] or points[i + 1])) and is_inside(point) then
+            local cell = point[1] * columns // 1 * (columns + 2) + point[2] * columns // 1
             if not is_taken[cell] then
-                is_taken[cell], spot.index = true, i
-                table.insert(marks, spot)
+                is_taken[cell], point.index = true, i
+                table.insert(marks, point)
             end
         end
     end
@@ -98,27 +102,27 @@ local function bounded(place)
     return math.max(-FAR, math.min(place, FAR))
 end
 
----@param one gridsh.Series
----@param x gridsh.Axis
----@param y gridsh.Axis
+---@param one gridsh.PlotSeries
+---@param x gridsh.PlotAxis
+---@param y gridsh.PlotAxis
 ---@param columns integer the dots across the frame; finer detail is dropped
----@return gridsh.Trace
-function trace.of(one, x, y, columns)
-    local spots = {}
+---@return gridsh.Strokes
+function strokes.of(one, x, y, columns)
+    local points = {}
     for i, value in ipairs(one.y) do
-        spots[i] = value and { bounded(x.place(one.x[i] or 0)), bounded(y.place(value)) }
+        points[i] = value and { bounded(x.place(one.x[i] or 0)), bounded(y.place(value)) }
     end
-    local style = trace.style(one)
+    local style = strokes.style(one)
     return {
-        paths = style == "points" and {} or paths_through(spots, columns),
-        marks = marks_among(spots, style ~= "lines", columns),
+        paths = style == "points" and {} or paths_through(points, columns),
+        marks = marks_among(points, style ~= "lines", columns),
     }
 end
 
----@param one gridsh.Series
+---@param one gridsh.PlotSeries
 ---@return gridsh.PlotStyle
-function trace.style(one)
+function strokes.style(one)
     return one.style or (#one.y <= MOST_MARKED and "both" or "lines")
 end
 
-return trace
+return strokes

@@ -1,6 +1,6 @@
--- A figure as a self-contained SVG picture.
-local axis = require "gridsh.plot.axis"
-local trace = require "gridsh.plot.trace"
+-- A figure as a page-contained SVG picture.
+local axis = require "gridsh.view.plot.axis"
+local strokes = require "gridsh.view.plot.strokes"
 
 local svg = {}
 
@@ -30,92 +30,104 @@ end
 ---@field lines string[]
 ---@field left number of the frame
 ---@field top number
-local Page = {}
-Page.__index = Page
 
-function Page:add(template, ...)
-    table.insert(self.lines, template:format(...))
+local function add_line(page, template, ...)
+    table.insert(page.lines, template:format(...))
 end
 
-function Page:text(x, y, anchor, text, attributes)
+local function add_text(page, x, y, anchor, text, attributes)
     local template = '<text x="%.1f" y="%.1f" text-anchor="%s"%s>%s</text>'
-    self:add(template, x, y, anchor, attributes and " " .. attributes or "", escaped(text))
+    add_line(page, template, x, y, anchor, attributes and " " .. attributes or "", escaped(text))
 end
 
-function Page:across(place)
-    return self.left + INSET + place * (WIDTH - 2 * INSET)
+local function page_x(page, place)
+    return page.left + INSET + place * (WIDTH - 2 * INSET)
 end
 
-function Page:down(place)
-    return self.top + HEIGHT - INSET - place * (HEIGHT - 2 * INSET)
+local function page_y(page, place)
+    return page.top + HEIGHT - INSET - place * (HEIGHT - 2 * INSET)
 end
 
-function Page:upright_rule(place, stroke)
-    self:add('<path d="M%.1f %gv%d" stroke="%s"/>', self:across(place), self.top, HEIGHT, stroke)
+local function vertical_rule(page, place, stroke)
+    add_line(
+        page,
+        '<path d="M%.1f %gv%d" stroke="%s"/>',
+        page_x(page, place),
+        page.top,
+        HEIGHT,
+        stroke
+    )
 end
 
-function Page:level_rule(place, stroke)
-    self:add('<path d="M%g %.1fh%d" stroke="%s"/>', self.left, self:down(place), WIDTH, stroke)
+local function horizontal_rule(page, place, stroke)
+    add_line(
+        page,
+        '<path d="M%g %.1fh%d" stroke="%s"/>',
+        page.left,
+        page_y(page, place),
+        WIDTH,
+        stroke
+    )
 end
 
 local function draw_axes(page, x, y)
     for _, place in ipairs(x.minor) do
-        page:upright_rule(place, MINOR_GRID)
+        vertical_rule(page, place, MINOR_GRID)
     end
     for _, place in ipairs(y.minor) do
-        page:level_rule(place, MINOR_GRID)
+        horizontal_rule(page, place, MINOR_GRID)
     end
     for _, tick in ipairs(x.ticks) do
-        page:upright_rule(tick.place, GRID)
-        page:text(page:across(tick.place), page.top + HEIGHT + LINE - 2, "middle", tick.text)
+        vertical_rule(page, tick.place, GRID)
+        add_text(page, page_x(page, tick.place), page.top + HEIGHT + LINE - 2, "middle", tick.text)
     end
     for _, tick in ipairs(y.ticks) do
-        page:level_rule(tick.place, GRID)
-        page:text(page.left - CHARACTER, page:down(tick.place) + 4, "end", tick.text)
+        horizontal_rule(page, tick.place, GRID)
+        add_text(page, page.left - CHARACTER, page_y(page, tick.place) + 4, "end", tick.text)
     end
     local frame = '<rect x="%g" y="%g" width="%d" height="%d" fill="none" stroke="%s"/>'
-    page:add(frame, page.left, page.top, WIDTH, HEIGHT, FAINT_INK)
+    add_line(page, frame, page.left, page.top, WIDTH, HEIGHT, FAINT_INK)
 end
 
 local function draw_line(page, points, one)
     local template = '<polyline points="%s" fill="none" stroke="#%06x" stroke-width="1.8"/>'
-    page:add(template, table.concat(points, " "), one.rgb)
+    add_line(page, template, table.concat(points, " "), one.rgb)
 end
 
 local function draw_marker(page, x, y, one, number, tip)
     local shape = MARKERS[(number - 1) % #MARKERS + 1]
     local title = tip and "<title>" .. escaped(tip) .. "</title>" or ""
-    page:add('<path d="M%.1f %.1f%s" fill="#%06x">%s</path>', x, y, shape, one.rgb, title)
+    add_line(page, '<path d="M%.1f %.1f%s" fill="#%06x">%s</path>', x, y, shape, one.rgb, title)
 end
 
 local function draw_series(page, one, number, x, y)
-    local traced = trace.of(one, x, y, WIDTH)
-    for _, path in ipairs(traced.paths) do
+    local drawn = strokes.of(one, x, y, WIDTH)
+    for _, path in ipairs(drawn.paths) do
         local points = {}
-        for i, spot in ipairs(path) do
-            points[i] = ("%.1f,%.1f"):format(page:across(spot[1]), page:down(spot[2]))
+        for i, point in ipairs(path) do
+            points[i] = ("%.1f,%.1f"):format(page_x(page, point[1]), page_y(page, point[2]))
         end
         draw_line(page, points, one)
     end
-    for _, spot in ipairs(traced.marks) do
-        local tip = #traced.marks <= MOST_WITH_TIPS
-            and ("%s: %.10g, %.6g"):format(one.name, one.x[spot.index], one.y[spot.index])
-        draw_marker(page, page:across(spot[1]), page:down(spot[2]), one, number, tip)
+    for _, point in ipairs(drawn.marks) do
+        local tip = #drawn.marks <= MOST_WITH_TIPS
+            and ("%s: %.10g, %.6g"):format(one.name, one.x[point.index], one.y[point.index])
+        draw_marker(page, page_x(page, point[1]), page_y(page, point[2]), one, number, tip)
     end
 end
 
----It stands beside the frame, where it hides nothing.
+---The legend stands beside the frame, where it hides nothing.
 local function draw_legend(page, figure)
     local left = page.left + WIDTH + MARGIN
     for i, one in ipairs(figure.series) do
-        local middle, style = page.top + (i - 0.5) * LINE, trace.style(one)
+        local middle, style = page.top + (i - 0.5) * LINE, strokes.style(one)
         if style ~= "points" then
             draw_line(page, { left .. "," .. middle, left + SAMPLE .. "," .. middle }, one)
         end
         if style ~= "lines" then
             draw_marker(page, left + SAMPLE / 2, middle, one, i)
         end
-        page:text(left + SAMPLE + CHARACTER, middle + 4, "start", one.name)
+        add_text(page, left + SAMPLE + CHARACTER, middle + 4, "start", one.name)
     end
 end
 
@@ -123,30 +135,25 @@ end
 local function draw_captions(page, figure)
     local centre, bottom = page.left + WIDTH / 2, page.top + HEIGHT + LINE
     if figure.title then
-        page:text(
-            centre,
-            page.top - 14,
-            "middle",
-            figure.title,
-            'font-size="16" font-weight="bold"'
-        )
+        local style = 'font-size="16" font-weight="bold"'
+        add_text(page, centre, page.top - 14, "middle", figure.title, style)
     end
     if figure.y.label then
         local turned = 'transform="rotate(-90)"'
-        page:text(-(page.top + HEIGHT / 2), MARGIN + 10, "middle", figure.y.label, turned)
+        add_text(page, -(page.top + HEIGHT / 2), MARGIN + 10, "middle", figure.y.label, turned)
     end
     if figure.x.label then
         bottom = bottom + LINE + 2
-        page:text(centre, bottom, "middle", figure.x.label)
+        add_text(page, centre, bottom, "middle", figure.x.label)
     end
     if figure.note then
         bottom = bottom + LINE
-        page:text(page.left, bottom, "start", figure.note, ('fill="%s"'):format(FAINT_INK))
+        add_text(page, page.left, bottom, "start", figure.note, ('fill="%s"'):format(FAINT_INK))
     end
     return bottom
 end
 
----A guess on the wide side, since the font is the viewer's.
+---The pixels that the longest text takes. The guess is generous, since the viewer picks the font.
 local function widest(items, key)
     local most = 0
     for _, item in ipairs(items) do
@@ -175,11 +182,11 @@ function svg.draw(figure)
     local x, y = fit_across(figure.x), axis.fit(figure.y, Y_INTERVALS, true)
     local title_overhang = (utf8.len(figure.title or "") * TITLE_CHARACTER - WIDTH) // 2
     local labels = widest(y.ticks, "text") + CHARACTER + (figure.y.label and LINE or 0)
-    local page = setmetatable({
+    local page = {
         lines = {},
         left = MARGIN + math.max(labels, title_overhang),
         top = MARGIN + (figure.title and LINE + 8 or 0),
-    }, Page)
+    }
 
     draw_axes(page, x, y)
     for number, one in ipairs(figure.series) do

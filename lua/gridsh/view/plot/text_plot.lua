@@ -1,9 +1,11 @@
 -- A figure in characters: coloured braille, or plain ASCII.
-local axis = require "gridsh.plot.axis"
-local colour = require "gridsh.colour"
-local trace = require "gridsh.plot.trace"
+local axis = require "gridsh.view.plot.axis"
+local colour = require "gridsh.util.colour"
+local format = require "gridsh.util.format"
+local lists = require "gridsh.util.lists"
+local strokes = require "gridsh.view.plot.strokes"
 
-local terminal = {}
+local text_plot = {}
 
 local PLAIN = {
     dots = { 1, 1 },
@@ -24,14 +26,12 @@ local FEWEST_COLUMNS, FEWEST_LINES = 8, 3
 local COLUMNS_A_TICK, LINES_A_TICK = 8, 2.5
 
 ---The area inside the frame. Its rows count from the bottom.
----@class gridsh.Sheet
+---@class gridsh.PlotArea
 ---@field columns integer
 ---@field rows integer
 ---@field mode gridsh.Mode
----@field look table PLAIN or BRAILLE
+---@field glyphs table PLAIN or BRAILLE
 ---@field cells table<integer, {rgb: integer, bits: integer?, char: string?}>
-local Sheet = {}
-Sheet.__index = Sheet
 
 local function rounded(value)
     return math.floor(value + 0.5)
@@ -42,130 +42,123 @@ local function character_at(place, characters)
     return math.max(0, math.min(rounded(place * (characters - 1)), characters - 1))
 end
 
-function Sheet:paint(rgb, text)
-    return self.mode == "text" and text or colour.foreground(rgb, self.mode) .. text .. colour.RESET
+local function paint(area, rgb, text)
+    return area.mode == "text" and text or colour.foreground(rgb, area.mode) .. text .. colour.RESET
 end
 
-function Sheet:styled(code, text)
-    return self.mode == "text" and text or ("\27[%dm%s%s"):format(code, text, colour.RESET)
+local function dot_of(area, point)
+    local across, up = table.unpack(area.glyphs.dots)
+    return (point[1] * (area.columns - 1) + 0.5) * across, (point[2] * (area.rows - 1) + 0.5) * up
 end
 
-function Sheet:dimmed(text)
-    return self:styled(2, text)
-end
-
-function Sheet:dot_of(spot)
-    local across, up = table.unpack(self.look.dots)
-    return (spot[1] * (self.columns - 1) + 0.5) * across, (spot[2] * (self.rows - 1) + 0.5) * up
-end
-
-function Sheet:set_dot(x, y, pen)
-    local across, up = table.unpack(self.look.dots)
-    local index = y // up * self.columns + x // across
-    local bits = (self.cells[index] or {}).bits or 0
+local function set_dot(area, x, y, pen)
+    local across, up = table.unpack(area.glyphs.dots)
+    local index = y // up * area.columns + x // across
+    local bits = (area.cells[index] or {}).bits or 0
     bits = bits | BRAILLE_BITS[x % across + 1][y % up + 1]
-    self.cells[index] = { rgb = pen.rgb, bits = bits, char = pen.stroke }
+    area.cells[index] = { rgb = pen.rgb, bits = bits, char = pen.stroke }
 end
 
-function Sheet:draw_segment(from, to, pen)
-    local x0, y0 = self:dot_of(from)
-    local x1, y1 = self:dot_of(to)
+local function draw_segment(area, from, to, pen)
+    local x0, y0 = dot_of(area, from)
+    local x1, y1 = dot_of(area, to)
     local steps = math.max(math.ceil(math.max(math.abs(x1 - x0), math.abs(y1 - y0))), 1)
     for step = 0, steps do
         local share = step / steps
-        self:set_dot(math.floor(x0 + share * (x1 - x0)), math.floor(y0 + share * (y1 - y0)), pen)
+        set_dot(area, math.floor(x0 + share * (x1 - x0)), math.floor(y0 + share * (y1 - y0)), pen)
     end
 end
 
-function Sheet:draw_mark(spot, pen)
+local function draw_mark(area, point, pen)
     if pen.is_crowded then
-        return self:draw_segment(spot, spot, pen)
+        return draw_segment(area, point, point, pen)
     end
-    local row, column = character_at(spot[2], self.rows), character_at(spot[1], self.columns)
-    self.cells[row * self.columns + column] = { rgb = pen.rgb, char = pen.marker }
+    local row, column = character_at(point[2], area.rows), character_at(point[1], area.columns)
+    area.cells[row * area.columns + column] = { rgb = pen.rgb, char = pen.marker }
 end
 
 ---Without colour, a line that has no marks is drawn in its marker, to tell it from the others.
-function Sheet:pen_for(one, number)
-    local markers, style = self.look.markers, trace.style(one)
+local function pen_for(area, one, number)
+    local markers, style = area.glyphs.markers, strokes.style(one)
     local pen = { rgb = one.rgb, marker = markers[(number - 1) % #markers + 1] }
-    if self.mode == "text" then
+    if area.mode == "text" then
         pen.stroke, pen.sample = style == "both" and "." or pen.marker, pen.marker
     else
-        pen.is_crowded = #one.y > self.columns
+        pen.is_crowded = #one.y > area.columns
         pen.sample = style == "lines" and "──" or pen.marker
     end
     return pen
 end
 
 ---Marks go last, so that no line hides one.
-function Sheet:draw(figure, x, y)
-    local traces = {}
+local function draw_series(area, figure, x, y)
+    local drawn = {}
     for i, one in ipairs(figure.series) do
-        traces[i] = trace.of(one, x, y, 4 * self.columns)
-        local pen = self:pen_for(one, i)
-        for _, path in ipairs(traces[i].paths) do
+        drawn[i] = strokes.of(one, x, y, 4 * area.columns)
+        local pen = pen_for(area, one, i)
+        for _, path in ipairs(drawn[i].paths) do
             for j = 2, #path do
-                self:draw_segment(path[j - 1], path[j], pen)
+                draw_segment(area, path[j - 1], path[j], pen)
             end
         end
     end
     for i, one in ipairs(figure.series) do
-        local pen = self:pen_for(one, i)
-        for _, spot in ipairs(traces[i].marks) do
-            self:draw_mark(spot, pen)
+        local pen = pen_for(area, one, i)
+        for _, point in ipairs(drawn[i].marks) do
+            draw_mark(area, point, pen)
         end
     end
 end
 
-function Sheet:row_text(row)
+local function row_text(area, row)
     local pieces = {}
-    for column = 0, self.columns - 1 do
-        local cell = self.cells[row * self.columns + column]
+    for column = 0, area.columns - 1 do
+        local cell = area.cells[row * area.columns + column]
         local char = cell and (cell.char or utf8.char(BLANK_BRAILLE + cell.bits))
-        table.insert(pieces, cell and self:paint(cell.rgb, char) or " ")
+        table.insert(pieces, cell and paint(area, cell.rgb, char) or " ")
     end
     return (table.concat(pieces):gsub(" +$", ""))
 end
 
-local function add_rows(lines, sheet, y, gutter)
-    local labels, frame = {}, sheet.look.frame
+local function add_rows(lines, area, y, gutter)
+    local labels, frame = {}, area.glyphs.frame
     for _, tick in ipairs(y.ticks) do
-        labels[character_at(tick.place, sheet.rows)] = tick.text
+        labels[character_at(tick.place, area.rows)] = tick.text
     end
-    for row = sheet.rows - 1, 0, -1 do
+    for row = area.rows - 1, 0, -1 do
         local label = labels[row] or ""
-        local side = sheet:dimmed(labels[row] and frame.side_tick or frame.side)
+        local side = colour.paint("dim", labels[row] and frame.side_tick or frame.side, area.mode)
         local margin = (" "):rep(gutter - #label - 2) .. label .. " "
-        table.insert(lines, margin .. side .. sheet:row_text(row))
+        table.insert(lines, margin .. side .. row_text(area, row))
     end
 end
 
 ---A label that would touch the one before it is left out.
-local function add_base(lines, sheet, x, gutter)
-    local frame, base, labels = sheet.look.frame, {}, ""
-    for column = 1, sheet.columns do
+local function add_base(lines, area, x, gutter)
+    local frame, base, labels = area.glyphs.frame, {}, ""
+    for column = 1, area.columns do
         base[column] = frame.base
     end
     for _, tick in ipairs(x.ticks) do
-        local column = character_at(tick.place, sheet.columns)
+        local column = character_at(tick.place, area.columns)
         base[column + 1] = frame.base_tick
-        local start = math.min(column - #tick.text // 2, sheet.columns - #tick.text) + gutter
+        local start = math.min(column - #tick.text // 2, area.columns - #tick.text) + gutter
         if start > #labels or labels == "" then
             labels = labels .. (" "):rep(start - #labels) .. tick.text
         end
     end
-    table.insert(lines, (" "):rep(gutter - 1) .. sheet:dimmed(frame.corner .. table.concat(base)))
+    local rule = colour.paint("dim", frame.corner .. table.concat(base), area.mode)
+    table.insert(lines, (" "):rep(gutter - 1) .. rule)
     table.insert(lines, labels)
 end
 
-local function add_legend(lines, sheet, figure, gutter)
-    local used = sheet.columns
+local function add_legend(lines, area, figure, gutter)
+    local used = area.columns
     for i, one in ipairs(figure.series) do
-        local sample = sheet:pen_for(one, i).sample
-        local entry = sheet:paint(one.rgb, sample) .. " " .. one.name
+        local sample = pen_for(area, one, i).sample
+        local entry = paint(area, one.rgb, sample) .. " " .. one.name
         local width = assert(utf8.len(sample .. " " .. one.name))
-        if used + 3 + width <= sheet.columns then
+        if used + 3 + width <= area.columns then
             lines[#lines], used = lines[#lines] .. "   " .. entry, used + 3 + width
         else
             lines[#lines + 1], used = (" "):rep(gutter) .. entry, width
@@ -173,19 +166,15 @@ local function add_legend(lines, sheet, figure, gutter)
     end
 end
 
-local function margin_to_centre(text, sheet, gutter)
-    return (" "):rep(gutter + (sheet.columns - utf8.len(text)) // 2)
+local function margin_to_centre(text, area, gutter)
+    return (" "):rep(gutter + (area.columns - utf8.len(text)) // 2)
 end
 
 local function widest_label(fitted)
-    local widest = 0
-    for _, tick in ipairs(fitted.ticks) do
-        widest = math.max(widest, #tick.text)
-    end
-    return widest
+    return format.widest(lists.pluck(fitted.ticks, "text"))
 end
 
----Where the ticks divide the whole axis evenly, so do the rows.
+---The rows to use, at most `most`. If the ticks are evenly spaced, so are the rows they fall on.
 local function rows_for(y, most)
     local intervals = #y.ticks - 1
     local is_even = intervals > 0 and math.abs(y.ticks[2].place * intervals - 1) < 1e-6
@@ -203,34 +192,42 @@ end
 ---@param height integer? of the area inside the frame, at most
 ---@param width integer? of everything
 ---@return string
-function terminal.draw(figure, mode, height, width)
+function text_plot.draw(figure, mode, height, width)
     local screen_columns, screen_rows = colour.screen_size()
     height = math.max(height or math.min(screen_rows - LINES_AROUND, TALLEST), FEWEST_LINES)
     width = width or math.min(screen_columns - 1, WIDEST)
 
     local y = axis.fit(figure.y, math.max(math.floor(height / LINES_A_TICK), 2), true)
     local gutter = widest_label(y) + 2
-    local sheet = setmetatable({
+    local area = {
         columns = math.max(width - gutter, FEWEST_COLUMNS),
         rows = rows_for(y, height),
         mode = mode,
-        look = mode == "text" and PLAIN or BRAILLE,
+        glyphs = mode == "text" and PLAIN or BRAILLE,
         cells = {},
-    }, Sheet)
-    local x = fit_across(figure.x, sheet.columns)
-    sheet:draw(figure, x, y)
+    }
+    local x = fit_across(figure.x, area.columns)
+    draw_series(area, figure, x, y)
 
     local lines, title, xlabel = {}, figure.title, figure.x.label
-    lines[1] = title and margin_to_centre(title, sheet, gutter) .. sheet:styled(1, title)
-    lines[#lines + 1] = figure.y.label
-    add_rows(lines, sheet, y, gutter)
-    add_base(lines, sheet, x, gutter)
-    lines[#lines + 1] = xlabel and margin_to_centre(xlabel, sheet, gutter) .. xlabel
-    if figure.has_legend then
-        add_legend(lines, sheet, figure, gutter)
+    if title then
+        lines[1] = margin_to_centre(title, area, gutter) .. colour.paint("bold", title, mode)
     end
-    lines[#lines + 1] = figure.note and (" "):rep(gutter) .. sheet:dimmed(figure.note)
+    if figure.y.label then
+        table.insert(lines, figure.y.label)
+    end
+    add_rows(lines, area, y, gutter)
+    add_base(lines, area, x, gutter)
+    if xlabel then
+        table.insert(lines, margin_to_centre(xlabel, area, gutter) .. xlabel)
+    end
+    if figure.has_legend then
+        add_legend(lines, area, figure, gutter)
+    end
+    if figure.note then
+        table.insert(lines, (" "):rep(gutter) .. colour.paint("dim", figure.note, mode))
+    end
     return table.concat(lines, "\n")
 end
 
-return terminal
+return text_plot
