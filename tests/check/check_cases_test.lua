@@ -1,7 +1,10 @@
--- The faulty kernels of tests/cases, and their corrected twins.
+-- The faulty kernels of tests/data/cases, and their corrected twins.
+local every_way = require "every_way"
+local shape = require "gridsh.util.shape"
 local t = require "harness"
 
-local AT_A_LINE = "out-of-bounds misaligned uninitialized race barrier-divergence"
+local AT_A_LINE =
+    "out-of-bounds misaligned uninitialized race barrier-divergence mismatch not-finite"
 
 local CAUSES = {
     ["block-shaped-like-whole-table"] = "block-too-large",
@@ -12,6 +15,8 @@ local CAUSES = {
     ["guard-swaps-width-and-height"] = "swapped",
     ["halo-tile-one-element-short"] = "off-by-one",
     ["julia-stride-uses-block-index"] = "varying-stride",
+    ["last-block-without-fence"] = "missing-fence",
+    ["lock-without-acquire-fence"] = "missing-fence",
     ["missing-barrier-after-shared-fill"] = "missing-barrier",
     ["missing-guard-on-last-block"] = "missing-guard",
     ["optimised-away-local-overrun"] = "off-by-one",
@@ -23,6 +28,8 @@ local CAUSES = {
     ["render-2d-launch-of-1d-kernel"] = "missing-index",
     ["row-add-more-threads-than-rows"] = "missing-guard",
     ["stencil-updates-in-place"] = "in-place",
+    ["unsigned-guard-always-true"] = "unsigned-guard",
+    ["writer-ignores-lock"] = "missing-lock",
     ["zero-times-empty-output"] = "never-set",
 }
 
@@ -30,28 +37,37 @@ local CAUSES = {
 local GPU_ONLY = { ["render-2d-launch-of-1d-kernel"] = t.build_folder:find("sanitize") }
 
 local function read_case(path)
-    local json = t.read_file(path):match("/%* case(.-)%*/"):gsub('"about":[^\n]*', "")
-    local lua = json:gsub("%[", "{"):gsub("%]", "}"):gsub('("[%w%-]+"):', "[%1] =")
-    return assert(load("return " .. lua))()
+    return t.decode_json(t.read_file(path):match("/%* case(.-)%*/"))
 end
 
-local function check(path, case, variant)
+local function check(path, case, variant, is_flat)
+    every_way.needs_libraries_of(t.read_file(path))
     local arguments = {}
     for i, spec in ipairs(case.args) do
-        arguments[i] = spec.init and gpu[spec.init](spec.shape, spec.dtype) or select(2, next(spec))
+        local extents = is_flat and spec.shape and shape.size(spec.shape) or spec.shape
+        arguments[i] = spec.init and gpu[spec.init](extents, spec.dtype) or select(2, next(spec))
     end
-    local k =
-        gpu.kernel_file(path, { name = case.kernel, defines = { FIXED = variant == "fixed" } })
-    local launch = case[variant]
-    local config = { grid = launch.grid, block = launch.block, shared = launch.shared }
+    local function prepare(form)
+        local launch, defines = case[form], { FIXED = form == "fixed" }
+        return gpu.kernel_file(path, { name = case.kernel, defines = defines }),
+            { grid = launch.grid, block = launch.block, shared = launch.shared }
+    end
+    local k, config = prepare(variant)
+    for name, position in pairs(case.compare or {}) do
+        local given, mended, mended_config = { table.unpack(arguments) }, prepare("fixed")
+        given[position] = gpu.zeros_like(arguments[position])
+        mended:launch(mended_config, table.unpack(given))
+        config.expect = { [name] = given[position] }
+    end
     return k:check(config, table.unpack(arguments))
 end
 
 local function judge(report, wanted)
-    local counts, kinds = {}, 0
+    local counts, kinds, causes = {}, 0, {}
     for _, found in ipairs(report.findings) do
         kinds = kinds + (counts[found.kind] and 0 or 1)
         counts[found.kind] = (counts[found.kind] or 0) + found.count
+        table.insert(causes, table.concat(found.causes, " "))
         assert(found.line or not AT_A_LINE:find(found.kind, 1, true), found.message)
     end
     for _, kind in ipairs(wanted.expect) do
@@ -61,10 +77,32 @@ local function judge(report, wanted)
     for kind, count in pairs(wanted.counts or {}) do
         t.equal(counts[kind], count, kind)
     end
-    t.contains(tostring(report):gsub("(%d),(%d%d%d)", "%1%2"), table.unpack(wanted.mentions or {}))
+    local text = tostring(report):gsub("(%d),(%d%d%d)", "%1%2")
+    t.contains(text, table.unpack(wanted.mentions or {}))
+    for _, word in ipairs(wanted.never or {}) do
+        t.lacks(text, word)
+    end
+    t.contains(table.concat(causes, " "), table.unpack(wanted.causes or {}))
 end
 
-for path in t.shell("ls tests/cases/*.cu"):gmatch("[^\n]+") do
+local function causes_of(report)
+    local causes = {}
+    for i, found in ipairs(report.findings) do
+        causes[i] = found.kind .. ": " .. table.concat(found.causes, " ")
+    end
+    return causes
+end
+
+local function has_shaped_array(case)
+    for _, spec in ipairs(case.args) do
+        if spec.shape and spec.shape[2] then
+            return true
+        end
+    end
+    return false
+end
+
+for path in t.shell("ls tests/data/cases/*.cu"):gmatch("[^\n]+") do
     local name, case = path:match("([^/]*)%.cu$"), read_case(path)
     if case.bug then
         t.test(name, function()
@@ -76,6 +114,9 @@ for path in t.shell("ls tests/cases/*.cu"):gmatch("[^\n]+") do
             t.equal(report.ok, false)
             if CAUSES[name] then
                 t.equal(report.findings[1].causes, { CAUSES[name] })
+            end
+            if has_shaped_array(case) then
+                t.equal(causes_of(check(path, case, "bug", true)), causes_of(report), "when flat")
             end
         end)
     end

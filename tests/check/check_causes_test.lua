@@ -19,7 +19,7 @@ local function with(base, changes)
 end
 
 local IMAGE = with(PLANE, { shape = { H, W, 3 }, type = "unsigned char", dtype = "u8" })
-local RGB = "out[i] = out[i + 1] = out[i + 2] = 0;"
+local RGB = "out[i] = 0; out[i + 1] = 0; out[i + 2] = 0;"
 
 -- Columns: the cause, the set-up, the kernel's body, and words that the message holds.
 local FAULTS = {
@@ -317,6 +317,24 @@ for _, fault in ipairs(FAULTS) do
             assert(run(setup, body, suggested).ok, "the suggested launch does not help")
         end
     end)
+end
+
+local function flattened(setup)
+    return with(setup, { shape = { require("gridsh.util.shape").size(setup.shape) } })
+end
+
+-- Flat, an array of three planes that is indexed as pixels cannot be told from an array of pixels.
+local WHEN_FLAT = { ["3 37 70"] = "channel-stride" }
+
+for _, fault in ipairs(FAULTS) do
+    local cause, setup, body = table.unpack(fault)
+    if setup.shape[2] and not setup.pitched then
+        t.test(("flat, %s: %s"):format(cause, body), function()
+            local report, causes = run(flattened(setup), body)
+            t.equal(causes, { [WHEN_FLAT[table.concat(setup.shape, " ")] or cause] = true }, report)
+            t.contains(tostring(report):gsub("%s+", " "), "inferred")
+        end)
+    end
 end
 
 for _, mystery in ipairs(MYSTERIES) do

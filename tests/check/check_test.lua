@@ -58,7 +58,7 @@ t.test("expect adds a mismatch, with the first and the worst", function()
         gpu.kernel "__global__ void k(float *out) { int i = threadIdx.x; out[i] = i > 5 ? 2 * i : i; }"
     local config = { grid = 1, block = 8, expect = { out = gpu.arange(8) } }
     local report = k:check(config, gpu.empty(8))
-    t.equal(summary(report), { "mismatch out nil 2" })
+    t.equal(summary(report), { "mismatch out 1 2" })
     t.contains(report, "[6] is 12 against 6", "[7] is 14 against 7")
     config.atol = 7
     assert(k:check(config, gpu.empty(8)).ok)
@@ -66,7 +66,7 @@ t.test("expect adds a mismatch, with the first and the worst", function()
         ["no array named result"] = { result = gpu.zeros(8) },
         ["its reference is 9"] = { out = gpu.zeros(9) },
         ["must be an array"] = { out = 3 },
-        ["must be a table"] = gpu.zeros(8),
+        ["or a table of arrays"] = 3,
     } do
         t.raises(function()
             k:check({ grid = 1, block = 8, expect = expect }, gpu.empty(8))
@@ -208,22 +208,17 @@ end)
 
 t.test("what it cannot judge, it says", function()
     local report = check(
-        [[__global__ void k(int *out) {
-            __shared__ int s[64];
-            s[threadIdx.x] = 1;
-            asm volatile("bar.sync 1, 64;" ::: "memory");
-            out[threadIdx.x] = s[63 - threadIdx.x];
-        }]],
-        { grid = 1, block = 64 },
-        gpu.empty(64, "i32")
+        "__global__ void k(int *out) { int *p = (int *)malloc(4); *p = 1; *out = *p; free(p); }",
+        { grid = 1, block = 1 },
+        gpu.empty(1, "i32")
     )
     assert(report.ok, report)
-    t.contains(report, "not judged: races")
+    t.contains(report, "not judged: accesses to memory from malloc")
 end)
 
 t.test("a check that does not fit in memory is refused", function()
     local k = gpu.kernel "__global__ void k(char *a) { a[threadIdx.x] = 1; }"
-    local a <close> = require("gridsh.native").allocate({ gpu.memory().total // 20 }, "i8")
+    local a <close> = require("gridsh.native").allocate({ gpu.memory().total // 12 }, "i8")
     local err = t.raises(function()
         k:check({ grid = 1, block = 32 }, a)
     end, "of working memory", "is free")

@@ -1,169 +1,147 @@
--- k:check: one run that finds the faults, and if there are any, another that explains them.
+-- k:check: one run that finds the faults, and if there are any, a second that explains them.
 local causes = require "gridsh.check.causes"
-local dimensions = require "gridsh.check.dimensions"
-local errors = require "gridsh.errors"
-local expected = require "gridsh.launch.expected"
-local faults = require "gridsh.check.faults"
-local finding = require "gridsh.check.finding"
-local format = require "gridsh.format"
-local geometry = require "gridsh.launch.geometry"
-local launch = require "gridsh.launch"
-local lists = require "gridsh.lists"
-local native = require "gridsh.native"
+local coverage = require "gridsh.check.coverage"
+local dimensions = require "gridsh.launch.dimensions"
+local errors = require "gridsh.util.errors"
+local faults = require "gridsh.launch.faults"
+local finding = require "gridsh.launch.finding"
+local flat = require "gridsh.check.flat"
+local geometry = require "gridsh.util.geometry"
+local inner_indices = require "gridsh.cxx.inner_indices"
+local judge = require "gridsh.verify.judge"
+local lists = require "gridsh.util.lists"
+local marked_source = require "gridsh.compile.marked_source"
+local meetings = require "gridsh.check.meetings"
+local mismatch = require "gridsh.check.mismatch"
+local padding = require "gridsh.compile.padding"
+local races = require "gridsh.check.races"
 local report = require "gridsh.check.report"
-local target = require "gridsh.check.target"
-local trial = require "gridsh.check.trial"
+local slots = require "gridsh.launch.slots"
+local suggestions = require "gridsh.check.suggestions"
 local unjudged = require "gridsh.check.unjudged"
-local words = require "gridsh.look.words"
+local values = require "gridsh.check.values"
 local written = require "gridsh.array.written"
 
 local check = {}
 
-local function records_of(plan)
-    local maps = {}
-    for number in ipairs(plan.kernel.params) do
-        local a = native.pointee(plan.arguments[number])
-        maps[number] = a and written.record(a)
-    end
-    return maps
+local function has_kind(list, kind)
+    return lists.contains(lists.pluck(list, "kind"), kind)
 end
 
-local function place_of(raw)
-    return ("%s %s %s"):format(raw.kind, raw.line, raw.region.param or raw.region.name)
+local function place_of(record)
+    local region = record.region.param or record.region.name
+    return ("%s %s %s %s"):format(record.kind, record.line, region, record.variant)
 end
 
 ---Unoptimised code takes a float4 apart, so only the optimised code shows it to be misaligned, or
 ---counts it as one access.
 local function vector_faults(plan, maps)
     local session <close> = plan.call:begin_check(plan.geometry, plan.config.timeout, maps, true)
-    local found = {}
-    for _, raw in ipairs((session:run())) do
-        local is_outside_argument = raw.kind == "out-of-bounds" and raw.region.param
-        if raw.kind == "misaligned" or (is_outside_argument and raw.size >= 8) then
-            table.insert(found, raw)
+    local records = lists.filter(session:run(true), function(record)
+        local is_outside_argument = record.kind == "out-of-bounds" and record.region.param
+        return record.kind == "misaligned" or (is_outside_argument and record.size >= 8)
+    end)
+    local traces = has_kind(records, "misaligned") and select(2, session:investigate {}) or nil
+    for _, record in ipairs(records) do
+        record.traces = traces
+    end
+    return records
+end
+
+---The records that are not withheld, with `wider` in place of those that they improve on.
+local function merge(records, wider, withheld)
+    local is_taken = {}
+    for _, record in ipairs(wider) do
+        is_taken[place_of(record)] = true
+    end
+    local kept = lists.filter(records, function(record)
+        return not (withheld[record.kind] or (record.region and is_taken[place_of(record)]))
+    end)
+    return lists.append(wider, kept)
+end
+
+local function has_stray_writes(records, slot)
+    return lists.any(records, function(record)
+        local is_skipped = record.kind == "out-of-bounds" or record.kind == "misaligned"
+        return is_skipped and record.writes and record.region.slot == slot
+    end)
+end
+
+---@return gridsh.Finding[]
+local function find_unwritten(plan, outputs, records)
+    local unwritten = {}
+    for _, output in ipairs(outputs) do
+        if output.unwritten > 0 then
+            local fields = { kind = "unwritten", count = output.unwritten, memory = output.memory }
+            fields.element, fields.last_element = table.unpack(output.unwritten_range)
+            fields.is_untouched = output.untouched == output.array.size
+                and not has_stray_writes(records, output.memory.slot)
+            table.insert(unwritten, finding.new(plan, fields))
         end
     end
-    return found
+    return unwritten
 end
 
-local function merge(raws, wider, races, withheld)
-    local merged, replaced = {}, {}
-    for _, replacements in ipairs { wider, races } do
-        for _, raw in ipairs(replacements) do
-            replaced[place_of(raw) .. raw.variant] = true
-            merged[#merged + 1] = not withheld[raw.kind] and raw or nil
-        end
-    end
-    for _, raw in ipairs(raws) do
-        local is_replaced = raw.region and replaced[place_of(raw) .. raw.variant]
-        merged[#merged + 1] = not (is_replaced or withheld[raw.kind]) and raw or nil
-    end
-    return merged
+---Compiles what a check of the kernel needs, unless that has been done.
+---@param kernel gridsh.Kernel
+function check.prepare(kernel)
+    marked_source.compile(kernel.unit)
+    padding.declare(kernel.unit)
 end
 
-local function draft_unwritten(subject, totals)
-    local a = assert(subject.array)
-    local function position(index)
-        return words.position(words.indices(a.shape, index))
-    end
-    local first, last = table.unpack(totals.unwritten_range)
-    local span = first == last and position(first)
-        or ("the first is %s, and the last %s"):format(position(first), position(last))
-    local draft = { kind = "unwritten", count = totals.unwritten, target = subject }
-    draft.headline = ("%s of %s of %s"):format(
-        format.count(totals.unwritten),
-        format.counted(a.size, "element"),
-        target.describe(subject)
-    )
-    draft.remarks = { { "where", span } }
-    if totals.untouched == a.size then
-        local note = "no thread writes to it. If it is an input, fill it and make its pointer "
-            .. "const; if not, look at the guards and the sizes that they test."
-        draft.remarks = { { "note", note } }
-    end
-    return draft
-end
-
----@return gridsh.Cover[] covers
----@return gridsh.Draft[] drafts
-local function take_coverage(plan, session, withheld)
-    local covers, drafts = {}, {}
-    for _, output in ipairs(launch.outputs(plan)) do
-        local coverage, totals = session:cover(output.param)
-        local subject = target.of_param(plan, output.param)
-        local cover = { name = subject.arg, array = output.array, coverage = coverage }
-        cover.untouched = totals.untouched
-        table.insert(covers, cover)
-        if totals.unwritten > 0 and not withheld.unwritten then
-            table.insert(drafts, draft_unwritten(subject, totals))
-        end
-    end
-    return covers, drafts
-end
-
-local function draft_mismatch(plan, expectation)
-    local diff = expected.compare(expectation, plan.config)
-    if diff.count == 0 then
-        return nil
-    end
-    local subject = target.of_param(plan, expectation.param)
-    local headline = ("%s of %s of %s %s from what was expected"):format(
-        format.count(diff.count),
-        format.counted(diff.size, "element"),
-        target.describe(subject),
-        diff.count == 1 and "differs" or "differ"
-    )
-    local remarks = { { "first", tostring(diff.first) } }
-    remarks[2] = diff.count > 1 and { "worst", tostring(diff.worst) } or nil
-    return {
-        kind = "mismatch",
-        headline = headline,
-        count = diff.count,
-        target = subject,
-        remarks = remarks,
-    }
-end
-
-local function needs_explaining(raws)
-    for _, raw in ipairs(raws) do
-        if raw.kind == "out-of-bounds" or raw.kind == "race" then
-            return true
-        end
-    end
-    return false
-end
-
----@return gridsh.Draft[] drafts, gridsh.Cover[] covers, string[] unjudged, number milliseconds
-local function examine(plan, expectations, maps)
+---@return table fields of the report
+---@return gridsh.CoveredOutput[]
+---@return table<string, boolean[]> reads the indices that the unoptimised code reads
+local function examine(plan, output_judge, maps)
+    check.prepare(plan.kernel)
     local wider = plan.kernel.has_vector_accesses and vector_faults(plan, maps) or {}
     local session <close> = plan.call:begin_check(plan.geometry, plan.config.timeout, maps, false)
-    local raws, limits, milliseconds = session:run()
-    local notes, withheld = unjudged.list(raws, limits)
-    local covers, gaps = take_coverage(plan, session, withheld)
-    local mismatches = {}
-    for _, expectation in ipairs(expectations) do
-        mismatches[#mismatches + 1] = draft_mismatch(plan, expectation)
+    local records, limits, milliseconds, verdict = session:run()
+    local notes, withheld = unjudged.list(records, limits, verdict)
+    unjudged.add_unmarked(notes, plan.kernel, session)
+    for _, record in ipairs(records) do
+        record.condition = record.condition and inner_indices.unmark(record.condition)
     end
+    local outputs = coverage.take(plan, session)
+    local unwritten = withheld.unwritten and {} or find_unwritten(plan, outputs, records)
+    local mismatches = mismatch.findings(plan, output_judge)
 
-    local races, traces, wanted = {}, {}, {}
-    for _, gap in ipairs(gaps) do
-        wanted[gap.target.param] = true
+    local watched, traces, wanted = {}, {}, {}
+    for _, found in ipairs(unwritten) do
+        wanted[found.memory.slot] = true
     end
-    if gaps[1] or needs_explaining(raws) then
-        races, traces = session:investigate(wanted)
+    local has_race = verdict[1] or has_kind(records, "race")
+    local has_stray = has_kind(records, "out-of-bounds") or has_kind(records, "misaligned")
+    if unwritten[1] or has_race or has_stray then
+        watched, traces = session:investigate(wanted)
     end
-    local drafts = lists.append(faults.draft(plan, merge(raws, wider, races, withheld)), gaps)
-    causes.explain(plan, drafts, traces, limits.barrier_lines)
-    return lists.append(drafts, mismatches), covers, notes, milliseconds
+    records = merge(races.settle(records, verdict, watched), wider, withheld)
+    local findings, record_of = faults.list(plan, records)
+    lists.append(lists.append(findings, unwritten), mismatches)
+    causes.explain(plan, findings, record_of, traces, limits.barrier_lines)
+    findings = lists.append(values.findings(plan, records, withheld, notes), findings)
+    findings = lists.append(meetings.findings(plan, records), findings)
+    flat.shape_outputs(plan, outputs, findings)
+    return { findings = findings, unjudged = notes, kernel_ms = milliseconds },
+        outputs,
+        session:reads()
 end
 
-local function has_gaps(drafts)
-    for _, draft in ipairs(drafts) do
-        if draft.kind == "unwritten" then
-            return true
+---These need the arrays as they were before the launch. Another fault would make a NaN no surprise.
+local function follow_values(plan, fields, outputs)
+    local findings = fields.findings
+    local has_other_faults = lists.any(findings, function(found)
+        return found.kind ~= "mismatch" and found.kind ~= "unwritten"
+    end)
+    for _, output in ipairs(has_other_faults and {} or outputs) do
+        if output.non_finite > 0 then
+            local found, note = require("gridsh.check.not_finite").examine(plan, output)
+            findings[#findings + 1], fields.unjudged[#fields.unjudged + 1] = found, note
         end
     end
-    return false
+    if has_kind(findings, "mismatch") then
+        require("gridsh.check.wrong_values").explain(plan, findings)
+    end
 end
 
 ---@param plan gridsh.Plan
@@ -172,28 +150,32 @@ function check.run(plan)
     if plan.config.raw then
         errors.refuse("check: a raw launch cannot be checked; leave out `raw`")
     end
-    local expectations = expected.list(plan)
-    local drafts, covers, fields = {}, {}, { findings = {} }
+    local output_judge <close> = judge.new(plan.config)
+    output_judge:take_expected(plan)
     local is_allowed, refusal = pcall(plan.call.check_limits, plan.call, plan.geometry)
     ---@cast refusal gridsh.Error
-    local maps = is_allowed and records_of(plan) or {}
+    local maps = slots.maps(plan, written.record)
+    local fields, outputs, reads = {}, {}, nil
     if is_allowed then
-        drafts, covers, fields.unjudged, fields.kernel_ms = examine(plan, expectations, maps)
+        fields, outputs, reads = examine(plan, output_judge, maps)
+        follow_values(plan, fields, outputs)
     elseif errors.is_error(refusal) and refusal.kind == "bad-launch" then
-        drafts[1] = dimensions.refused(plan, refusal)
+        fields.findings = { dimensions.refused(plan, refusal) }
         fields.unjudged = { "what the kernel does, since it cannot be launched" }
     else
         error(refusal, 0)
     end
 
-    drafts[#drafts + 1] = dimensions.unused(plan, has_gaps(drafts))
-    if is_allowed then
-        trial.vet(plan, drafts, maps, fields.kernel_ms)
+    local findings = fields.findings
+    local unused = dimensions.unused(plan, has_kind(findings, "unwritten"), reads)
+    if unused and not lists.any(findings, values.may_mislead_optimiser) then
+        table.insert(findings, unused)
     end
-    for i, draft in ipairs(drafts) do
-        fields.findings[i] = finding.finish(plan.kernel, draft)
+    suggestions.vet(plan, findings, outputs, maps, fields.kernel_ms or 0)
+    for _, found in ipairs(findings) do
+        finding.finish(found)
     end
-    return report.new(fields, geometry.as_cuda(plan.kernel.name, plan.geometry), covers)
+    return report.new(fields, geometry.as_cuda(plan.kernel.name, plan.geometry), outputs)
 end
 
 return check

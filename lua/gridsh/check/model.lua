@@ -1,24 +1,27 @@
 -- How the address at one site depends on the thread, fitted to a trace and tested against all of it.
-local geometry = require "gridsh.launch.geometry"
+local geometry = require "gridsh.util.geometry"
+local lists = require "gridsh.util.lists"
 
 local model = {}
 
----Something that the address moves with.
----@class gridsh.Driver
+---One term of an address: a variable times a step.
+---@class gridsh.IndexTerm
 ---@field name string "x" for the index within the grid, "threadIdx.x", "blockIdx.x", or "k" for a loop
----@field role "grid"|"thread"|"block"|"loop"|"number"|"tiles" the last two are several drivers joined
+---@field role "grid"|"thread"|"block"|"loop"|"number"|"tiles"|"run" the last three are several terms joined
+---@field in_cuda string? of joined terms: `name` with x and y spelled out
 ---@field axis integer?
 ---@field step integer bytes
 ---@field low integer the values that it takes in threads that make the access
 ---@field high integer
+---@field rounds integer? of joined terms: those of the loop among them
 ---@field launched integer? how many values the launch gives it
 
----The address is `base` plus each driver times its step.
+---The address is `base` plus the terms.
 ---@class gridsh.Model
 ---@field base integer
----@field drivers gridsh.Driver[] by the size of their steps
+---@field terms gridsh.IndexTerm[] by the size of their steps
 ---@field slopes table<integer, integer> bytes by variable, for those that vary
----@field is_solid boolean every thread within the drivers' ranges takes part
+---@field is_solid boolean every thread within the terms' ranges takes part
 ---@field is_ragged boolean threads loop different numbers of times, or in uneven steps
 
 -- A sample holds these variables, in this order.
@@ -56,7 +59,7 @@ local function read_block(samples, packed, start, block, place)
 end
 
 ---The sampled threads that made the access.
----@param trace gridsh.RawFinding
+---@param trace gridsh.RuntimeRecord
 ---@param launch gridsh.Geometry
 ---@return table[]
 function model.samples(trace, launch)
@@ -81,7 +84,7 @@ local function range_of(samples, key)
     return low, high
 end
 
----From the first two samples that differ in that variable alone.
+---The slope between the first two samples that differ in `variable` alone.
 local function slope_along(samples, variable)
     local HASH_FACTOR, seen = 2654435761, {}
     for _, sample in ipairs(samples) do
@@ -123,15 +126,15 @@ function model.fit_linear(samples)
     return slopes, base
 end
 
-local function add_drivers(drivers, axis, slopes, trace, samples, launch)
+local function add_terms(terms, axis, slopes, trace, samples, launch)
     local name, threads, blocks = geometry.AXES[axis], launch.block[axis], launch.grid[axis]
     local by_thread, by_block = slopes[axis], slopes[model.BLOCK + axis]
     local low, high = table.unpack(trace[name])
     local function add(role, prefix, step, launched, first, last)
         if step and step ~= 0 then
-            local driver = { name = prefix .. name, role = role, axis = axis, step = step }
-            driver.launched, driver.low, driver.high = launched, first, last
-            table.insert(drivers, driver)
+            local term = { name = prefix .. name, role = role, axis = axis, step = step }
+            term.launched, term.low, term.high = launched, first, last
+            table.insert(terms, term)
         end
     end
 
@@ -146,10 +149,10 @@ local function add_drivers(drivers, axis, slopes, trace, samples, launch)
     end
 end
 
----Only the first and the last round are known, so the step is their average, where that is whole.
----@return gridsh.Driver? driver
+---Only the first and the last round are known, so the step is the average, if it divides exactly.
+---@return gridsh.IndexTerm? term
 ---@return boolean is_ragged
-local function loop_driver(samples)
+local function loop_term(samples)
     local fewest, most = range_of(samples, "count")
     local step
     for _, sample in ipairs(samples) do
@@ -167,21 +170,19 @@ local function loop_driver(samples)
     return { name = "k", role = "loop", step = step, low = 0, high = most - 1 }, fewest ~= most
 end
 
----The lowest and highest address that the drivers give, with their own steps or with `steps`.
+---The lowest and highest address that the terms give.
 ---@param fitted gridsh.Model
----@param steps table<gridsh.Driver, integer>?
 ---@return integer lowest, integer highest
-function model.span(fitted, steps)
+local function span(fitted)
     local lowest, highest = fitted.base, fitted.base
-    for _, driver in ipairs(fitted.drivers) do
-        local step = steps and steps[driver] or driver.step
-        lowest = lowest + math.min(step * driver.low, step * driver.high)
-        highest = highest + math.max(step * driver.low, step * driver.high)
+    for _, term in ipairs(fitted.terms) do
+        lowest = lowest + math.min(term.step * term.low, term.step * term.high)
+        highest = highest + math.max(term.step * term.low, term.step * term.high)
     end
     return lowest, highest
 end
 
----How many of the sampled threads lie within the ranges of those that took part.
+---How many sampled threads lie within the box around the threads that made the access.
 local function count_within_ranges(trace, samples, launch)
     local count = 1
     for axis, name in ipairs(geometry.AXES) do
@@ -204,7 +205,7 @@ local function by_step(a, b)
     return a.name < b.name
 end
 
----@param trace gridsh.RawFinding
+---@param trace gridsh.RuntimeRecord
 ---@param samples table[]
 ---@param launch gridsh.Geometry
 ---@return gridsh.Model? nil unless it gives every sample, and the extremes of the whole grid too
@@ -216,31 +217,61 @@ function model.fit(trace, samples, launch)
     if not slopes then
         return nil
     end
-    local loop, is_ragged = loop_driver(samples)
-    local fitted = { base = base, slopes = slopes, drivers = { loop }, is_ragged = is_ragged }
+    local loop, is_ragged = loop_term(samples)
+    local fitted = { base = base, slopes = slopes, terms = { loop }, is_ragged = is_ragged }
     for axis = 1, 3 do
-        add_drivers(fitted.drivers, axis, slopes, trace, samples, launch)
+        add_terms(fitted.terms, axis, slopes, trace, samples, launch)
     end
-    table.sort(fitted.drivers, by_step)
+    table.sort(fitted.terms, by_step)
 
-    local lowest, highest = model.span(fitted)
+    local lowest, highest = span(fitted)
     local reaches_ends = trace.offsets[1] == lowest and trace.offsets[2] == highest
     fitted.is_solid = reaches_ends and #samples == count_within_ranges(trace, samples, launch)
     local holds_everywhere = trace.offsets[1] >= lowest and trace.offsets[2] <= highest
     return (holds_everywhere or (is_ragged and not loop)) and fitted or nil
 end
 
----@param driver gridsh.Driver
+---The step of a loop that every thread follows as far as any thread gets.
+---@param trace gridsh.RuntimeRecord
+---@param samples table[]
+---@return integer? bytes
+function model.step_to_common_end(trace, samples)
+    local loop = loop_term(samples)
+    local has_common_end = loop
+        and lists.all(samples, function(sample)
+            return sample.last + loop.step > trace.offsets[2]
+        end)
+    return loop and has_common_end and loop.step or nil
+end
+
+---A grid-stride loop takes each index once, as one long row of threads would. Its two terms become
+---that one index.
+---@param fitted gridsh.Model
+---@param trace gridsh.RuntimeRecord
+---@param samples table[]
+function model.join_grid_stride(fitted, trace, samples)
+    local index, loop, third = table.unpack(fitted.terms)
+    local is_whole_grid = loop and not third and index.role == "grid" and index.low == 0
+    if not is_whole_grid or not model.is_unguarded(index) or index.step < 0 then
+        return
+    elseif model.step_to_common_end(trace, samples) == index.step * index.launched then
+        local high = (trace.offsets[2] - fitted.base) // index.step
+        fitted.terms = { { name = "i", role = "run", step = index.step, low = 0, high = high } }
+        fitted.is_solid, fitted.is_ragged = true, false
+    end
+end
+
+---@param term gridsh.IndexTerm
 ---@return integer
-function model.count(driver)
-    return driver.high - driver.low + 1
+function model.count(term)
+    return term.high - term.low + 1
 end
 
 ---Whether the last thread of the launch takes part, so that no guard holds any back.
----@param driver gridsh.Driver
+---@param term gridsh.IndexTerm
 ---@return boolean
-function model.is_unguarded(driver)
-    return driver.launched == driver.high + 1
+function model.is_unguarded(term)
+    return term.launched == term.high + 1
 end
 
 return model

@@ -1,19 +1,17 @@
--- The result of k:check: how it prints, and its pictures of coverage.
-local colour = require "gridsh.colour"
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local finding = require "gridsh.check.finding"
-local format = require "gridsh.format"
+-- The result of k:check: how it prints, and its pictures.
+local colour = require "gridsh.util.colour"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local flat = require "gridsh.check.flat"
+local format = require "gridsh.util.format"
+local lists = require "gridsh.util.lists"
+local mask = require "gridsh.verify.mask"
+local message = require "gridsh.launch.message"
+local mismatch = require "gridsh.check.mismatch"
 local native = require "gridsh.native"
+local shape = require "gridsh.util.shape"
 
 local report = {}
-
----Which elements of one array the launch wrote.
----@class gridsh.Cover
----@field name string
----@field array gridsh.Array
----@field coverage gridsh.Array
----@field untouched integer
 
 ---@class gridsh.Report
 ---@field ok boolean
@@ -23,8 +21,6 @@ local report = {}
 local Report = {}
 Report.__index = Report
 
-report.methods = Report
-
 local FEWEST_PICTURE_ROWS, SMALLEST_PNG = 12, 512
 local LEGEND = {
     [0] = { label = "never written", rgb = { 255, 80, 60 }, char = "." },
@@ -32,61 +28,62 @@ local LEGEND = {
     [2] = { label = "by several", rgb = { 255, 210, 60 }, char = "X" },
 }
 
--- By report: {title, covers}.
+-- By report: {title, outputs}.
 local hidden = setmetatable({}, { __mode = "k" })
 
-local function covers_of(self, method)
-    if not hidden[self] then
-        errors.refuse("%s is a method: write report:%s(...), with a colon", method, method)
-    end
-    return hidden[self].covers
+local function outputs_of(self, method)
+    expect.colon(hidden[self], "report", method)
+    return hidden[self].outputs
 end
 
-local function has_finding(self, cover)
-    for _, found in ipairs(self.findings) do
-        if found.arg == cover.name and (found.kind == "unwritten" or found.kind == "race") then
-            return true
-        end
-    end
-    return false
+local function has_finding(self, output)
+    return lists.any(self.findings, function(found)
+        return found.arg == output.name and (found.kind == "unwritten" or found.kind == "race")
+    end)
 end
 
-local function find_cover(self, method, wanted)
-    local covers, names = covers_of(self, method), {}
-    for i, cover in ipairs(covers) do
+local function find_output(self, method, wanted)
+    local outputs, names = outputs_of(self, method), {}
+    for i, output in ipairs(outputs) do
         if
-            wanted == cover.array
-            or wanted == cover.name
-            or (not wanted and has_finding(self, cover))
+            wanted == output.array
+            or wanted == output.name
+            or (not wanted and has_finding(self, output))
         then
-            return cover
+            return output
         end
-        names[i] = ("`%s`"):format(cover.name)
+        names[i] = ("`%s`"):format(output.name)
     end
-    if not covers[1] then
+    if not outputs[1] then
         errors.refuse("%s: the kernel did not run, or has no array that it may write", method)
     elseif wanted ~= nil then
         local problem = "%s: %s is not among the arrays that the kernel may write: %s"
         errors.refuse(problem, method, native.describe(wanted), format.list(names))
     end
-    return covers[1]
+    return outputs[1]
 end
 
 ---A u8 array of the same shape: 0 where no thread wrote, 1 where one did, and 2 where several did.
 ---@param a (gridsh.Array|string)? or its parameter's name; by default the first that has a finding
 ---@return gridsh.Array
 function Report:coverage(a)
-    return find_cover(self, "coverage", a).coverage:copy()
+    return find_output(self, "coverage", a).coverage:copy()
+end
+
+---A copy of the coverage, in the shape that it is drawn in.
+local function as_drawn(output)
+    local inferred = output.inferred_shape
+    return output.coverage:reshape(inferred and flat.drawn_shape(inferred) or output.coverage.shape)
 end
 
 ---@param path string a .png
 ---@param a (gridsh.Array|string)? as for `coverage`
 function Report:save(path, a)
-    local coverage = find_cover(self, "save", a).coverage
+    local coverage <close> = as_drawn(find_output(self, "save", a))
     if not expect.path(path, "save: the path"):lower():find("%.png$") then
         errors.refuse("save: a report is drawn as .png; report:coverage(a):save(path) has the rest")
     end
-    local library = require "gridsh.library"
+    local library = require "gridsh.array.library"
     local width, height = coverage.width, coverage.size // (coverage.width * coverage.channels)
     local palette = {}
     for category = 0, #LEGEND do
@@ -96,7 +93,7 @@ function Report:save(path, a)
     local image <close> = native.allocate({ height, width, 3 }, "u8")
     local launch = library.cover(width * height, 1)
     library.run(
-        "look/coverage",
+        "support/coverage",
         "paint_coverage",
         launch,
         image,
@@ -108,37 +105,58 @@ function Report:save(path, a)
     image:save(path, { zoom = math.max(SMALLEST_PNG // math.max(width, height), 1) })
 end
 
-local function draw(cover)
+local function draw(title, categories, legend, inferred)
     local _, screen_rows = colour.screen_size()
     local rows = math.max(screen_rows // 2 + 1, FEWEST_PICTURE_ROWS)
-    local picture =
-        require("gridsh.look.picture").categories(cover.coverage, LEGEND, { rows = rows })
-    return ("elements of `%s` that this launch writes:\n%s"):format(cover.name, picture)
+    local picture = require("gridsh.view.picture").categories(categories, legend, { rows = rows })
+    local aside = inferred and ", in its inferred shape of " .. shape.format(inferred) or ""
+    return ("%s%s:\n%s"):format(title, aside, picture)
 end
 
----A cause that was given already, if only for another array, is referred to.
-local function paint(found, given)
-    local kind = "^" .. found.kind:gsub("%p", "%%%0") .. ":"
-    local text = found.message:gsub(kind, function(word)
-        return colour.paint("error", word)
-    end)
-    local start = text:find("\n  cause:")
-    local cause = start
-        and text:sub(start)
-            :gsub("%s+", " ")
-            :gsub("`" .. (found.arg or "") .. "`", "")
-            :gsub(" reads ", " writes ")
-    if cause and given[cause] then
-        return text:sub(1, start) .. finding.remark("cause", "as above")
+local function draw_coverage(output)
+    local coverage <close> = as_drawn(output)
+    local title = ("elements of `%s` that this launch writes"):format(output.name)
+    return draw(title, coverage, LEGEND, output.inferred_shape)
+end
+
+local function marks_only_untouched(marks, output)
+    local coverage <close> = output.coverage:reshape(marks.shape)
+    local inputs = { writers = coverage, wrong = marks }
+    local written <close> = require("gridsh.builtins.map").map("wrong ? writers : 0", inputs)
+    return written:max() == 0
+end
+
+---Nothing is drawn of one element or of all, nor where the coverage shows the same picture.
+local function draw_mismatch(self, found)
+    local marks = mismatch.marks(found)
+    if not marks or found.count == 1 or found.count == marks.size then
+        return nil
     end
-    given[cause or text] = true
-    return text
+    local is_shown = lists.any(hidden[self].outputs, function(output)
+        return output.name == found.arg
+            and output.untouched == found.count
+            and marks_only_untouched(marks, output)
+    end)
+    local title = ("elements of `%s` that differ"):format(found.arg)
+    return not is_shown and draw(title, marks, mask.LEGEND, found.inferred_shape) or nil
+end
+
+---Equal for findings whose causes differ only in the array's name, or between reading and writing.
+local function causes_key(found)
+    local texts = {}
+    for i, cause in ipairs(found.explanations) do
+        texts[i] = cause.text:gsub("%b``", { [("`%s`"):format(found.arg)] = "" })
+    end
+    return table.concat(texts, "\n"):gsub(" reads ", " writes ") .. tostring(found.launch)
 end
 
 function Report:__tostring()
     local lines, given = {}, {}
     for _, found in ipairs(self.findings) do
-        table.insert(lines, paint(found, given))
+        local key, label = causes_key(found), found.kind .. ":"
+        local text = message.render(found, given[key])
+        table.insert(lines, colour.paint("error", label) .. text:sub(#label + 1))
+        given[key] = found.explanations[1] ~= nil
     end
     if self.ok then
         table.insert(
@@ -146,11 +164,15 @@ function Report:__tostring()
             ("%s in %s"):format(colour.paint("good", "no faults"), hidden[self].title)
         )
     end
-    for _, cover in ipairs(hidden[self].covers) do
-        local is_partial = cover.untouched > 0 and cover.untouched < cover.coverage.size
-        if (is_partial or has_finding(self, cover)) and cover.coverage.size > 1 then
-            table.insert(lines, draw(cover))
+    for _, output in ipairs(hidden[self].outputs) do
+        local size = output.memory.array.size
+        local is_partial = output.untouched > 0 and output.untouched < size
+        if (is_partial or has_finding(self, output)) and size > 1 then
+            table.insert(lines, draw_coverage(output))
         end
+    end
+    for _, found in ipairs(self.findings) do
+        lines[#lines + 1] = draw_mismatch(self, found)
     end
     for _, note in ipairs(self.unjudged) do
         table.insert(lines, format.paragraph("not judged: ", note))
@@ -160,12 +182,12 @@ end
 
 ---@param fields {findings: gridsh.Finding[], unjudged: string[], kernel_ms: number?}
 ---@param title string the launch
----@param covers gridsh.Cover[]
+---@param outputs gridsh.CoveredOutput[]
 ---@return gridsh.Report
-function report.new(fields, title, covers)
+function report.new(fields, title, outputs)
     local self = setmetatable(fields --[[@as gridsh.Report]], Report)
     self.ok = #self.findings == 0
-    hidden[self] = { title = title, covers = covers }
+    hidden[self] = { title = title, outputs = outputs }
     return self
 end
 

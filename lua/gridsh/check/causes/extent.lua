@@ -1,102 +1,89 @@
--- Causes in the reach of an index whose steps are right: it goes too far, or not far enough.
+-- Causes for an index that has the right steps, but goes too far or not far enough.
+local bounds = require "gridsh.check.causes.bounds"
 local choose = require "gridsh.launch.choose"
-local format = require "gridsh.format"
-local geometry = require "gridsh.launch.geometry"
-local library = require "gridsh.library"
+local format = require "gridsh.util.format"
+local geometry = require "gridsh.util.geometry"
+local integers = require "gridsh.util.integers"
+local lists = require "gridsh.util.lists"
 local model = require "gridsh.check.model"
 
 local extent = {}
 
 local count, counted = format.count, format.counted
 
----A driver with the axis that it walks along; it reaches index `driver + shift` of that.
----@alias gridsh.AxisWalk {driver: gridsh.Driver, axis: gridsh.Axis, shift: integer}
+---A term with the axis that it walks along; the access is at index `term + shift` of the axis.
+---@alias gridsh.AxisWalk {term: gridsh.IndexTerm, axis: gridsh.ArrayAxis, shift: integer}
 
-local function axis_with_step(site, step)
-    for number, axis in ipairs(site.axes) do
-        if axis.step == step then
-            return number
-        end
-    end
+local function takes_every_value(term)
+    return term.low == 0 and (term.role == "loop" or model.is_unguarded(term))
 end
 
-local function takes_every_value(driver)
-    return driver.low == 0 and (driver.role == "loop" or model.is_unguarded(driver))
-end
-
----Two drivers act as one where the outer carries on from the inner, as a tile's does from a thread's.
+---Two terms act as one if the outer steps over all of the inner, as in threadIdx.x + 16*k.
 local function joined(inner, outer)
     local each = inner.high + 1
-    if
-        not (
-            takes_every_value(inner)
-            and takes_every_value(outer)
-            and outer.step == inner.step * each
-        )
-    then
+    local carries_on = outer.step == inner.step * each
+    if not (carries_on and takes_every_value(inner) and takes_every_value(outer)) then
         return nil
     end
-    local values = each * (outer.high + 1)
-    local name = ("%s + %d*%s"):format(inner.name, each, outer.name)
-    local role = (inner.role == "tiles" or inner.role == "loop" or outer.role == "loop") and "tiles"
-        or "number"
-    return {
-        name = name,
-        role = role,
-        step = inner.step,
-        low = 0,
-        high = values - 1,
-        launched = values,
-    }
+    local is_loop = inner.role == "tiles" or inner.role == "loop" or outer.role == "loop"
+    local both = { role = is_loop and "tiles" or "number", step = inner.step }
+    both.name = ("%s + %d*%s"):format(inner.name, each, outer.name)
+    both.in_cuda = ("%s + %d * (%s)"):format(bounds.as_cuda(inner), each, bounds.as_cuda(outer))
+    both.rounds = inner.role == "loop" and each or outer.role == "loop" and outer.high + 1 or nil
+    both.launched = each * (outer.high + 1)
+    both.low, both.high = 0, both.launched - 1
+    return both
 end
 
 local function without_inner_steps(site)
-    local drivers = {}
-    for _, driver in ipairs(site:drivers_of_pixels()) do
-        local can_join = drivers[1]
-            and site.model.is_solid
-            and not axis_with_step(site, driver.step)
-        local both = can_join and joined(drivers[#drivers], driver)
-        drivers[#drivers + (both and 0 or 1)] = both or driver
+    local terms = {}
+    for _, term in ipairs(site:terms_of_pixels()) do
+        local can_join = terms[1] and site.model.is_solid and not site:axis_with_step(term.step)
+        local both = can_join and joined(terms[#terms], term)
+        terms[#terms + (both and 0 or 1)] = both or term
     end
-    return drivers
+    return terms
 end
 
-local function walks_of(site, drivers)
+local function walks_of(site, terms)
     local walks, rest, limit = {}, site.model.base, #site.axes
-    for i = #drivers, 1, -1 do
-        local driver = drivers[i]
-        local first = axis_with_step(site, driver.step)
+    for i = #terms, 1, -1 do
+        local term = terms[i]
+        local first = site:axis_with_step(term.step)
         local axis = first and first <= limit and site:merged_axis(first, limit)
         if not axis then
             return nil
         end
-        -- The innermost rounds down, since what is left over is the channel.
+        -- The innermost shift rounds down, since the remainder is the channel.
         local shift = (rest + (i > 1 and axis.step // 2 or 0)) // axis.step
-        walks[i] = { driver = driver, axis = axis, shift = shift }
+        walks[i] = { term = term, axis = axis, shift = shift }
         rest, limit = rest - shift * axis.step, first - 1
     end
     return walks
 end
 
----@return gridsh.AxisWalk[] walks none unless each driver has an axis of its own
+---@return gridsh.AxisWalk[] walks none unless each term has an axis of its own
 local function match(site)
     local is_regular = site.model and not site.model.is_ragged
     return is_regular and walks_of(site, without_inner_steps(site)) or {}
 end
 
+local function length_of(axis)
+    return counted(axis.extent, axis.noun)
+end
+
 local function has(site, axis)
-    return ("%s has %s"):format(site.target.name, counted(axis.extent, axis.noun))
+    return ("%s has %s"):format(site.target.name, length_of(axis))
 end
 
 local function covering_launch(site, walks)
     local launch = site.plan.geometry
     local grid = { table.unpack(launch.grid) }
     for _, walk in ipairs(walks) do
-        local role, axis = walk.driver.role, walk.driver.axis
+        local role, axis = walk.term.role, walk.term.axis
         if role == "grid" or role == "block" then
             local each = role == "grid" and launch.block[axis] or 1
-            grid[axis] = library.divide_up(walk.axis.extent, each)
+            grid[axis] = integers.divide_up(walk.axis.extent, each)
             if grid[axis] > 1 and not site.plan.kernel.reads.blockIdx[axis] then
                 return nil
             end
@@ -106,123 +93,93 @@ local function covering_launch(site, walks)
     return is_new and geometry.new(grid, { table.unpack(launch.block) }, launch.shared) or nil
 end
 
-local function launch_has(driver)
-    if driver.role == "tiles" then
-        return ("%s takes %s"):format(driver.name, counted(driver.launched, "value"))
+local function launch_has(term)
+    if term.role == "tiles" then
+        return ("%s takes %s"):format(term.name, counted(term.launched, "value"))
     end
-    local noun = driver.role == "block" and "block" or "thread"
-    local direction = driver.axis and " in " .. geometry.AXES[driver.axis] or ""
-    local owner = driver.role == "thread" and "a block" or "the launch"
-    return ("%s has %s%s"):format(owner, counted(driver.launched, noun), direction)
+    local noun = term.role == "block" and "block" or "thread"
+    local direction = term.axis and " in " .. geometry.AXES[term.axis] or ""
+    local owner = term.role == "thread" and "a block" or "the launch"
+    return ("%s has %s%s"):format(owner, counted(term.launched, noun), direction)
 end
 
----A bound that is too large looks the same as none.
-local function guard_advice(site, driver, axis)
-    if site.plan.kernel.has_shared_tile then -- every thread has to reach the barriers
-        return "Put this access under a test of its index."
+local function missing_guard(site, walk, needed)
+    local term, axis = walk.term, walk.axis
+    local aside = ""
+    if term.role == "number" and site.axes[2] then
+        aside = " If x and y are meant as column and row, note that rows are %s long."
+        aside = aside:format(count(site.axes[1].extent))
     end
-    local bound = site:argument_equal_to(axis.extent)
-    if not bound and driver.role == "block" then
-        return "Make the array long enough for every block, or launch fewer."
-    end
-    if bound then
-        return ("Add a guard such as `if (%s >= %s) return;`."):format(
-            driver.name,
-            bound:match("[%w_]+")
-        )
-    end
-    local advice = ("Pass that size, and guard with `if (%s >= size) return;`."):format(driver.name)
-    for _, argument in ipairs(site:integer_arguments()) do
-        if argument.value >= driver.launched then
-            local aside = " If %s is meant to be that size, note that it is %s."
-            return advice .. aside:format(argument.name, count(argument.value))
-        end
-    end
-    return advice
+    local sizes = ("%s, but %s"):format(launch_has(term), has(site, axis))
+    local lead = ("%s, and nothing holds the extra ones back: %s. "):format(sizes, site:formula())
+    local around_access, early_return = bounds.advice(site, needed)
+    local guard = bounds.early_return(site, needed)
+    guard.fact, guard.text =
+        ("%s: %s."):format(sizes, site:formula()), lead .. early_return .. aside
+    return { id = "missing-guard", text = lead .. around_access .. aside, guard = guard }
 end
 
-local function missing_guard(site, walk, walks)
-    local driver, axis = walk.driver, walk.axis
-    local text = ("%s, but %s, and nothing holds the extra ones back: %s. %s"):format(
-        launch_has(driver),
-        has(site, axis),
-        site:formula(),
-        guard_advice(site, driver, axis)
-    )
-    if driver.role == "number" and site.axes[2] then
-        local aside = " If x and y are meant as column and row, note that rows are %s long."
-        text = text .. aside:format(count(site.axes[1].extent))
+local function stops_at(term)
+    if term.role == "loop" then
+        return "the loop makes " .. counted(term.high + 1, "round")
     end
-    return { id = "missing-guard", text = text, launch = covering_launch(site, walks) }
-end
-
-local function stops_at(driver)
-    if driver.role == "loop" then
-        return "the loop makes " .. counted(driver.high + 1, "round")
-    end
-    return ("the guard lets %s run to %s"):format(driver.name, count(driver.high))
+    local test = term.role == "run" and "loop" or "guard"
+    return ("the %s lets %s run to %s"):format(test, term.name, count(term.high))
 end
 
 local function wrong_bound(site, walk)
-    local driver, axis, bound = walk.driver, walk.axis, walk.driver.high + 1
-    local fact = ("%s, but %s"):format(stops_at(driver), has(site, axis))
+    local term, axis, bound = walk.term, walk.axis, walk.term.high + 1
+    local fact = ("%s, but %s"):format(stops_at(term), has(site, axis))
     local argument = site:argument_equal_to(bound)
     if bound == axis.extent + 1 and not argument then
-        local text = "%s, the last at %s: it is off by one. Compare with < and not <=."
+        local text =
+            "%s, the last at %s: it is off by one. Stop one sooner, as with < in place of <=."
         return { id = "off-by-one", text = text:format(fact, count(axis.extent - 1)) }
     elseif bound == axis.extent - 1 and not argument then
         return { id = "off-by-one", text = fact .. ", so the last is left out." }
     elseif argument then
-        local text = ("%s. %s is %s, which does not match the array."):format(
-            fact,
-            argument,
-            count(bound)
-        )
-        return { id = "wrong-size", text = text }
+        local text = "%s. %s is %s, which does not match the array."
+        local cause = site:cause("wrong-size", text, fact, argument, count(bound))
+        cause.arguments = site:arguments_changed(bound, axis.extent)
+        return cause
     end
+end
+
+---Whether a term takes the values that a guard of `term < bound` would leave it.
+local function is_held_to(term, bound)
+    return term.high + 1 == math.min(bound, term.launched or bound)
 end
 
 ---A bound in bytes lets every thread through, or as many as there are bytes.
 local function bound_in_bytes(site, walk)
-    local driver, bytes = walk.driver, walk.axis.extent * walk.axis.step
+    local term, bytes = walk.term, walk.axis.extent * walk.axis.step
     local argument = walk.axis.step > 1 and site:argument_equal_to(bytes)
-    local is_reached = driver.high + 1 == math.min(bytes, driver.launched or bytes)
-    if not argument or not is_reached or site:argument_equal_to(walk.axis.extent) then
+    if not argument or not is_held_to(term, bytes) or site:argument_equal_to(walk.axis.extent) then
         return nil
     end
     local text = "%s is %s, a size in bytes, but %s. Pass the count of %ss."
-    return {
-        id = "bytes-for-elements",
-        text = text:format(argument, count(bytes), has(site, walk.axis), walk.axis.noun),
-    }
+    local fact = has(site, walk.axis)
+    local cause =
+        site:cause("bytes-for-elements", text, argument, count(bytes), fact, walk.axis.noun)
+    cause.arguments = site:arguments_changed(bytes, walk.axis.extent)
+    return cause
 end
 
 local function past_edge(site, walk)
-    local driver, shift = walk.driver, walk.shift
-    local edge = shift < 0 and driver.low or driver.high
-    local text = "%s. At the edge, where %s is %s, that is %s %s, and %s. "
+    local term, shift = walk.term, walk.shift
+    local edge = shift < 0 and term.low or term.high
+    local id = math.abs(shift) == 1 and "off-by-one" or "edge"
+    local index = walk.axis.noun .. " " .. count(edge + shift)
+    local text = "{formula}. At the edge, where %s is %s, that is %s, and %s. "
         .. "Skip the edge, or clamp the index."
     if site.target.space == "shared" then
         text = text .. " If it is a halo, make room for it in the tile."
     end
-    return {
-        id = math.abs(shift) == 1 and "off-by-one" or "edge",
-        text = text:format(
-            site:formula(),
-            driver.name,
-            count(edge),
-            walk.axis.noun,
-            count(edge + shift),
-            has(site, walk.axis)
-        ),
-    }
+    return site:cause(id, text, term.name, count(edge), index, has(site, walk.axis))
 end
 
 local function swapped_guard(site, first, second)
-    local function is_held_to(driver, bound)
-        return driver.high + 1 == math.min(bound, driver.launched or bound)
-    end
-    local a, b = first.driver, second.driver
+    local a, b = first.term, second.term
     local is_swapped = is_held_to(a, second.axis.extent) and is_held_to(b, first.axis.extent)
     local is_right = is_held_to(a, first.axis.extent) and is_held_to(b, second.axis.extent)
     if not is_swapped or is_right or (model.is_unguarded(a) and model.is_unguarded(b)) then
@@ -232,45 +189,29 @@ local function swapped_guard(site, first, second)
     if model.is_unguarded(a) then
         held, own, other = b, second.axis, first.axis
     end
-    local text = "%s, which fits the %s of %s, but %s picks one of its %s: "
+    local text = "%s, which fits the %s of {name}, but %s picks one of its %s: "
         .. "width and height are swapped."
-    return {
-        id = "swapped",
-        text = text:format(
-            stops_at(held),
-            counted(other.extent, other.noun),
-            site.target.name,
-            held.name,
-            counted(own.extent, own.noun)
-        ),
-    }
+    return site:cause("swapped", text, stops_at(held), length_of(other), held.name, length_of(own))
 end
 
 local function swapped_grid(site, walks)
     local launch, first, second = site.plan.geometry, walks[1], walks[2]
     local function covers(walk, axis)
-        local along = walk.driver.role == "grid" and walk.driver.axis
-        return along and launch.grid[along] == library.divide_up(axis.extent, launch.block[along])
+        local along = walk.term.role == "grid" and walk.term.axis
+        return along and launch.grid[along] == integers.divide_up(axis.extent, launch.block[along])
     end
     local is_swapped = covers(first, second.axis) and covers(second, first.axis)
     if not is_swapped or covers(first, first.axis) or covers(second, second.axis) then
         return nil
     end
-    local text = "%s and %s, but %s walks the %s of %s and %s its %s: width and height are swapped "
+    local a, b = first.term, second.term
+    local given = ("%s and %s"):format(launch_has(a), launch_has(b):match("has (.*)"))
+    local text = "%s, but %s walks the %s of {name} and %s its %s: width and height are swapped "
         .. "in the grid. A shape has its rows first, and a dim3 its x."
-    return {
-        id = "swapped",
-        text = text:format(
-            launch_has(first.driver),
-            launch_has(second.driver):match("has (.*)"),
-            first.driver.name,
-            counted(first.axis.extent, first.axis.noun),
-            site.target.name,
-            second.driver.name,
-            counted(second.axis.extent, second.axis.noun)
-        ),
-        launch = covering_launch(site, walks),
-    }
+    local inner, outer = length_of(first.axis), length_of(second.axis)
+    local cause = site:cause("swapped", text, given, a.name, inner, b.name, outer)
+    cause.launch, cause.leftover = covering_launch(site, walks), bounds.early_return(site, walks)
+    return cause
 end
 
 local function swapped(site, walks)
@@ -281,73 +222,119 @@ local function swapped(site, walks)
 end
 
 local function overrun_of(site, walk, walks)
-    local driver, size = walk.driver, walk.axis.extent
-    local first, last = driver.low + walk.shift, driver.high + walk.shift
+    local term, size = walk.term, walk.axis.extent
+    local first, last = term.low + walk.shift, term.high + walk.shift
     if first >= 0 and last < size then
         return nil
-    elseif driver.high < size then
+    elseif term.high < size then
         return site.model.is_solid and math.abs(walk.shift) < size / 2 and past_edge(site, walk)
             or nil
-    elseif last < size then
+    elseif walk.shift ~= 0 then
         return nil
     end
-    return bound_in_bytes(site, walk)
-        or model.is_unguarded(driver) and missing_guard(site, walk, walks)
-        or site.model.is_solid and wrong_bound(site, walk)
+    local cause, needed = bound_in_bytes(site, walk), bounds.needed(walks)
+    if not cause and needed then
+        cause = missing_guard(site, walk, needed)
+        cause.launch = covering_launch(site, walks)
+    end
+    return cause or not model.is_unguarded(term) and site.model.is_solid and wrong_bound(site, walk)
 end
 
 ---One thread for each few elements, as through a cast to float4, and a last block that is not full.
 local function overrun_in_packs(site)
-    local driver, second = table.unpack(site.model and site.model.drivers or {})
-    if not site.target.array or not driver or second then
+    local term, second = table.unpack(site.model and site.model.terms or {})
+    if not site.target.array or not term or second then
         return nil
-    elseif driver.role ~= "grid" or not model.is_unguarded(driver) then
-        return nil
-    end
-    local each, packs = driver.step // site.target.element_bytes, site.target.bytes // driver.step
-    local excess = driver.launched - packs
-    if each < 2 or excess <= 0 or excess > site.plan.geometry.block[driver.axis] then
+    elseif term.role ~= "grid" or not model.is_unguarded(term) then
         return nil
     end
-    local axis = { extent = packs, noun = ("%d-element group"):format(each), step = driver.step }
-    return missing_guard(site, { driver = driver, axis = axis }, {})
+    local each, packs = term.step // site.target.element_bytes, site.target.bytes // term.step
+    local excess = term.launched - packs
+    if each < 2 or excess <= 0 or excess > site.plan.geometry.block[term.axis] then
+        return nil
+    end
+    local base = site.model.base
+    local first_outside = (site.target.bytes - base - site.trace.size) // term.step + 1
+    if base < 0 or first_outside ~= packs or term.low >= packs then
+        return nil
+    end
+    local axis = { extent = packs, noun = ("%d-element group"):format(each), step = term.step }
+    axis.is_grouped = true
+    local walk = { term = term, axis = axis, shift = 0 }
+    return missing_guard(site, walk, { walk })
 end
 
 ---An index that runs off an axis: out of the array, or into the next row.
 ---@param site gridsh.Site
+---@param is_race boolean? only an inner axis can cause one, since nothing lies past the outermost
 ---@return gridsh.Cause?
-function extent.overrun(site)
+function extent.overrun(site, is_race)
     local walks = match(site)
     local cause = swapped(site, walks)
-    for i = #walks, 1, -1 do
+    for i = is_race and #walks - 1 or #walks, 1, -1 do
         cause = cause or overrun_of(site, walks[i], walks)
     end
-    return cause or not walks[1] and overrun_in_packs(site) or nil
+    return cause or not (is_race or walks[1]) and overrun_in_packs(site) or nil
 end
 
----The same for a race, which only an inner axis can cause: past the outermost lies nothing.
+---An index that starts away from 0 or runs backwards, so that no bound on the thread mends it.
 ---@param site gridsh.Site
 ---@return gridsh.Cause?
-function extent.into_next_row(site)
-    local walks = match(site)
-    local cause = swapped(site, walks)
-    for i = #walks - 1, 1, -1 do
-        cause = cause or overrun_of(site, walks[i], walks)
+function extent.displaced(site)
+    local fitted, subject = site.model, site.target
+    local terms = fitted and not fitted.is_ragged and fitted.terms or {}
+    local is_padded = subject.array and subject.array.bytes < subject.bytes
+    if not (terms[1] and lists.all(terms, takes_every_value)) or is_padded then
+        return nil
     end
-    return cause
+    local unit = subject.element_bytes
+    local lowest, highest = site.trace.offsets[1] // unit, site.trace.offsets[2] // unit
+    local size = subject.bytes // unit
+    local starts_at_first = lowest >= 0 and lowest * unit < math.abs(terms[1].step)
+    if size == 0 or (starts_at_first and lowest < size) then
+        return nil
+    end
+    local text = "{formula}, so the index runs from %s to %s, but {name} has %s%s."
+    local verdict = (lowest >= size or highest < 0) and ": every thread is outside" or ""
+    local room = counted(size, "element")
+    return site:cause("offset", text, count(lowest), count(highest), room, verdict)
+end
+
+---An index that counts down from the length of its axis, as n - i does, and so never reaches 0.
+---@param site gridsh.Site
+---@return gridsh.Cause?
+function extent.reversed(site)
+    local term = site.model
+        and site.model.is_solid
+        and lists.find(site.model.terms, function(each)
+            return each.step < 0
+        end)
+    local lowest, highest = table.unpack(site.trace.offsets)
+    if
+        not term
+        or lowest ~= -term.step
+        or highest + site.trace.size ~= site.target.bytes + lowest
+    then
+        return nil
+    end
+    local text = "{formula}, which counts down with %s, but from %s to 1 rather than from %s to 0. "
+        .. "Subtract 1 more, as in n - 1 - i."
+    local length = model.count(term)
+    return site:cause("off-by-one", text, term.name, count(length), count(length - 1))
 end
 
 local function short_launch(site, walk, walks)
-    local driver, launch = walk.driver, site.plan.geometry
-    local fact = ("%s, but %s"):format(launch_has(driver), has(site, walk.axis))
+    local term, launch = walk.term, site.plan.geometry
+    local fact = ("%s, but %s"):format(launch_has(term), has(site, walk.axis))
     local cause =
         { id = "launch-too-small", text = fact .. ".", launch = covering_launch(site, walks) }
-    local threads = driver.role == "grid" and launch.block[driver.axis]
-    if threads and not site.plan.kernel.reads.blockIdx[driver.axis] then
+    cause.leftover = bounds.early_return(site, walks)
+    local threads = term.role == "grid" and launch.block[term.axis]
+    if threads and not site.plan.kernel.reads.blockIdx[term.axis] then
         local advice = " The kernel never reads blockIdx.?, so more blocks would not help: index by "
-            .. "blockIdx.? * blockDim.? + threadIdx.?."
-        cause.id, cause.text = "missing-index", cause.text .. advice:gsub("%?", driver.name)
-    elseif threads and launch.grid[driver.axis] == walk.axis.extent // threads then
+            .. "blockIdx.? * blockDim.? + threadIdx.?, and then add blocks."
+        cause.id, cause.text = "missing-index", cause.text .. advice:gsub("%?", term.name)
+    elseif threads and launch.grid[term.axis] == walk.axis.extent // threads then
         local text = "%s: the grid is %s / %s rounded down. Round up, with (n + %d) / %d."
         cause.id = "grid-rounded-down"
         cause.text =
@@ -356,59 +343,56 @@ local function short_launch(site, walk, walks)
     return cause
 end
 
+---Threads that each take several elements, and leave less than one more round of them.
+local function dropped_tail(site, walk)
+    local term, size = walk.term, walk.axis.extent
+    local each_round = term.rounds and term.launched // term.rounds
+    if not each_round or size // each_round ~= term.rounds then
+        return nil
+    end
+    local text = "%s, but %s: the loop's %s are %s / %s rounded down. Round up, and test the index."
+    local rounds = counted(term.rounds, "round")
+    local sizes = { launch_has(term), has(site, walk.axis), rounds, count(size), count(each_round) }
+    return site:cause("loop-rounded-down", text, table.unpack(sizes))
+end
+
 local function shortfall_of(site, walk, walks)
-    local driver, size = walk.driver, walk.axis.extent
-    local before, after = driver.low + walk.shift, size - 1 - driver.high - walk.shift
+    local term, size = walk.term, walk.axis.extent
+    local before, after = term.low + walk.shift, size - 1 - term.high - walk.shift
     if before > 0 and before == after then
-        local text = "the first and last %s of %s are skipped. If that border is meant to stay as it "
-            .. "is, make the array with gpu.zeros."
+        local text = "the first and last %s of {name} are skipped. If that border is meant to stay "
+            .. "as it is, make the array with gpu.zeros."
         local border = before == 1 and walk.axis.noun or counted(before, walk.axis.noun)
-        return { id = "border", text = text:format(border, site.target.name) }
-    elseif after > 0 and model.is_unguarded(driver) and driver.role ~= "tiles" then
-        return short_launch(site, walk, walks)
+        return site:cause("border", text, border)
+    elseif after > 0 and model.is_unguarded(term) and term.role ~= "tiles" then
+        return walk.shift == 0 and short_launch(site, walk, walks) or nil
     elseif after > 0 and walk.shift == 0 then
-        return wrong_bound(site, walk)
+        return dropped_tail(site, walk) or wrong_bound(site, walk)
     elseif before == 1 then
-        local text = "%s, and %s starts at %d, so %s 0 is left out."
-        text = text:format(site:formula(), driver.name, driver.low, walk.axis.noun)
-        return { id = "off-by-one", text = text }
+        local text = "{formula}, and %s starts at %d, so %s 0 is left out."
+        return site:cause("off-by-one", text, term.name, term.low, walk.axis.noun)
     end
 end
 
----A kernel that indexes rows by y, launched with nothing in y, writes the first row alone.
-local function flat_launch(site)
-    local launch, reads = site.plan.geometry, site.plan.kernel.reads
-    local is_flat = launch.grid[2] * launch.block[2] == 1
-        and reads.threadIdx[2]
-        and reads.blockIdx[2]
-    local rows = site.axes[2]
-    if not is_flat or not rows or site.trace.offsets[2] >= rows.step then
+---A kernel that indexes by y or z, launched with nothing there, writes the first row or plane alone.
+local function flat_launch(site, number)
+    local launch, reads, axis = site.plan.geometry, site.plan.kernel.reads, site.axes[number]
+    local is_read = reads.blockIdx[number] and (number == 3 or reads.threadIdx[number])
+    local is_flat = is_read and launch.grid[number] * launch.block[number] == 1
+    if not is_flat or not axis or site.trace.offsets[2] >= axis.step then
         return nil
     end
-    local text =
-        "the kernel indexes by y too, but the launch has only x, so y is always 0, while %s."
-    local columns = site.axes[1].extent
-    return {
-        id = "flat-launch",
-        text = text:format(has(site, rows)),
-        launch = not site.axes[3] and choose.dims({ rows.extent, columns }, { 16, 16 }) or nil,
-    }
-end
-
----The same for a kernel that indexes planes by z.
-local function shallow_launch(site)
-    local launch, reads, planes = site.plan.geometry, site.plan.kernel.reads, site.axes[3]
-    local is_shallow = launch.grid[3] * launch.block[3] == 1 and reads.blockIdx[3]
-    if not is_shallow or not planes or site.trace.offsets[2] >= planes.step then
-        return nil
+    local text = "the kernel indexes by %s too, but the launch has %s, so %s is always 0, while %s."
+    local name, given = geometry.AXES[number], number == 2 and "only x" or "none"
+    local cause = site:cause("flat-launch", text, name, given, name, has(site, axis))
+    cause.leftover = {}
+    if number == 3 then
+        local grid = { launch.grid[1], launch.grid[2], axis.extent }
+        cause.launch = geometry.new(grid, { table.unpack(launch.block) }, launch.shared)
+    elseif not site.axes[3] then
+        cause.launch = choose.dims({ axis.extent, site.axes[1].extent }, { 16, 16 })
     end
-    local text = "the kernel indexes by z too, but the launch has none, so z is always 0, while %s."
-    local grid = { launch.grid[1], launch.grid[2], planes.extent }
-    return {
-        id = "flat-launch",
-        text = text:format(has(site, planes)),
-        launch = geometry.new(grid, { table.unpack(launch.block) }, launch.shared),
-    }
+    return cause
 end
 
 ---An index that stops short of the end of an axis.
@@ -416,7 +400,7 @@ end
 ---@return gridsh.Cause?
 function extent.shortfall(site)
     local walks = site.model and site.model.is_solid and match(site) or {}
-    local cause = flat_launch(site) or shallow_launch(site) or swapped(site, walks)
+    local cause = flat_launch(site, 2) or flat_launch(site, 3) or swapped(site, walks)
     for _, walk in ipairs(walks) do
         cause = cause or shortfall_of(site, walk, walks)
     end

@@ -1,9 +1,8 @@
 -- A loop over a thread's neighbours, as in a blur or a convolution, that does not stop at the edge.
-local faults = require "gridsh.check.faults"
-local format = require "gridsh.format"
-local target = require "gridsh.check.target"
+local format = require "gridsh.util.format"
+local target = require "gridsh.launch.target"
 
-local window = {}
+local neighbours = {}
 
 ---The distance from a thread's first access to its last, if that is the same in all of them.
 local function common_length(samples)
@@ -17,14 +16,14 @@ local function common_length(samples)
     return length
 end
 
----Whether the threads, but for their loops, each have an element of the array.
+---Whether each thread has an element of its own, if its loops are left aside.
 local function has_thread_for_each_element(site)
     local number = 0
-    for _, driver in ipairs(site.model.drivers) do
-        if driver.role ~= "loop" then
+    for _, term in ipairs(site.model.terms) do
+        if term.role ~= "loop" then
             number = number + 1
             local axis = site.axes[number]
-            if not axis or driver.step ~= axis.step or driver.high >= axis.extent then
+            if not axis or term.step ~= axis.step or term.high >= axis.extent then
                 return false
             end
         end
@@ -34,7 +33,7 @@ end
 
 ---@param site gridsh.Site
 ---@return gridsh.Cause?
-function window.over_edge(site)
+function neighbours.over_edge(site)
     local length = site.model and common_length(site.samples)
     if not length or length <= 0 or not has_thread_for_each_element(site) then
         return nil
@@ -45,22 +44,14 @@ function window.over_edge(site)
     -- A loop over tiles also starts at the thread's own element, but takes long steps.
     local size = site.target.element_bytes
     local is_window = (before > 0 and after > 0) or length == (site.samples[1].count - 1) * size
-    if before < 0 or after < 0 or length > site.target.bytes // 2 then
-        return nil
-    elseif not (is_window and is_at_edges) then
+    local is_small = before >= 0 and after >= 0 and length <= site.target.bytes // 2
+    if not (is_window and is_small and is_at_edges) then
         return nil
     end
+    local back, forward = format.counted(before // size, "element"), format.count(after // size)
     local text = "each thread %s a window from %s before its own to %s after, which at the edges "
-        .. "leaves %s. Skip the neighbours that are outside, or clamp their index."
-    return {
-        id = "edge",
-        text = text:format(
-            faults.verb(site.trace),
-            format.counted(before // size, "element"),
-            format.count(after // size),
-            site.target.name
-        ),
-    }
+        .. "leaves {name}. Skip the neighbours that are outside, or clamp their index."
+    return site:cause("edge", text, site.verb, back, forward)
 end
 
-return window
+return neighbours

@@ -1,0 +1,95 @@
+-- Causes that the addresses do not show: a slip in the source, which is blamed only if the kernel
+-- has been run with the slip mended, and the fault was gone.
+local edits = require "gridsh.cxx.edits"
+local finding = require "gridsh.launch.finding"
+local lists = require "gridsh.util.lists"
+local slips = require "gridsh.cxx.slips"
+
+local miswritten = {}
+
+---How often a source still has the fault; nil if it does not run, or does harm.
+---@alias gridsh.EditJudge fun(source: string): integer?
+
+-- Each trial compiles the kernel again.
+local MOST_TRIALS = 6
+local IS_ABOUT_INDEX = { ["out-of-bounds"] = true, unwritten = true, race = true }
+
+local CAUSES = {
+    index = { "wrong-index", "is not the thread's index in the grid along this axis" },
+    step = { "loop-stride", "is not the number of threads in the grid" },
+    half = {
+        "reduction-start",
+        "starts the halving at the whole block, where no thread has a partner",
+    },
+    divisor = { "swapped", "has to divide by the length of a row, for both row and column" },
+    factor = { "stride", "multiplies by the wrong size" },
+    byte = { "signed-char", "is a signed char, so bytes from 128 on are negative" },
+    connective = { "wrong-guard", "lets a thread through that is inside along only one axis" },
+    bound = { "off-by-one", "lets one index too many through" },
+}
+
+local function unsigned_guard(kernel, found, count_left)
+    local source = kernel.recipe.source
+    local tests = slips.of_sign(source, kernel.base_name)
+    local left = tests[1] and count_left(edits.replace(source, tests))
+    if not left or left >= found.count then
+        return nil
+    end
+    local slip = lists.find(lists.slice(tests, 1, MOST_TRIALS), function(test)
+        return (count_left(edits.replace(source, { test })) or found.count) < found.count
+    end)
+    if not slip then
+        return nil
+    end
+    local text = "`%s` on line %d is always %s, because `%s` is unsigned: below 0 it wraps round to a "
+        .. "huge number. Work it out as an int, as in `(int)(%s) %s 0`."
+    local result, operand = slip.relation == ">=", slip.operand
+    return finding.cause(
+        "unsigned-guard",
+        text,
+        slip.old,
+        slip.line,
+        result,
+        operand,
+        operand,
+        slip.relation
+    )
+end
+
+local function mended_slip(kernel, found, count_left)
+    local source = kernel.recipe.source
+    local suspects = lists.filter(
+        slips.list(source, kernel.base_name, kernel.params),
+        function(slip)
+            -- Any size that is small enough keeps a read inside, so only writes can show the right one.
+            return found.access ~= "read" or (slip.kind ~= "divisor" and slip.kind ~= "factor")
+        end
+    )
+    for _, slip in ipairs(lists.slice(suspects, 1, MOST_TRIALS)) do
+        if count_left(edits.replace(source, { slip })) == 0 then
+            local id, fault = table.unpack(CAUSES[slip.kind])
+            local text = "`%s` on line %d %s. With `%s` in its place, this fault is gone."
+            return finding.cause(id, text, slip.old, slip.line, fault, slip.text)
+        end
+    end
+end
+
+---An unsigned guard looks like a missing one in the addresses, so it replaces such a cause.
+---@param kernel gridsh.Kernel
+---@param found gridsh.Finding
+---@param count_left gridsh.EditJudge
+function miswritten.explain(kernel, found, count_left)
+    local unsigned = found.kind == "out-of-bounds" and unsigned_guard(kernel, found, count_left)
+    if unsigned then
+        found.explanations = lists.append(
+            { unsigned },
+            lists.filter(found.explanations, function(cause)
+                return cause.id == "wrapped"
+            end)
+        )
+    elseif IS_ABOUT_INDEX[found.kind] and not found.explanations[1] then
+        found.explanations = { mended_slip(kernel, found, count_left) }
+    end
+end
+
+return miswritten

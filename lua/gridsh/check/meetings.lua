@@ -1,0 +1,85 @@
+-- Findings about threads that cannot meet as they ask to: a wrong mask in a shuffle, a vote or
+-- __syncwarp, and a named barrier with a count that its block cannot give.
+local finding = require "gridsh.launch.finding"
+local lists = require "gridsh.util.lists"
+
+local meetings = {}
+
+---What the lowest thread asked for, and why it cannot be.
+---@class gridsh.BadMeeting
+---@field fault "outside-mask"|"lane-at-barrier"|"lane-elsewhere"|"other-mask"|"barrier-count"
+---@field asked integer the mask, or the barrier's count of threads
+---@field lane integer the lane that the mask leaves out, or names in vain
+---@field lane_line integer? where that lane waits
+
+local WARP_SIZE = 32
+
+local function on_line(line)
+    return line and " on line " .. line or ""
+end
+
+local function absent_lane(meeting, place)
+    local text = "the call waits for every lane in its mask that has not exited, but lane %d waits "
+        .. "%s%s. A GPU may hang here. Let the whole warp make the call, or name only the lanes that do."
+    return finding.cause("mask-too-wide", text, meeting.lane, place, on_line(meeting.lane_line))
+end
+
+---@type table<string, fun(meeting: gridsh.BadMeeting, plan: gridsh.Plan): gridsh.Cause>
+local CAUSES = {}
+
+CAUSES["outside-mask"] = function(meeting)
+    local text = "a mask has a bit for each lane that makes the call, and bit %d of this one is 0. "
+        .. "Use 0xffffffff for a whole warp, or let only the lanes in the mask make the call."
+    return finding.cause("mask-too-narrow", text, meeting.lane)
+end
+
+CAUSES["lane-at-barrier"] = function(meeting)
+    return absent_lane(meeting, "at a barrier")
+end
+
+CAUSES["lane-elsewhere"] = function(meeting)
+    return absent_lane(meeting, "at a call of another kind, or with another mask,")
+end
+
+CAUSES["other-mask"] = function(meeting)
+    local text = "lane %d is in this mask, but makes the call with another. All the lanes that a mask "
+        .. "names have to pass that same mask."
+    return finding.cause("masks-differ", text, meeting.lane)
+end
+
+CAUSES["barrier-count"] = function(meeting, plan)
+    local block = plan.geometry.block
+    local text = "the block has only %d threads, so the barrier can never fill. Count only the "
+        .. "threads that come to it."
+    if meeting.asked % WARP_SIZE ~= 0 then
+        text = "a barrier counts whole warps, so its count has to be a multiple of 32."
+    end
+    return finding.cause("barrier-count", text, block[1] * block[2] * block[3])
+end
+
+local function in_source_order(a, b)
+    if a.line ~= b.line then
+        return (a.line or 0) < (b.line or 0)
+    end
+    return a.variant < b.variant
+end
+
+---One finding for each line and each way in which its meeting fails.
+---@param plan gridsh.Plan
+---@param records gridsh.RuntimeRecord[]
+---@return gridsh.Finding[] findings not yet finished
+function meetings.findings(plan, records)
+    local failed = lists.filter(records, function(record)
+        return record.meeting and record.rank
+    end)
+    table.sort(failed, in_source_order)
+    return lists.map(failed, function(record)
+        local meeting = assert(record.meeting)
+        local fields = { kind = "barrier-divergence", count = record.count, meeting = meeting }
+        fields.line, fields.block, fields.thread = record.line, record.block, record.thread
+        fields.other = meeting.lane_line and { line = meeting.lane_line }
+        return finding.new(plan, fields, CAUSES[meeting.fault](meeting, plan))
+    end)
+end
+
+return meetings
