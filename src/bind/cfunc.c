@@ -12,89 +12,84 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define WORKSHOP_TYPE "gridsh.workshop"
+#define BUILD_FOLDER_TYPE "gridsh.build_folder"
 
-/* A scratch folder, and what the latest operation in it has to free. */
+/* A scratch folder, and the memory of the latest operation, which an error would leak. */
 typedef struct {
     Scratch scratch;
     Strings words;
     Text text;
     Arena arena;
-} Workshop;
+} BuildFolder;
 
-static int close_workshop(lua_State *L)
+static int close_build_folder(lua_State *L)
 {
-    Workshop *shop = luaL_checkudata(L, 1, WORKSHOP_TYPE);
-    if (*shop->scratch.path)
-        scratch_remove(&shop->scratch);
-    free(shop->words.items);
-    text_free(&shop->text);
-    arena_free(&shop->arena);
-    *shop = (Workshop){0};
+    BuildFolder *folder = luaL_checkudata(L, 1, BUILD_FOLDER_TYPE);
+    if (*folder->scratch.path)
+        scratch_remove(&folder->scratch);
+    free(folder->words.items);
+    text_free(&folder->text);
+    arena_free(&folder->arena);
+    *folder = (BuildFolder){0};
     return 0;
 }
 
-/* workshop() -> workshop, its folder */
-static int open_workshop(lua_State *L)
+/* build_folder() -> folder, its path */
+static int open_build_folder(lua_State *L)
 {
-    Workshop *shop = bind_new(L, sizeof *shop, WORKSHOP_TYPE);
-    Scratch scratch;
+    BuildFolder *folder = bind_new(L, sizeof *folder, BUILD_FOLDER_TYPE);
     Error err;
-    if (!scratch_make(&scratch, &err))
+    if (!scratch_make(&folder->scratch, &err))
         bind_raise(L, &err);
-    shop->scratch = scratch;
-    lua_pushstring(L, scratch.path);
+    lua_pushstring(L, folder->scratch.path);
     return 2;
 }
 
-static Workshop *with_words(lua_State *L, int index)
+static BuildFolder *read_words(lua_State *L, int index)
 {
-    Workshop *shop = luaL_checkudata(L, 1, WORKSHOP_TYPE);
-    shop->words.count = 0;
+    BuildFolder *folder = luaL_checkudata(L, 1, BUILD_FOLDER_TYPE);
+    folder->words.count = 0;
     for (lua_Integer i = 1; lua_geti(L, index, i) != LUA_TNIL; i++) {
-        const char *word = arena_printf(&shop->arena, "%s", luaL_checkstring(L, -1));
-        VEC_PUSH(&shop->words, word);
+        const char *word = arena_printf(&folder->arena, "%s", luaL_checkstring(L, -1));
+        VEC_PUSH(&folder->words, word);
         lua_pop(L, 1);
     }
-    return shop;
+    return folder;
 }
 
-/* workshop:run(words) -> whether it succeeded, what it printed */
+/* folder:run(words) -> whether it succeeded, what it printed */
 static int run_tool(lua_State *L)
 {
-    Workshop *shop = with_words(L, 2);
-    luaL_argcheck(L, shop->words.count > 0, 2, "no program");
-    VEC_PUSH(&shop->words, NULL);
-    text_free(&shop->text);
+    BuildFolder *folder = read_words(L, 2);
+    luaL_argcheck(L, folder->words.count > 0, 2, "no program");
+    VEC_PUSH(&folder->words, NULL);
+    text_free(&folder->text);
     int status;
     Error err;
-    if (!process_run(&shop->words, &shop->scratch, &(Text){0}, &shop->text, &status, &err))
+    if (!process_run(&folder->words, &folder->scratch, &(Text){0}, &folder->text, &status, &err))
         bind_raise(L, &err);
     lua_pushboolean(L, status == 0);
-    lua_pushstring(L, text_string(&shop->text));
+    lua_pushstring(L, text_string(&folder->text));
     return 2;
 }
 
-/* workshop:write(path, bytes) */
+/* folder:write(path, bytes) */
 static int write_file(lua_State *L)
 {
     const char *path = luaL_checkstring(L, 2);
     Text contents = {0};
     contents.chars = (char *)luaL_checklstring(L, 3, &contents.length);
-    Error err;
-    if (!files_write(path, &contents)) {
-        error_fill(&err, ERROR_FILE, 0, "cannot write %s: %s", path, strerror(errno));
-        bind_raise(L, &err);
-    }
+    if (!files_write(path, &contents))
+        bind_fail(L, ERROR_FILE, "cannot write %s: %s", path, strerror(errno));
     return 0;
 }
 
-/* workshop:apply_defines(source, defines) -> the source, a header to go before it */
+/* folder:apply_defines(source, defines) -> the source, a header to go before it */
 static int apply_defines(lua_State *L)
 {
-    Workshop *shop = with_words(L, 3);
-    CompileRequest request = {.source = luaL_checkstring(L, 2), .defines = shop->words};
-    Defined defined = defines_apply(&request, &shop->arena);
+    BuildFolder *folder = read_words(L, 3);
+    CompileRequest request = {.source = luaL_checkstring(L, 2), .defines = folder->words};
+    Defined defined = defines_apply(&request, &folder->arena);
     lua_pushstring(L, defined.source);
     lua_pushstring(L, defined.header);
     return 2;
@@ -113,6 +108,7 @@ static int rename_kernel(lua_State *L)
 {
     Kernel *kernel = bind_check_kernel(L, 1);
     kernel->signature.name = arena_printf(&kernel->module->arena, "%s", luaL_checkstring(L, 2));
+    signature_declare(&kernel->signature, &kernel->module->arena);
     return 0;
 }
 
@@ -133,20 +129,12 @@ static void push_value(lua_State *L, const JobOutcome *outcome)
 
 static const char *signal_name(int number)
 {
-    switch (number) {
-    case SIGFPE:
-        return "SIGFPE";
-    case SIGABRT:
-        return "SIGABRT";
-    case SIGSEGV:
-        return "SIGSEGV";
-    case SIGBUS:
-        return "SIGBUS";
-    case SIGILL:
-        return "SIGILL";
-    default:
-        return "SIGTRAP";
-    }
+    static const char *const names[NSIG] = {[SIGFPE] = "SIGFPE",
+                                            [SIGABRT] = "SIGABRT",
+                                            [SIGSEGV] = "SIGSEGV",
+                                            [SIGBUS] = "SIGBUS",
+                                            [SIGILL] = "SIGILL"};
+    return number > 0 && number < NSIG && names[number] ? names[number] : "SIGTRAP";
 }
 
 static void push_result(lua_State *L, const CFuncResult *result)
@@ -159,11 +147,11 @@ static void push_result(lua_State *L, const CFuncResult *result)
     bind_set_string(L, "ending", endings[outcome->ending]);
     bind_set_string(L, "access", accesses[outcome->access]);
     bind_set_string(L, "signal", signal_name(outcome->signal));
-    bind_set_string(L, "assertion", outcome->assertion);
+    bind_set_string(L, "text", outcome->text);
     bind_set_integer(L, "param", result->param + 1);
-    bind_set_integer(L, "offset", (uint64_t)outcome->offset);
+    bind_set_integer(L, "offset", outcome->offset);
     if (result->exit_status != JOB_NONE)
-        bind_set_integer(L, "status", (uint64_t)result->exit_status);
+        bind_set_integer(L, "status", result->exit_status);
     bind_push_integers(L, outcome->frames, (size_t)outcome->frame_count);
     lua_setfield(L, -2, "frames");
     push_value(L, outcome);
@@ -176,7 +164,7 @@ static void push_result(lua_State *L, const CFuncResult *result)
     lua_setfield(L, -2, "times");
 }
 
-static bool flag(lua_State *L, int index, const char *key)
+static bool read_flag(lua_State *L, int index, const char *key)
 {
     lua_getfield(L, index, key);
     return lua_toboolean(L, -1);
@@ -186,9 +174,9 @@ static bool flag(lua_State *L, int index, const char *key)
 static int run_cfunc(lua_State *L)
 {
     const Call *call = luaL_checkudata(L, 1, CALL_TYPE);
-    CFuncRequest request = {.is_timed = flag(L, 4, "is_timed"),
-                            .is_quiet = flag(L, 4, "is_quiet"),
-                            .needs_alignment = flag(L, 4, "needs_alignment")};
+    CFuncRequest request = {.is_timed = read_flag(L, 4, "is_timed"),
+                            .is_quiet = read_flag(L, 4, "is_quiet"),
+                            .needs_alignment = read_flag(L, 4, "needs_alignment")};
     request.runner.data = luaL_checklstring(L, 2, &request.runner.size);
     request.library.data = luaL_checklstring(L, 3, &request.library.size);
     lua_getfield(L, 4, "timeout");
@@ -203,14 +191,17 @@ static int run_cfunc(lua_State *L)
 
 void bind_cfuncs(lua_State *L)
 {
-    static const luaL_Reg functions[] = {{"workshop", open_workshop},
+    static const luaL_Reg functions[] = {{"build_folder", open_build_folder},
                                          {"find_program", find_program},
                                          {"rename_kernel", rename_kernel},
                                          {"run_cfunc", run_cfunc},
                                          {0}};
     luaL_setfuncs(L, functions, 0);
-    static const luaL_Reg methods[] = {
-        {"run", run_tool},        {"write", write_file},       {"apply_defines", apply_defines},
-        {"__gc", close_workshop}, {"__close", close_workshop}, {0}};
-    bind_new_type(L, WORKSHOP_TYPE, methods);
+    static const luaL_Reg methods[] = {{"run", run_tool},
+                                       {"write", write_file},
+                                       {"apply_defines", apply_defines},
+                                       {"__gc", close_build_folder},
+                                       {"__close", close_build_folder},
+                                       {0}};
+    bind_new_type(L, BUILD_FOLDER_TYPE, methods);
 }

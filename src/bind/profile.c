@@ -1,12 +1,10 @@
-/* profile.c: a profile's counts, as plain tables. lua/gridsh/profile/ makes sense of them. */
+/* profile.c: a profile's counts, as plain tables. lua/gridsh/measure/profile/ interprets them. */
 #include "launch/profile.h"
 #include "bind/findings.h"
 
-#define PROFILE_TYPE "gridsh.profile"
-
 static int free_profile(lua_State *L)
 {
-    profile_free(luaL_checkudata(L, 1, PROFILE_TYPE));
+    profile_free(lua_touserdata(L, 1));
     return 0;
 }
 
@@ -31,7 +29,7 @@ static void push_stretches(lua_State *L, const Instrumented *code, const Profile
         const Stretch *stretch = &code->stretches.items[i];
         const RuntimeVisits *visits = &profile->visits[stretch->basic_block];
         lua_createtable(L, 0, 3);
-        bind_set_integer(L, "line", (uint64_t)stretch->line);
+        bind_set_integer(L, "line", stretch->line);
         bind_set_integer(L, "instructions", stretch->instructions * visits->warps);
         bind_set_integer(L, "lanes", stretch->instructions * visits->lanes);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
@@ -43,8 +41,8 @@ static void push_resources(lua_State *L, const Harness *harness)
     const DeviceKernel *raw = &harness->kernel->raw;
     uint64_t local = (uint64_t)raw->local_bytes, declared = harness->code.frame_bytes;
     lua_newtable(L);
-    bind_set_integer(L, "registers", (uint64_t)raw->registers);
-    bind_set_integer(L, "static_shared", (uint64_t)raw->static_shared_bytes);
+    bind_set_integer(L, "registers", raw->registers);
+    bind_set_integer(L, "static_shared", raw->static_shared_bytes);
     bind_set_integer(L, "local_bytes", declared);
     bind_set_integer(L, "spill_bytes", local > declared ? local - declared : 0);
 }
@@ -55,7 +53,7 @@ int bind_profile(lua_State *L)
     Geometry geometry = bind_check_geometry(L, 2);
     double timeout = luaL_optnumber(L, 3, 0);
     Harness *harness = bind_harness(L, call, &geometry, HARNESS_PROFILE);
-    Profile *profile = bind_new(L, sizeof *profile, PROFILE_TYPE);
+    Profile *profile = bind_new_owner(L, sizeof *profile, free_profile);
     Error err;
     if (!profile_run(harness, call, &geometry, timeout, profile, &err))
         bind_raise(L, &err);
@@ -67,9 +65,4 @@ int bind_profile(lua_State *L)
     push_resources(L, harness);
     profile_free(profile);
     return 4;
-}
-
-void bind_profiles(lua_State *L)
-{
-    bind_new_type(L, PROFILE_TYPE, (luaL_Reg[]){{"__gc", free_profile}, {0}});
 }

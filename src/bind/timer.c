@@ -30,7 +30,7 @@ static int stop_timer(lua_State *L)
 }
 
 /* time_round_trip(array) -> upload, download: milliseconds, with ordinary memory on the host, as
- * cudaMemcpy from malloc has. What comes down goes up again, so the array stays as it was. */
+ * cudaMemcpy from malloc has. The downloaded bytes are uploaded, so the array stays as it was. */
 static int time_round_trip(lua_State *L)
 {
     const Array *array = bind_check_array(L, 1);
@@ -61,11 +61,7 @@ static int time_round_trip(lua_State *L)
     return 2;
 }
 
-void bind_timers(lua_State *L)
-{
-    static const luaL_Reg functions[] = {{"start_timer", start_timer},
+const luaL_Reg bind_timer_functions[] = {{"start_timer", start_timer},
                                          {"stop_timer", stop_timer},
                                          {"time_round_trip", time_round_trip},
                                          {0}};
-    luaL_setfuncs(L, functions, 0);
-}

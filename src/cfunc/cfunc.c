@@ -14,7 +14,7 @@ enum { RUNNER_FILE, JOB_FILE, LIBRARY_FILE, OUTPUT_FILE, ERROR_OUTPUT_FILE, FILE
 
 typedef struct {
     const Call *call;
-    Array *arrays[JOB_MAX_PARAMS]; /* each once */
+    Array *arrays[JOB_MAX_PARAMS]; /* without repeats */
     size_t first_params[JOB_MAX_PARAMS];
     Job plan; /* gridsh's own copy: the function may scribble on the shared one */
     uint64_t bytes;
@@ -95,26 +95,18 @@ static bool share_job(Run *run, Error *err)
     return true;
 }
 
-static bool download_arrays(const Run *run, Error *err)
+/* Every array goes to the host, and those that the function may write come back. */
+static bool copy_arrays(const Run *run, Direction direction, Error *err)
 {
     for (int i = 0; i < run->plan.array_count; i++) {
         const JobArray *copy = &run->plan.arrays[i];
         const Array *array = run->arrays[i];
-        if (!backend_download(array->device, (char *)run->shared + copy->start, array->address,
-                              copy->bytes, err))
+        char *shared = (char *)run->shared + copy->start;
+        if (direction == TO_HOST &&
+            !backend_download(array->device, shared, array->address, copy->bytes, err))
             return false;
-    }
-    return true;
-}
-
-static bool upload_arrays(const Run *run, Error *err)
-{
-    for (int i = 0; i < run->plan.array_count; i++) {
-        const JobArray *copy = &run->plan.arrays[i];
-        const Array *array = run->arrays[i];
-        if (copy->is_writable &&
-            !backend_upload(array->device, array->address, (char *)run->shared + copy->start,
-                            copy->bytes, err))
+        if (direction == TO_DEVICE && copy->is_writable &&
+            !backend_upload(array->device, array->address, shared, copy->bytes, err))
             return false;
     }
     return true;
@@ -150,7 +142,7 @@ static void take_outcome(const Run *run, CFuncResult *out)
 {
     JobOutcome *outcome = &out->outcome;
     *outcome = run->shared->outcome;
-    outcome->assertion[sizeof outcome->assertion - 1] = '\0';
+    outcome->text[sizeof outcome->text - 1] = '\0';
     bool is_sound = outcome->ending <= JOB_SIGNALLED && outcome->access <= JOB_WRITES &&
                     (unsigned)outcome->array < JOB_MAX_PARAMS &&
                     (unsigned)outcome->frame_count <= JOB_MAX_FRAMES &&
@@ -170,10 +162,11 @@ static bool carry_out(Run *run, const CFuncRequest *request, CFuncResult *out, E
                                      run->files[OUTPUT_FILE], run->files[ERROR_OUTPUT_FILE]};
     if (!plan_job(run, err) || !open_binary(&request->runner, &run->files[RUNNER_FILE], err) ||
         !open_binary(&request->library, &run->files[LIBRARY_FILE], err) || !share_job(run, err) ||
-        !download_arrays(run, err) || !start_runner(run, &out->exit_status, err))
+        !copy_arrays(run, TO_HOST, err) || !start_runner(run, &out->exit_status, err))
         return false;
     take_outcome(run, out);
-    return out->outcome.ending != JOB_RETURNED || request->is_timed || upload_arrays(run, err);
+    return out->outcome.ending != JOB_RETURNED || request->is_timed ||
+           copy_arrays(run, TO_DEVICE, err);
 }
 
 bool cfunc_run(const CFuncRequest *request, const Call *call, CFuncResult *out, Error *err)

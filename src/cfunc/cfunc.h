@@ -1,7 +1,7 @@
 /* cfunc.h: a user's C function, run in a process of its own on copies of the arrays. */
 #pragma once
 
-#include "../../kernels/cfunc/job.h"
+#include "cfunc/child/job.h"
 #include "launch/call.h"
 
 typedef struct {
@@ -10,7 +10,7 @@ typedef struct {
 } Binary;
 
 typedef struct {
-    Binary runner, library; /* built from kernels/cfunc/runner.c, and from the user's source */
+    Binary runner, library; /* built from src/cfunc/child/runner.c, and from the user's source */
     bool is_timed, is_quiet, needs_alignment;
     double timeout;
 } CFuncRequest;
@@ -18,9 +18,10 @@ typedef struct {
 typedef struct {
     JobOutcome outcome;
     int exit_status;
-    size_t param; /* the first that points into the array that was overrun */
+    size_t param; /* the first parameter that points into the overrun array */
 } CFuncResult;
 
-/* `call` is of a kernel with the function's parameters. This succeeds however the function ends;
- * the arrays change only if it returned, and was not being timed. */
+/* `call` binds the arguments to a kernel that has the function's parameters. A function that
+ * crashes is an outcome, not a failure. The arrays change only if the function returned, and was
+ * not being timed. */
 bool cfunc_run(const CFuncRequest *request, const Call *call, CFuncResult *out, Error *err);

@@ -1,6 +1,6 @@
 -- gpu.compare: who agrees, who does not and why, and what the report makes of the times.
-local errors = require "gridsh.errors"
-local report = require "gridsh.compare.report"
+local errors = require "gridsh.util.errors"
+local standings = require "gridsh.measure.compare.standings"
 local t = require "harness"
 local typing = require "typing"
 
@@ -211,7 +211,7 @@ t.test("the report says when the transfers are what makes the GPU lose", functio
             { name = "bad", runs_on = "gpu", ok = false, error = errors.new("mismatch", "why") },
         }
         local result = { results = results, reference = "f", has_results = true, device = "a card" }
-        return (report.text(result):gsub("%s+", " "))
+        return (standings.text(result):gsub("%s+", " "))
     end
     t.contains(
         text(1, 0.1, 1.9),

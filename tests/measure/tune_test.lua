@@ -167,11 +167,10 @@ t.test("results save as CSV and JSON", function()
         '"""a,b""",8,8,1,1,1,1,',
         ',rejected,"a block of 64 x 64 = 4,096'
     )
-    t.contains(
-        t.read_file(t.path("tuned.json")),
-        '"NAME": "\\u0022a,b\\u0022", "block_x": 8',
-        '"grid_x": null'
-    )
+    local json = t.read_file(t.path("tuned.json"))
+    local first = t.decode_json(json)[1]
+    t.equal({ first.NAME, first.block_x }, { '"a,b"', 8 })
+    t.contains(json, '"grid_x": null')
     t.raises(function()
         result:save(t.path("tuned.png"))
     end, ".csv or .json")

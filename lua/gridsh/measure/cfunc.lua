@@ -1,16 +1,18 @@
--- gpu.cfunc: a plain C function that is called like a kernel, and runs natively on the CPU.
-local binding = require "gridsh.launch.arguments"
-local build = require "gridsh.cfunc.build"
+-- gpu.cfunc: a C or C++ function that is called like a kernel, and runs natively on the CPU.
+local arguments = require "gridsh.launch.arguments"
+local build = require "gridsh.compile.build"
 local compile = require "gridsh.compile"
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local kernel_build = require "gridsh.build"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
 local launch = require "gridsh.launch"
+local lists = require "gridsh.util.lists"
 local native = require "gridsh.native"
-local progress = require "gridsh.progress"
-local source_file = require "gridsh.source_file"
-local timing = require "gridsh.timing"
-local tools = require "gridsh.cfunc.tools"
+local progress = require "gridsh.util.progress"
+local shared_object = require "gridsh.measure.cfunc.shared_object"
+local source_file = require "gridsh.cxx.source_file"
+local tables = require "gridsh.util.tables"
+local timing = require "gridsh.measure.timing"
+local toolchain = require "gridsh.measure.cfunc.toolchain"
 local written = require "gridsh.array.written"
 
 local cfunc = {}
@@ -22,7 +24,7 @@ local cfunc = {}
 ---@field warnings string? from the compiler
 ---@field defines table
 ---@field recipe gridsh.Recipe
----@field twin gridsh.Kernel
+---@field twin gridsh.Kernel an empty kernel with the same parameters
 ---@field library string
 ---@field prints boolean
 ---@field needs_alignment boolean
@@ -30,46 +32,41 @@ local cfunc = {}
 local CFunction = {}
 CFunction.__index = CFunction
 
-cfunc.methods = CFunction
-
 ---@class gridsh.CPlan: gridsh.Plan
 ---@field cfunc gridsh.CFunction
 
 cfunc.CONFIG_KEYS = { "timeout", "defines" }
 local TIME_KEYS = { "timeout", "defines", "transfers" }
-local PRINTING = { "printf", "puts", "putc", "perror", "write" }
+local PRINTING = { "printf", "puts", "putc", "perror", "write", "cout", "cerr", "clog" }
 -- An array that is aligned for vectors cannot also end at its fence, where a read too far is seen.
 local VECTOR_CODE = { "intrin.h", "align", "vector_size" }
 
 local function mentions_any(source, parts)
-    for _, part in ipairs(parts) do
-        if source:find(part, 1, true) then
-            return true
-        end
-    end
-    return false
+    return lists.any(parts, function(part)
+        return source:find(part, 1, true)
+    end)
 end
 
-local function from_recipe(recipe)
+local function from_recipe(recipe, is_quiet)
     local _ <close> = progress.start("compiling", recipe.name or recipe.source_name)
-    local f = build.library(recipe) --[[@as gridsh.CFunction]]
-    tools.runner()
+    local f = shared_object.library(recipe) --[[@as gridsh.CFunction]]
+    toolchain.runner()
     f.name, f.signature, f.params = f.twin.name, f.twin.signature, f.twin.params
     f.recipe, f.defines, f.variants = recipe, recipe.defines, {}
     f.prints = mentions_any(recipe.source, PRINTING)
     f.needs_alignment = mentions_any(recipe.source, VECTOR_CODE)
-    if f.warnings and kernel_build.on_warnings then
-        kernel_build.on_warnings(f.warnings, recipe)
+    if f.warnings and not is_quiet and build.on_warnings then
+        build.on_warnings(f.warnings, recipe)
     end
     return setmetatable(f, CFunction)
 end
 
----@param source string C, or the name of a .c file
+---@param source string C or C++, or the name of a file of either
 ---@param options gridsh.CompileOptions?
 ---@return gridsh.CFunction
 function cfunc.new(source, options)
-    local name = build.FILE
-    if expect.type(source, "string", "gpu.cfunc: the source"):find("^[^\n{]+%.c$") then
+    local name = shared_object.FILE
+    if shared_object.language_of_file(expect.type(source, "string", "gpu.cfunc: the source")) then
         name = source_file.expand(source)
         source = source_file.read(name)
     end
@@ -82,10 +79,17 @@ function cfunc.is_cfunc(value)
     return getmetatable(value) == CFunction
 end
 
+---@param f gridsh.CFunction
+---@param changes table to its recipe
+---@return gridsh.CFunction
+function cfunc.altered(f, changes)
+    return from_recipe(tables.merged(f.recipe, changes), true)
+end
+
 local function with_defines(f, defines)
-    local merged = compile.merged(f.defines, expect.type(defines, "table", "defines"))
+    local merged = tables.merged(f.defines, expect.type(defines, "table", "defines"))
     local key = table.concat(compile.define_list(merged), "\n")
-    f.variants[key] = f.variants[key] or from_recipe(compile.merged(f.recipe, { defines = merged }))
+    f.variants[key] = f.variants[key] or from_recipe(tables.merged(f.recipe, { defines = merged }))
     return f.variants[key]
 end
 
@@ -98,7 +102,7 @@ function cfunc.plan(f, config, ...)
         launch.check_config({ timeout = config.timeout }, "launch")
     end
     f = config.defines ~= nil and with_defines(f, config.defines) or f
-    local call, arguments, reached = binding.bind(f.twin, ...)
+    local call, values, reached = arguments.bind(f.twin, ...)
     if reached[1] then
         errors.raise(
             "unsupported",
@@ -111,33 +115,33 @@ function cfunc.plan(f, config, ...)
         kernel = f.twin,
         config = config,
         call = call,
-        arguments = arguments,
+        arguments = values,
         reached = reached,
     }
 end
 
----Raises the error of a function that does not return. It leaves what is known of unwritten
----elements alone.
+---Runs the function, and raises an error if it does not return. The record of which elements
+---are unwritten stays as it is.
 ---@param plan gridsh.CPlan
----@param manner {is_timed: boolean?, is_quiet: boolean?}?
+---@param options {is_timed: boolean?, is_quiet: boolean?}?
 ---@return gridsh.COutcome
-function cfunc.run(plan, manner)
+function cfunc.run(plan, options)
     local f = plan.cfunc
-    local request = compile.merged(
-        manner or {},
+    local request = tables.merged(
+        options or {},
         { timeout = plan.config.timeout, needs_alignment = f.needs_alignment }
     )
     if f.prints and not request.is_quiet then
         progress.stop()
     end
-    local outcome = native.run_cfunc(plan.call, tools.runner(), f.library, request)
+    local outcome = native.run_cfunc(plan.call, toolchain.runner(), f.library, request)
     if outcome.ending ~= "returned" then
-        error(require("gridsh.cfunc.fault").of(plan, outcome))
+        error(require("gridsh.measure.cfunc.crash").of(plan, outcome))
     end
     return outcome
 end
 
----For a function that is known to return.
+---Times a function that has already been seen to return.
 ---@param plan gridsh.CPlan
 ---@return gridsh.Timing
 function cfunc.time(plan)
@@ -145,9 +149,8 @@ function cfunc.time(plan)
 end
 
 local function plan_method(method, keys, self, config, ...)
-    if not cfunc.is_cfunc(self) then
-        errors.refuse("%s is a method: write f:%s(...), with a colon", method, method)
-    elseif type(config) ~= "table" then
+    expect.colon(cfunc.is_cfunc(self), "f", method)
+    if type(config) ~= "table" then
         launch.check_config(config, method)
     end
     expect.options(config, keys, method .. " of a C function")

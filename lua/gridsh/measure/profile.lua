@@ -1,30 +1,32 @@
 -- k:profile, and how its result prints.
-local advice = require "gridsh.profile.advice"
-local colour = require "gridsh.colour"
-local counts = require "gridsh.profile.counts"
-local errors = require "gridsh.errors"
-local finding = require "gridsh.check.finding"
-local format = require "gridsh.format"
-local geometry = require "gridsh.launch.geometry"
+local advice = require "gridsh.measure.profile.advice"
+local colour = require "gridsh.util.colour"
+local counts = require "gridsh.measure.profile.counts"
+local errors = require "gridsh.util.errors"
+local finding = require "gridsh.launch.finding"
+local format = require "gridsh.util.format"
+local geometry = require "gridsh.util.geometry"
 local guard = require "gridsh.launch.guard"
+local integers = require "gridsh.util.integers"
 local launch = require "gridsh.launch"
+local lists = require "gridsh.util.lists"
 local native = require "gridsh.native"
-local timing = require "gridsh.timing"
-local traffic = require "gridsh.timing.traffic"
+local timing = require "gridsh.measure.timing"
+local traffic = require "gridsh.measure.timing.traffic"
 
 local profile = {}
 
 ---@class gridsh.Profile: gridsh.Counts
 ---@field launch string as CUDA
 ---@field advice string[]
----@field registers integer? this and the rest are there on a GPU
+---@field registers integer? this field and the later ones are set only on a GPU
 ---@field spill_bytes integer?
 ---@field shared_bytes integer?
 ---@field occupancy number? the share of a multiprocessor's threads that are resident
 ---@field occupancy_limit ("blocks"|"shared"|"registers")?
 ---@field timing gridsh.Timing?
 
-local SECTOR_BYTES, REGISTERS = 32, 65536
+local SECTOR_BYTES, REGISTER_STEP = geometry.SECTOR_BYTES, 8
 local NOTABLE_SHARE, LONGEST_SOURCE = 0.05, 76
 
 local function describe_access(access)
@@ -55,11 +57,8 @@ local function line_rows(result, entry)
         local source = entry.source or "(elsewhere)"
         source = #source > LONGEST_SOURCE and source:sub(1, LONGEST_SOURCE - 3) .. "..." or source
         local number = entry.line > 0 and tostring(entry.line) or ""
-        table.insert(
-            rows,
-            1,
-            { number, format.percent(work), format.percent(entry.active), source }
-        )
+        local row = { number, format.percent(work), format.percent(entry.active), source }
+        table.insert(rows, 1, row)
     end
     return rows
 end
@@ -78,23 +77,18 @@ local Profile = {}
 function Profile.__tostring(result)
     local rows = { { "line", "work", "lanes", "" } }
     for _, entry in ipairs(result.lines) do
-        for _, row in ipairs(line_rows(result, entry)) do
-            table.insert(rows, row)
-        end
+        lists.append(rows, line_rows(result, entry))
     end
     local lines = format.columns(rows, "rrrl")
     lines[1] = colour.paint("heading", lines[1])
     table.insert(lines, 1, result.launch)
     local totals = "in all: %s by warps, with %s of lanes active"
-    table.insert(
-        lines,
-        totals:format(
-            format.counted(result.instructions, "PTX instruction"),
-            format.percent(result.active)
-        )
-    )
-    if result.timing then
+    local instructions = format.counted(result.instructions, "PTX instruction")
+    table.insert(lines, totals:format(instructions, format.percent(result.active)))
+    if result.occupancy then
         table.insert(lines, describe_resources(result))
+    end
+    if result.timing then
         table.insert(lines, (tostring(result.timing):gsub("\nmedian of[^\n]*", "")))
     end
     for _, note in ipairs(result.unjudged) do
@@ -102,12 +96,23 @@ function Profile.__tostring(result)
     end
     table.insert(lines, colour.paint("heading", "most worth changing:"))
     for i, text in ipairs(result.advice) do
-        table.insert(
-            lines,
-            format.paragraph(result.advice[2] and ("  %d. "):format(i) or "  ", text)
-        )
+        local label = result.advice[2] and ("  %d. "):format(i) or "  "
+        table.insert(lines, format.paragraph(label, text))
     end
     return table.concat(lines, "\n")
+end
+
+---What keeps a multiprocessor from holding more than `blocks`.
+local function occupancy_limit(device, result, blocks, lanes)
+    local is_full = (blocks + 1) * lanes > device.max_resident_threads
+    if is_full or blocks >= device.max_resident_blocks then
+        return "blocks"
+    end
+    local shared = result.shared_bytes + device.reserved_shared
+    local registers = lanes * integers.divide_up(result.registers, REGISTER_STEP) * REGISTER_STEP
+    local is_shared = shared / device.max_resident_shared
+        > registers / device.max_resident_registers
+    return is_shared and "shared" or "registers"
 end
 
 local function add_occupancy(result, plan, resources)
@@ -117,12 +122,20 @@ local function add_occupancy(result, plan, resources)
     result.registers, result.spill_bytes = resources.registers, resources.spill_bytes
     result.shared_bytes = resources.static_shared + dynamic
     result.occupancy = blocks * lanes / device.max_resident_threads
-    if (blocks + 1) * result.shared_bytes > 0.9 * device.max_shared then
-        result.occupancy_limit = "shared"
-    elseif (blocks + 1) * lanes * result.registers > 0.8 * REGISTERS then
-        result.occupancy_limit = "registers"
+    result.occupancy_limit = occupancy_limit(device, result, blocks, lanes)
+end
+
+---Counting says little of the kernel's own time, so a watchdog calls for a guarded run as well.
+local function add_timing(result, plan)
+    local reason
+    if native.device().watchdog then
+        local _ <close> = launch.snapshot(plan)
+        reason = guard.too_long_for_raw(plan, select(2, guard.run(plan, {})))
+    end
+    if reason then
+        table.insert(result.unjudged, "its time. " .. reason)
     else
-        result.occupancy_limit = "blocks"
+        result.timing = timing.of_launch(plan, traffic.counted(result.accesses))
     end
 end
 
@@ -146,7 +159,7 @@ function profile.run(plan)
     end
     if native.device().backend == "cuda" then
         add_occupancy(result, plan, result.resources)
-        result.timing = timing.of_launch(plan, traffic.counted(result.accesses))
+        add_timing(result, plan)
     end
     result.advice = advice.of(plan, result)
     return setmetatable(result, Profile)

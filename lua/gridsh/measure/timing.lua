@@ -1,7 +1,7 @@
 -- k:time and gpu.time, and how their result prints.
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local format = require "gridsh.format"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local format = require "gridsh.util.format"
 local guard = require "gridsh.launch.guard"
 local launch = require "gridsh.launch"
 local native = require "gridsh.native"
@@ -26,8 +26,8 @@ local timing = {}
 ---@field upload_bytes integer?
 ---@field download_bytes integer?
 
--- Below this, starting the kernel is most of its time.
-local TINY_MS = 0.01
+---A kernel that takes less than this spends most of its time starting.
+timing.TINY_MS = 0.01
 
 local Timing = {}
 
@@ -38,7 +38,7 @@ local function describe_bandwidth(result)
         format.percent(result.share),
         format.bandwidth(result.bandwidth / result.share)
     )
-    return text .. (result.median_ms < TINY_MS and "; too little to fill the GPU" or "")
+    return text .. (result.median_ms < timing.TINY_MS and "; too little to fill the GPU" or "")
 end
 
 local function describe_transfers(result)
@@ -65,13 +65,15 @@ function Timing.__tostring(result)
         format.duration(result.max_ms),
         100 * result.noise
     )
-    lines[#lines + 1] = result.bandwidth and describe_bandwidth(result)
-    lines[#lines + 1] = result.upload_ms and describe_transfers(result)
+    if result.bandwidth then
+        table.insert(lines, describe_bandwidth(result))
+    end
+    if result.upload_ms then
+        table.insert(lines, describe_transfers(result))
+    end
     if result.includes_host then
-        table.insert(
-            lines,
-            "the host's time is included: the work waits for the device, or is slow to issue"
-        )
+        local reason = "the work waits for the device, or is slow to issue"
+        table.insert(lines, "the host's time is included: " .. reason)
     end
     return table.concat(lines, "\n")
 end
@@ -80,7 +82,7 @@ end
 ---@param is_warm boolean?
 ---@return gridsh.Timing
 local function summarise(times, is_warm)
-    local sampler, device = require "gridsh.timing.sampler", native.device()
+    local sampler, device = require "gridsh.measure.timing.sampler", native.device()
     local result = { median_ms = sampler.median(times), noise = sampler.noise(times) }
     result.min_ms, result.max_ms, result.samples = times[1], times[#times], #times
     result.device, result.emulated, result.warm =
@@ -100,37 +102,37 @@ end
 local function add_bandwidth(result, bytes)
     if bytes and bytes > 0 and result.median_ms > 0 and not result.emulated then
         result.bytes, result.bandwidth = math.floor(bytes), bytes / (result.median_ms / 1000)
-        result.share = result.bandwidth / require("gridsh.timing.traffic").copy_bandwidth()
+        result.share = result.bandwidth / require("gridsh.measure.timing.traffic").copy_bandwidth()
     end
 end
 
 local function sample_launch(plan, snapshot)
-    local clock <close> = require("gridsh.timing.sampler").new(plan.config.warm)
+    local timer <close> = require("gridsh.measure.timing.sampler").new(plan.config.warm)
     if plan.kernel.prints then
         errors.warn(
             "%s calls printf, which is timed too; only a few samples are taken",
             plan.kernel.name
         )
     end
-    local collect = plan.kernel.prints and clock.collect_few or clock.collect
-    return collect(clock, function()
+    local collect = plan.kernel.prints and timer.collect_few or timer.collect
+    return collect(timer, function()
         plan.call:launch_raw(plan.geometry)
     end, function()
         snapshot:restore()
     end)
 end
 
----Every sample starts from the same arrays, and they end as they began.
+---The arrays are put back before each sample, and at the end.
 ---@param plan gridsh.Plan
 ---@param uses gridsh.Use[]? from a guarded run that has been made already
 ---@return gridsh.Timing
 function timing.of_launch(plan, uses)
-    local config, traffic = plan.config, require "gridsh.timing.traffic"
+    local config, traffic = plan.config, require "gridsh.measure.timing.traffic"
     plan.call:check_limits(plan.geometry)
     local snapshot <close> = launch.snapshot(plan)
     if not (config.raw or uses) then
         guard.warn_of_unused_dimension(plan)
-        guard.run(plan, {})
+        guard.run_trial(plan, {})
     end
     local result = summarise(sample_launch(plan, snapshot), config.warm)
 
@@ -154,13 +156,14 @@ function timing.of_function(work, options)
     options = expect.options(options, { "warm", "bytes" }, "gpu.time")
     local is_warm = expect.flag(options.warm, "gpu.time: warm")
     local bytes = options.bytes and expect.finite(options.bytes, "gpu.time: bytes", 0)
+    local _ <close> = launch.all("trial")
     work()
 
-    local _ <close> = launch.all_raw()
-    local clock <close> = require("gridsh.timing.sampler").new(is_warm)
-    clock:fit_hold_to(work)
-    local result = summarise(clock:collect(work), is_warm)
-    result.includes_host = clock.includes_host or nil
+    local _ <close> = launch.all("raw")
+    local timer <close> = require("gridsh.measure.timing.sampler").new(is_warm)
+    timer:fit_hold_to(work)
+    local result = summarise(timer:collect(work), is_warm)
+    result.includes_host = timer.includes_host or nil
     add_bandwidth(result, bytes)
     return result
 end

@@ -1,39 +1,42 @@
--- k:tune: the candidates that do the job race each other, and the slow ones drop out early.
-local build = require "gridsh.build"
-local candidates = require "gridsh.tune.candidates"
-local compile = require "gridsh.compile"
-local counts = require "gridsh.profile.counts"
-local errors = require "gridsh.errors"
-local geometry = require "gridsh.launch.geometry"
+-- k:tune: the candidates whose outputs are right are timed, and the slow ones drop out early.
+local build = require "gridsh.compile.build"
+local candidates = require "gridsh.measure.tune.candidates"
+local counts = require "gridsh.measure.profile.counts"
+local errors = require "gridsh.util.errors"
+local format = require "gridsh.util.format"
+local geometry = require "gridsh.util.geometry"
 local guard = require "gridsh.launch.guard"
-local judge = require "gridsh.tune.judge"
+local judge = require "gridsh.verify.judge"
 local launch = require "gridsh.launch"
 local native = require "gridsh.native"
-local progress = require "gridsh.progress"
-local report = require "gridsh.tune.report"
-local sampler = require "gridsh.timing.sampler"
+local progress = require "gridsh.util.progress"
+local ranking = require "gridsh.measure.tune.ranking"
+local sampler = require "gridsh.measure.timing.sampler"
+local source_file = require "gridsh.cxx.source_file"
+local tables = require "gridsh.util.tables"
 
 local tune = {}
 
----@class gridsh.Entrant
+---@class gridsh.Candidate
 ---@field defines table from the space
 ---@field block integer[]?
 ---@field plan gridsh.Plan? unless it was rejected
----@field reason string? why it was
+---@field reason string? why it was rejected
 ---@field is_reference boolean?
 ---@field times number[]
 ---@field score number? milliseconds, or on the emulator a profile's cost
 ---@field was_dropped boolean?
 
--- Each round: the samples that it adds, and how much slower than the best an entrant may then be.
+-- Each round: the samples that it adds, and how much slower than the best a candidate may then be.
 local ROUNDS = { { 1, 2.5 }, { 2, 1.4 }, { 6, 1.12 }, { 12, 1.04 }, { 30, math.huge } }
-local RACE_SECONDS = 1.5
-local FATAL = { interrupted = true, device = true }
+local TIMING_SECONDS = 1.5
+-- A candidate that takes 200 times as long as the reference may be endless.
+local JUDGE_OPTIONS = { counts_writes = true, compares_variables = true, patience = 200 }
 
 ---@return any result
----@return string? reason why the candidate is no good
+---@return string? reason why the candidate is rejected, on one line
 local function attempt(work, ...)
-    local failure, result = errors.attempt(FATAL, work, ...)
+    local failure, result = judge.attempt(work, ...)
     if not failure then
         return result
     end
@@ -43,40 +46,70 @@ local function attempt(work, ...)
     return nil, failure.kind == "compile" and "it does not compile: " .. message or message
 end
 
+---@return gridsh.JudgedRun
+local function guarded_run(plan)
+    return function(timeout, maps)
+        plan.config.timeout = plan.config.timeout or timeout
+        local _, milliseconds = guard.run_trial(plan, maps)
+        return { milliseconds = milliseconds }
+    end
+end
+
+---@param verdict gridsh.Verdict
+---@param plan gridsh.Plan
+---@return gridsh.Error?
+local function as_error(verdict, plan)
+    if verdict.kind == "write-count" then
+        local got, wanted = format.counted(verdict.got, "element"), format.count(verdict.wanted)
+        local name = plan.kernel.params[verdict.param].name
+        local text = "it writes %s of `%s`, and the reference %s"
+        return errors.new("mismatch", text:format(got, name, wanted))
+    elseif verdict.kind == "mismatch" then
+        local name, elements = verdict.output.name, format.counted(verdict.diff.count, "element")
+        local text = "`%s` differs in %s; %s"
+        return errors.new("mismatch", text:format(name, elements, verdict.diff.first))
+    end
+    return verdict.error
+end
+
 local function plan_for(kernel, config, arguments)
-    local plan =
-        launch.plan(kernel, compile.merged(config, {}), table.unpack(arguments, 1, arguments.n))
+    local plan = launch.plan(kernel, tables.merged(config), table.unpack(arguments, 1, arguments.n))
     plan.call:check_limits(plan.geometry)
     return plan
 end
 
----@class gridsh.Search
+---@class gridsh.TuningSearch
 ---@field kernel gridsh.Kernel
 ---@field config gridsh.Config
 ---@field arguments table
 ---@field judge gridsh.Judge
----@field entrants gridsh.Entrant[]
+---@field tried gridsh.Candidate[]
 
-local function enter(search, kernel, configs, defines, block)
-    local entrant = { defines = defines, block = block, times = {} }
+---Tries the configurations in turn, until one gives the right outputs.
+local function try_block(search, kernel, configs, defines, block)
+    local candidate = { defines = defines, block = block, times = {} }
     for _, config in ipairs(configs) do
         local plan, reason = attempt(function()
             local planned = plan_for(kernel, config, search.arguments)
-            entrant.block = planned.geometry.block
-            search.judge:try(planned)
+            candidate.block = planned.geometry.block
+            local verdict = search.judge:try(guarded_run(planned))
+            if verdict then
+                error(as_error(verdict, planned), 0)
+            end
             return planned
         end)
-        entrant.plan, entrant.reason = plan, not plan and (entrant.reason or reason) or nil
+        candidate.plan, candidate.reason = plan, not plan and (candidate.reason or reason) or nil
         if plan then
             break
         end
     end
-    table.insert(search.entrants, entrant)
-    progress.update(("tuning %s: %d tried"):format(kernel.name, #search.entrants))
-    return entrant
+    table.insert(search.tried, candidate)
+    progress.update(("tuning %s: %d tried"):format(kernel.name, #search.tried))
+    return candidate
 end
 
-local function enter_set(search, defines)
+---@return gridsh.Candidate? own the one that keeps the block as given
+local function try_defines(search, defines)
     local start, reason = attempt(function()
         local kernel = build.with_defines(search.kernel, defines)
         return launch.plan(
@@ -86,71 +119,74 @@ local function enter_set(search, defines)
         )
     end)
     if not start then
-        table.insert(search.entrants, { defines = defines, reason = reason })
+        table.insert(search.tried, { defines = defines, reason = reason })
         return
     end
-    local own = enter(search, start.kernel, { search.config }, defines)
+    local own = try_block(search, start.kernel, { search.config }, defines)
     local seen = { [geometry.format_dim3(start.geometry.block)] = true }
     for _, block in ipairs(candidates.blocks(start)) do
         if not seen[geometry.format_dim3(block)] then
             seen[geometry.format_dim3(block)] = true
-            enter(search, start.kernel, candidates.carry_over(start, block), defines, block)
+            try_block(search, start.kernel, candidates.carry_over(start, block), defines, block)
         end
     end
     return own
 end
 
-local function survivors(field, tolerance)
+local function survivors(accepted, slowest_ratio)
     local best, kept = math.huge, {}
-    for _, entrant in ipairs(field) do
-        entrant.score = sampler.median(entrant.times)
-        best = math.min(best, entrant.score)
+    for _, candidate in ipairs(accepted) do
+        candidate.score = sampler.median(candidate.times)
+        best = math.min(best, candidate.score)
     end
-    for _, entrant in ipairs(field) do
-        entrant.was_dropped = entrant.score > tolerance * best
-        kept[#kept + 1] = not entrant.was_dropped and entrant or nil
+    for _, candidate in ipairs(accepted) do
+        candidate.was_dropped = candidate.score > slowest_ratio * best
+        if not candidate.was_dropped then
+            table.insert(kept, candidate)
+        end
     end
     return kept
 end
 
----Entrants take turns, so that a change in the GPU's clocks meets them all alike.
-local function race(field, snapshot, is_warm)
+---Candidates take turns, so that a change in the GPU's clocks meets them all alike.
+local function time_in_rounds(accepted, snapshot, is_warm)
     local clock <close> = sampler.new(is_warm)
-    local plan = field[1].plan
+    local plan = accepted[1].plan
     local function work()
         plan.call:launch_raw(plan.geometry)
     end
     local function prepare()
         snapshot:restore()
     end
-    for _, entrant in ipairs(field) do
-        plan = entrant.plan
+    for _, candidate in ipairs(accepted) do
+        plan = candidate.plan
         prepare()
         work() -- the first launch loads the code
+        native.sync() -- a watchdog may time the launches that are queued together as one
     end
     clock:warm_up(work, prepare)
 
     local started = native.clock()
     for number, round in ipairs(ROUNDS) do
         for _ = 1, round[1] do
-            local is_late = number > 2 and native.clock() - started > RACE_SECONDS
-            for _, entrant in ipairs(is_late and {} or field) do
-                plan = entrant.plan
-                table.insert(entrant.times, clock:take(work, prepare))
+            local is_late = number > 2 and native.clock() - started > TIMING_SECONDS
+            for _, candidate in ipairs(is_late and {} or accepted) do
+                plan = candidate.plan
+                table.insert(candidate.times, clock:take(work, prepare))
             end
         end
-        field = survivors(field, round[2])
+        accepted = survivors(accepted, round[2])
     end
 end
 
-local function count_costs(field, snapshot)
-    for i, entrant in ipairs(field) do
+local function count_costs(accepted, snapshot)
+    for i, candidate in ipairs(accepted) do
         progress.update(
-            ("tuning %s: counting %d of %d"):format(entrant.plan.kernel.name, i, #field)
+            ("tuning %s: counting %d of %d"):format(candidate.plan.kernel.name, i, #accepted)
         )
         snapshot:restore()
-        entrant.plan.config.timeout = nil
-        entrant.score = counts.take(entrant.plan).cost
+        candidate.plan.config.timeout = nil
+        candidate.score = counts.take(candidate.plan).cost
     end
 end
 
@@ -158,7 +194,7 @@ end
 local function reference_plan(kernel, config, arguments, sets)
     local first_error
     for _, defines in ipairs(sets) do
-        local failure, plan = errors.attempt(FATAL, function()
+        local failure, plan = judge.attempt(function()
             return plan_for(build.with_defines(kernel, defines), config, arguments)
         end)
         if not failure then
@@ -170,9 +206,9 @@ local function reference_plan(kernel, config, arguments, sets)
 end
 
 ---A misspelt name would give equal candidates, and one of them would win by chance.
-local function warn_of_idle_names(kernel, config)
+local function warn_of_unused_names(kernel, config)
     local source = kernel.recipe.source
-    local may_be_used_elsewhere = source:find('#%s*include%s*"')
+    local may_be_used_elsewhere = source_file.has_own_headers(source)
     for _, key in ipairs { "grid", "block", "shared" } do
         may_be_used_elsewhere = may_be_used_elsewhere or type(config[key]) == "function"
     end
@@ -181,6 +217,18 @@ local function warn_of_idle_names(kernel, config)
             errors.warn("the space has %s, which the source of %s never names", name, kernel.name)
         end
     end
+end
+
+local function warn_of_zeros(kernel, outputs)
+    for _, output in ipairs(outputs) do
+        local stats = output.answer:stats()
+        if stats.min ~= 0 or stats.max ~= 0 then
+            return
+        end
+    end
+    local text = "%s gives nothing but zeros here, so a candidate that computes wrongly may "
+        .. "pass. Tune with real data, or gpu.rand."
+    errors.warn(text, kernel.name)
 end
 
 ---@param kernel gridsh.Kernel
@@ -195,36 +243,46 @@ function tune.run(kernel, config, arguments)
         errors.warn("%s calls printf, which is timed too, and prints in every run", kernel.name)
     end
     local sets = candidates.define_sets(config.space)
-    warn_of_idle_names(kernel, config)
+    warn_of_unused_names(kernel, config)
     local reference, reference_set = reference_plan(kernel, config, arguments, sets)
     guard.warn_of_unused_dimension(reference)
-    local snapshot <close> = launch.snapshot(reference)
-    local arbiter <close> = judge.new(reference, snapshot)
+    local output_judge <close> = judge.new(config, JUDGE_OPTIONS)
+    local snapshot <close> = output_judge:save { reference }
+    output_judge:take_expected(reference)
+    local verdict = output_judge:take_reference(reference, guarded_run(reference))
+    if verdict and verdict.kind == "mismatch" then
+        local text = "tune: the launch as given is not what was expected: %s"
+        errors.raise("mismatch", text, as_error(verdict, reference))
+    elseif verdict then
+        error(verdict.error, 0)
+    end
+    warn_of_zeros(reference.kernel, output_judge.outputs)
 
-    local search =
-        { kernel = kernel, config = config, arguments = arguments, judge = arbiter, entrants = {} }
+    local search = { kernel = kernel, config = config, arguments = arguments }
+    search.judge, search.tried = output_judge, {}
     for _, defines in ipairs(sets) do
-        local own = enter_set(search, defines)
+        local own = try_defines(search, defines)
         if own and defines == reference_set then
             own.is_reference = true
         end
     end
-    local field = {}
-    for _, entrant in ipairs(search.entrants) do
-        field[#field + 1] = entrant.plan and entrant or nil
-        if entrant.is_reference and not entrant.plan then
+    local accepted = {}
+    for _, candidate in ipairs(search.tried) do
+        if candidate.plan then
+            table.insert(accepted, candidate)
+        elseif candidate.is_reference then
             local text =
                 "tune: two runs of the launch as given disagree, so `check` it for a race: %s"
-            errors.raise("mismatch", text, entrant.reason)
+            errors.raise("mismatch", text, candidate.reason)
         end
     end
 
     if native.device().backend == "cuda" then
-        race(field, snapshot, config.warm)
+        time_in_rounds(accepted, snapshot, config.warm)
     else
-        count_costs(field, snapshot)
+        count_costs(accepted, snapshot)
     end
-    return report.new(reference.kernel, config, search.entrants)
+    return ranking.new(reference.kernel, config, search.tried)
 end
 
 return tune

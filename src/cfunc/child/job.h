@@ -17,13 +17,13 @@ typedef struct {
 
 typedef struct {
     uint64_t place; /* in `arguments` */
-    int array;      /* that it points into, or JOB_NONE */
+    int array;      /* the array that it points into, or JOB_NONE */
     uint64_t offset;
 } JobParam;
 
 typedef struct {
     bool is_timed;
-    bool needs_alignment;     /* of arrays, for vector instructions */
+    bool needs_alignment;     /* the arrays must be aligned for vector instructions */
     double timeout;           /* seconds for one call; 0 for no limit */
     int output, error_output; /* file descriptors; JOB_NONE discards what is printed */
 } JobOptions;
@@ -35,6 +35,7 @@ typedef struct {
     X(RETURNED, "returned")       \
     X(EXITED, "exited")           \
     X(ASSERTED, "asserted")       \
+    X(THREW, "threw")             \
     X(TIMED_OUT, "timed-out")     \
     X(OVERFLOWED, "overflowed")   \
     X(OVERRAN, "overran")         \
@@ -50,9 +51,9 @@ typedef struct {
     JobEnding ending;
     int signal;
     JobAccess access;
-    int array;      /* that was overrun */
+    int array;      /* the array that was overrun */
     int64_t offset; /* from that array's start; or the bad address */
-    char assertion[256];
+    char text[256]; /* of a failed assertion, or of an exception */
     int frame_count;
     uint64_t frames[JOB_MAX_FRAMES]; /* addresses in the user's library, innermost first */
 

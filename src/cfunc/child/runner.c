@@ -52,7 +52,8 @@ static _Noreturn void give_up(const char *action)
     _exit(1);
 }
 
-/* Return addresses are moved back into their calls; `exact` is the frame that is not one. */
+/* Records the frames of the user's code. A return address lies just past its call, so 1 is taken
+ * off each, except off that of frame number `exact`, which is where a fault happened. */
 __attribute__((noinline)) static void record_frames(int exact)
 {
     void *frames[DEEPEST_TRACE];
@@ -94,7 +95,7 @@ static JobEnding locate(const unsigned char *address)
 /* The ending is recorded first, since a damaged stack may be too much for the trace. */
 static void on_signal(int number, siginfo_t *facts, void *context)
 {
-    enum { FRAME_THAT_FAULTED = 3 }; /* after record_frames, this and the kernel's */
+    enum { FRAME_THAT_FAULTED = 3 }; /* after record_frames, on_signal and Linux's signal frame */
     static atomic_flag is_ending = ATOMIC_FLAG_INIT;
     while (atomic_flag_test_and_set(&is_ending)) /* another thread has faulted too */
         pause();
@@ -115,17 +116,30 @@ static void on_exit_call(void)
     record_frames(JOB_NONE);
 }
 
+static _Noreturn void end_with_text(JobEnding ending, const char *text)
+{
+    job->outcome.ending = ending;
+    snprintf(job->outcome.text, sizeof job->outcome.text, "%s", text);
+    if (library) /* a global's constructor runs while the library is still being opened */
+        record_frames(JOB_NONE);
+    fflush(NULL);
+    _exit(1);
+}
+
 /* The C library's assert calls this. */
 // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 _Noreturn void __assert_fail(const char *assertion, const char *file, unsigned line,
                              const char *function)
 {
     (void)file, (void)line, (void)function;
-    job->outcome.ending = JOB_ASSERTED;
-    snprintf(job->outcome.assertion, sizeof job->outcome.assertion, "%s", assertion);
-    record_frames(JOB_NONE);
-    fflush(NULL);
-    _exit(1);
+    end_with_text(JOB_ASSERTED, assertion);
+}
+
+/* invoke.hpp calls this for an exception that nothing catches. */
+_Noreturn void gridsh_threw(const char *description);
+_Noreturn void gridsh_threw(const char *description)
+{
+    end_with_text(JOB_THREW, description);
 }
 
 static void catch_endings(void)
@@ -142,7 +156,8 @@ static void catch_endings(void)
     backtrace((void *[1]){0}, 1);
 }
 
-/* As a float it is NaN, so that reading it shows too. */
+/* The byte that marks memory beside an array. As a float the pattern is NaN, so that reading it
+ * shows too. */
 static unsigned char canary_at(const unsigned char *address)
 {
     return (uintptr_t)address % 2 ? 0xff : 0xa5;
@@ -227,7 +242,7 @@ static double now(void)
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-/* 0 turns it off. */
+/* An alarm of 0 seconds is none. */
 static void set_alarm(double seconds)
 {
     seconds = seconds < LONGEST_TIMEOUT ? seconds : LONGEST_TIMEOUT;
@@ -238,7 +253,7 @@ static void set_alarm(double seconds)
                   NULL);
 }
 
-/* Returns the seconds that it took. */
+/* Returns the seconds that the user's function took. */
 static double call(void)
 {
     set_alarm(job->options.timeout);
@@ -320,7 +335,7 @@ int main(int count, char **words)
     if (count != 3)
         return 2;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    signal(SIGTTOU, SIG_IGN); /* it prints from outside the terminal's process group */
+    signal(SIGTTOU, SIG_IGN); /* the runner prints from outside the terminal's process group */
     stack_top = (uintptr_t)words;
     limit_stack();
     open_job(words[1]);

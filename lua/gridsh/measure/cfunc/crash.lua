@@ -1,14 +1,14 @@
 -- The error for a C function that did not return.
-local build = require "gridsh.cfunc.build"
-local dtype = require "gridsh.dtype"
-local errors = require "gridsh.errors"
-local format = require "gridsh.format"
+local dtype = require "gridsh.util.dtype"
+local errors = require "gridsh.util.errors"
+local format = require "gridsh.util.format"
 local native = require "gridsh.native"
-local shape = require "gridsh.shape"
-local source_file = require "gridsh.source_file"
-local tools = require "gridsh.cfunc.tools"
+local shape = require "gridsh.util.shape"
+local shared_object = require "gridsh.measure.cfunc.shared_object"
+local source_file = require "gridsh.cxx.source_file"
+local toolchain = require "gridsh.measure.cfunc.toolchain"
 
-local fault = {}
+local crash = {}
 
 local NULL_PAGES = 1 << 20
 local SIGNALS = {
@@ -20,7 +20,7 @@ local SIGNALS = {
     SIGTRAP = "reaches a trap",
 }
 
----Each gives the kind of the error, and what the function does.
+---For each way to end, a function that gives the kind of the error, and what happened.
 ---@type table<string, fun(outcome: gridsh.COutcome, plan: gridsh.CPlan): string, string>
 local endings = {}
 
@@ -60,7 +60,11 @@ function endings.signalled(outcome)
 end
 
 function endings.asserted(outcome)
-    return "assert", ("fails the assertion `%s`"):format(outcome.assertion)
+    return "assert", ("fails the assertion `%s`"):format(outcome.text)
+end
+
+function endings.threw(outcome)
+    return "crash", outcome.text
 end
 
 endings["timed-out"] = function(_, plan)
@@ -82,10 +86,10 @@ end
 ---@param plan gridsh.CPlan
 ---@param outcome gridsh.COutcome
 ---@return gridsh.Error
-function fault.of(plan, outcome)
+function crash.of(plan, outcome)
     local f = plan.cfunc
     local kind, deed = endings[outcome.ending](outcome, plan)
-    local line = tools.line_among(f.library, outcome.frames, build.FILE)
+    local line = toolchain.line_among(f.library, outcome.frames, shared_object.FILE)
     local lines = {
         format.paragraph(
             "",
@@ -93,7 +97,9 @@ function fault.of(plan, outcome)
         ),
     }
     local text = source_file.split_lines(f.recipe.source)[line]
-    lines[2] = text and ("%5d | %s"):format(line, text)
+    if text then
+        table.insert(lines, ("%5d | %s"):format(line, text))
+    end
     table.insert(lines, "  note: the arrays are as they were")
 
     local err = errors.new(kind, table.concat(lines, "\n"), line)
@@ -101,4 +107,4 @@ function fault.of(plan, outcome)
     return err
 end
 
-return fault
+return crash

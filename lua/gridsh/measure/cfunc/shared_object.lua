@@ -1,22 +1,24 @@
--- From C source to a library that the runner can load.
-local characters = require "gridsh.compile.characters"
+-- From C or C++ source to a library that the runner can load.
+local c_outline = require "gridsh.cxx.c_outline"
+local characters = require "gridsh.cxx.characters"
 local compile = require "gridsh.compile"
-local errors = require "gridsh.errors"
-local format = require "gridsh.format"
+local errors = require "gridsh.util.errors"
+local format = require "gridsh.util.format"
+local lists = require "gridsh.util.lists"
 local log = require "gridsh.compile.log"
 local native = require "gridsh.native"
-local outline = require "gridsh.cfunc.outline"
-local source_file = require "gridsh.source_file"
-local tools = require "gridsh.cfunc.tools"
-local twin = require "gridsh.cfunc.twin"
+local set_of = require "gridsh.util.set_of"
+local source_file = require "gridsh.cxx.source_file"
+local toolchain = require "gridsh.measure.cfunc.toolchain"
+local twin = require "gridsh.measure.cfunc.twin"
 
-local build = {}
+local shared_object = {}
 
 ---What the source is called while it is compiled, and so in the debugging information.
-build.FILE = "function.c"
+shared_object.FILE = "function.c"
 
--- A kernel has these without asking. C gets them only if it fails without, because they take
--- names, such as y1 and div, that it may want for itself.
+-- A kernel has these headers without asking. A C function gets them only if it fails without,
+-- because they take names, such as y1 and div, that the function may want for itself.
 local USUAL = [[
 #include <assert.h>
 #include <float.h>
@@ -31,14 +33,36 @@ local USUAL = [[
 #define __host__
 #define __device__
 ]]
-local CHECKING = { "-fsyntax-only", "-Wall", "-Werror=implicit-function-declaration" }
+local CHECKING = {
+    C = { "-fsyntax-only", "-Wall", "-Werror=implicit-function-declaration" },
+    ["C++"] = { "-fsyntax-only", "-Wall" },
+}
 local LINKING = { "-w", "-g", "-shared", "-fPIC", "-fvisibility=hidden", "-Wl,-z,defs" }
 
+local CXX_EXTENSIONS = set_of "C cc cpp cxx c++ CPP hpp"
+-- Signs that faulty text was meant as C++. They only decide whose errors are shown.
+local CXX_SIGNS = {
+    "::",
+    "#%s*include%s*<[%w_]+>",
+    'extern%s*"C"',
+    "namespace%s+[%w_{]",
+    "template%s*<",
+    "[(,][%w_%s]*[%w_]%s*&%s*[%a_][%w_]*%s*[,)][^;]*{",
+}
+
+---@param text string
+---@return "C"|"C++"|nil language nil if the text is not the name of a source file
+function shared_object.language_of_file(text)
+    local extension = text:match("^[^\n{]+%.([%a+]+)$")
+    return extension == "c" and "C" or CXX_EXTENSIONS[extension] and "C++" or nil
+end
+
 ---@class gridsh.CBuild
+---@field language "C"|"C++"
 ---@field recipe gridsh.Recipe
----@field bench gridsh.Bench
+---@field folder gridsh.BuildFolder
 ---@field source string with the defines applied
----@field header string that goes before it
+---@field header string that goes before the source
 
 ---The user's options come last, so that they win, and so that their libraries are searched.
 ---@param job gridsh.CBuild
@@ -46,14 +70,15 @@ local LINKING = { "-w", "-g", "-shared", "-fPIC", "-fvisibility=hidden", "-Wl,-z
 ---@param appendix string?
 ---@return string? product, string log
 local function run_compiler(job, flags, appendix)
-    local bench, name = job.bench, job.recipe.source_name
-    local header = bench:write("gridsh_header.h", job.header)
-    local path = bench:write(build.FILE, job.source .. "\n\n" .. (appendix or ""))
-    local inputs = { "-O2", "-iquote", name:match(".*/") or ".", "-include", header, path }
+    local folder, name = job.folder, job.recipe.source_name
+    local header = folder:write("gridsh_header.h", job.header)
+    local path = folder:write(shared_object.FILE, job.source .. "\n\n" .. (appendix or ""))
+    local inputs = { "-O2", "-iquote", name:match(".*/") or ".", "-include", header }
+    lists.append(inputs, { "-x", job.language:lower(), path, "-x", "none" })
     local libraries = flags == LINKING and { "-lm" } or {}
-    local product, said = bench:compile(flags, inputs, job.recipe.options, libraries)
+    local product, said = folder:compile(job.language, flags, inputs, job.recipe.options, libraries)
     said = said:gsub(path:gsub("%p", "%%%0"), { [path] = name })
-    return product, (said:gsub(bench.folder:gsub("%p", "%%%0"), ""))
+    return product, (said:gsub(folder.path:gsub("%p", "%%%0"), ""))
 end
 
 local function refuse(recipe, said)
@@ -64,55 +89,98 @@ local function refuse(recipe, said)
         remark = "note: this looks like CUDA, which gpu.kernel compiles"
     end
     said = said:gsub("cc1: some warnings being treated as errors\n", "")
-    said = said:gsub("^[^\n]*: In function '[%w_]+':\n", "")
+    said = said:gsub("^[^\n]*: In function '[^\n]+':\n", "")
     error(errors.new("compile", (said .. (remark or "")):match("^(.-)%s*$"), line))
 end
 
+---@return boolean is_sound
+---@return string log
+local function compiles_as(job, language, defines_header)
+    job.language, job.header = language, defines_header
+    local is_sound, plain_said = run_compiler(job, CHECKING[language])
+    if is_sound then
+        return true, plain_said
+    end
+    job.header = USUAL .. defines_header
+    local is_mended, said = run_compiler(job, CHECKING[language])
+    local is_plain_clearer = not is_mended and #log.errors(plain_said) < #log.errors(said)
+    return is_mended ~= nil, is_plain_clearer and plain_said or said
+end
+
+local function has_cxx_compiler()
+    return (pcall(toolchain.compiler_words, "C++"))
+end
+
+---Before C23, `auto x = 0.5` is C too, and makes an int.
+local function has_cxx_auto(source, said)
+    return said:find("-Wimplicit-int", 1, true) and source:find("%f[%w_]auto[%s*]")
+end
+
+---A file's extension tells its language. Text is C if it compiles as C, and otherwise C++.
 ---@return string? warnings
 local function check_syntax(job)
-    local is_sound, said = run_compiler(job, CHECKING)
-    if not is_sound then
-        local plain_said = said
-        job.header = USUAL .. job.header
-        is_sound, said = run_compiler(job, CHECKING)
-        if not is_sound then
-            refuse(job.recipe, #log.errors(plain_said) < #log.errors(said) and plain_said or said)
+    local recipe, header = job.recipe, job.header
+    local is_text = recipe.source_name == shared_object.FILE
+    local is_sound, said =
+        compiles_as(job, shared_object.language_of_file(recipe.source_name), header)
+    if is_text and not is_sound then
+        local looks_like_cxx = lists.any(CXX_SIGNS, function(sign)
+            return recipe.source:find(sign)
+        end)
+        if looks_like_cxx or has_cxx_compiler() then
+            local c_said = said
+            is_sound, said = compiles_as(job, "C++", header)
+            said = (is_sound or looks_like_cxx) and said or c_said
         end
+    elseif is_text and has_cxx_auto(recipe.source, said) and has_cxx_compiler() then
+        is_sound, said = compiles_as(job, "C++", header)
+        if not is_sound then
+            is_sound, said = compiles_as(job, "C", header)
+        end
+    end
+    if not is_sound then
+        refuse(recipe, said)
     end
     return said:match("%S.*%S")
 end
 
-local function those_that(functions, is_wanted)
-    local wanted = {}
-    for _, head in ipairs(functions) do
-        wanted[#wanted + 1] = is_wanted(head) and head or nil
-    end
-    return wanted
+local function full_name(definition)
+    return (definition.scope or "") .. definition.names[1]
 end
 
----Without a name, it is the one function that is neither `main` nor a helper.
+local function is_called(callee, functions)
+    return lists.any(functions, function(caller)
+        return caller.names[1] ~= callee.names[1]
+            and lists.contains(lists.pluck(caller.tokens, "text"), callee.names[1])
+    end)
+end
+
+---Without a name, the function meant is the one that is neither `main` nor a helper.
 local function candidates(functions, name)
-    local named = those_that(functions, function(head)
-        return head.name == name or (not name and (head.name ~= "main" or #functions == 1))
+    local named = lists.filter(functions, function(each)
+        local is_named = each.names[1] == name or full_name(each) == name
+        return is_named or (not name and (each.names[1] ~= "main" or #functions == 1))
     end)
-    local public = those_that(named, function(head)
-        return not head.is_static
+    local public = lists.filter(named, function(each)
+        return not each.words.static and not each.template_parameters
     end)
-    return those_that(public[1] and public or named, function(head)
-        return #those_that(named, function(other)
-            return other ~= head and other.uses[head.name]
-        end) == 0
+    return lists.filter(public[1] and public or named, function(each)
+        return name or not is_called(each, named)
     end)
 end
 
 local function pick(functions, recipe)
-    local found, names = candidates(functions, recipe.name), {}
-    for i, head in ipairs(functions) do
-        names[i] = head.name
-    end
+    local found, names = candidates(functions, recipe.name), lists.map(functions, full_name)
+    local namesakes = found[1] and candidates(functions, full_name(found[1])) or {}
     if #functions == 0 then
         errors.raise("compile", "%s defines no function", recipe.source_name)
-    elseif #found ~= 1 and recipe.name then
+    elseif #namesakes > 1 and (#found == 1 or #found == #namesakes) then
+        local problem = "%s is overloaded; give the function to call a name of its own"
+        errors.raise("unsupported", problem, full_name(found[1]))
+    elseif #found == 1 and found[1].template_parameters then
+        local problem = "%s is a template; add a plain function that calls it"
+        errors.raise("unsupported", problem, full_name(found[1]))
+    elseif #found == 0 and recipe.name then
         local problem = "%s has no function named %s. It has %s"
         errors.refuse(problem, recipe.source_name, recipe.name, format.list(names))
     elseif #found ~= 1 then
@@ -130,8 +198,7 @@ local function invoker(params, kernel)
     local checks, values = "", {}
     for i, param in ipairs(params) do
         local is_pointer = kernel.params[i].type:find("%*")
-        local type_name = is_pointer and "void *"
-            or table.concat(param.type, " "):gsub("register ", "")
+        local type_name = is_pointer and "void *" or param.type:gsub("register ", "")
         values[i] = ("*(%s *)gridsh_arguments[%d]"):format(type_name, i - 1)
         if kernel.params[i].struct_bytes then
             checks = checks
@@ -145,9 +212,21 @@ local function invoker(params, kernel)
     return '#line 1 "the call"\n#include "gridsh_invoke.h"\n' .. checks .. call
 end
 
----The linker's own words name temporary files.
+---@param definition gridsh.Definition
+---@param kernel gridsh.Kernel the twin
+local function cxx_invoker(definition, kernel)
+    local sizes = {}
+    for i, param in ipairs(kernel.params) do
+        sizes[i] = param.struct_bytes or 0
+    end
+    local call = "GRIDSH_DEFINE_INVOKE(::%s, %d, %s)\n"
+    return '#line 1 "the call"\n#include "gridsh_invoke.h"\n'
+        .. call:format(full_name(definition), #sizes, table.concat(sizes, ", "))
+end
+
+---The linker's own message names temporary files, so a missing function gets a plainer one.
 local function refuse_link(recipe, said)
-    local missing = said:match("undefined reference to [`']([%w_]+)")
+    local missing = said:match("undefined reference to [`']([%w_:]+)")
     if not missing then
         refuse(recipe, said)
     end
@@ -164,24 +243,27 @@ end
 
 ---@param recipe gridsh.Recipe
 ---@return {twin: gridsh.Kernel, library: string, warnings: string?}
-function build.library(recipe)
-    local bench <close> = tools.open()
-    local job = { recipe = recipe, bench = bench }
+function shared_object.library(recipe)
+    local folder <close> = toolchain.open()
+    local job = { recipe = recipe, folder = folder }
     job.source, job.header =
-        bench.workshop:apply_defines(recipe.source, compile.define_list(recipe.defines))
+        folder.handle:apply_defines(recipe.source, compile.define_list(recipe.defines))
     local warnings = check_syntax(job)
 
     local preprocessed, said = run_compiler(job, { "-E" })
     if not preprocessed then
         refuse(recipe, said)
     end
-    local functions, types = outline.read(assert(preprocessed))
-    local head = pick(functions, recipe)
-    local params = twin.params(head)
-    local kernel = twin.new(head.name, params, types)
+    local is_cxx = job.language == "C++"
+    local functions, types = (is_cxx and c_outline.read_cxx or c_outline.read)(assert(preprocessed))
+    local definition = pick(functions, recipe)
+    local params = twin.params(definition)
+    local kernel = twin.new(definition, params, types)
 
-    bench:write("gridsh_invoke.h", assert(native.embedded("kernels/cfunc/invoke.h")))
-    local library, link_said = run_compiler(job, LINKING, invoker(params, kernel))
+    local invoke_header = "src/cfunc/child/invoke." .. (is_cxx and "hpp" or "h")
+    folder:write("gridsh_invoke.h", assert(native.embedded(invoke_header)))
+    local call = is_cxx and cxx_invoker(definition, kernel) or invoker(params, kernel)
+    local library, link_said = run_compiler(job, LINKING, call)
     return {
         twin = kernel,
         library = library or refuse_link(recipe, link_said),
@@ -189,4 +271,4 @@ function build.library(recipe)
     }
 end
 
-return build
+return shared_object

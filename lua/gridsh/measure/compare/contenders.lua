@@ -1,14 +1,13 @@
 -- The contenders of gpu.compare: kernels and C functions, behind one set of methods.
-local build = require "gridsh.build"
-local cfunc = require "gridsh.cfunc"
-local compile = require "gridsh.compile"
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
+local build = require "gridsh.compile.build"
+local cfunc = require "gridsh.measure.cfunc"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
 local guard = require "gridsh.launch.guard"
-local kernel = require "gridsh.kernel"
 local launch = require "gridsh.launch"
 local native = require "gridsh.native"
-local template = require "gridsh.shell.cuda.template"
+local tables = require "gridsh.util.tables"
+local template = require "gridsh.launch.template"
 
 local contenders = {}
 
@@ -22,13 +21,13 @@ local Contender = {}
 Contender.__index = Contender
 
 local KERNEL_KEYS = { "grid", "block", "shared", "over", "warm", table.unpack(cfunc.CONFIG_KEYS) }
-local SHARED_KEYS = { "rtol", "atol", table.unpack(KERNEL_KEYS) }
 
----Afresh each time, since binding also hands a source's variables to this variant of it.
+---Plans afresh each time, since binding moves the values of a source's __device__ variables into
+---the build with this contender's defines.
 ---@param changes gridsh.Config?
 ---@return gridsh.Plan
 function Contender:plan(changes)
-    local config, subject = compile.merged(self.config, changes or {}), self.subject
+    local config, subject = tables.merged(self.config, changes), self.subject
     if self.is_c then
         return cfunc.plan(
             subject --[[@as gridsh.CFunction]],
@@ -41,25 +40,34 @@ function Contender:plan(changes)
     return launch.plan(subject, config, table.unpack(self.arguments, 1, self.arguments.n))
 end
 
----Runs it once, guarded, and raises its fault.
----@param timeout number? for a repeat, which also prints nothing where that can be helped
----@return any value that a C function returns
+---Runs the contender once, guarded, and raises its fault.
+---@param timeout number? given for a repeat, in which a C function also prints nothing
+---@return gridsh.RunResult
 function Contender:run(timeout)
     local plan = self:plan { timeout = timeout }
     if self.is_c then
-        return cfunc.run(plan --[[@as gridsh.CPlan]], { is_quiet = timeout ~= nil }).value
+        return {
+            value = cfunc.run(plan --[[@as gridsh.CPlan]], { is_quiet = timeout ~= nil }).value,
+        }
     end
     guard.run(plan, {})
+    return {}
+end
+
+---@param arguments table as from table.pack
+---@return gridsh.Contender same with those arguments
+function Contender:given(arguments)
+    return setmetatable(tables.merged(self, { arguments = arguments }), Contender)
 end
 
 ---@return gridsh.Timing
 function Contender:time()
-    local config = compile.merged(self.config, { transfers = true })
+    local config = tables.merged(self.config, { transfers = true })
     return self.subject:time(config, table.unpack(self.arguments, 1, self.arguments.n))
 end
 
 local function is_subject(value)
-    return kernel.is_kernel(value) or cfunc.is_cfunc(value) or template.is_template(value)
+    return build.is_kernel(value) or cfunc.is_cfunc(value) or template.is_template(value)
 end
 
 local function is_entry(value)
@@ -69,7 +77,9 @@ end
 local function named_fields(entry)
     local fields = {}
     for key, value in pairs(entry) do
-        fields[key] = math.type(key) ~= "integer" and value or nil
+        if math.type(key) ~= "integer" and value then
+            fields[key] = value
+        end
     end
     return fields
 end
@@ -83,17 +93,16 @@ local function read_entry(entry, number, shared, arguments)
     local self = { subject = entry[1], is_c = cfunc.is_cfunc(entry[1]), config = {} }
     local keys = self.is_c and cfunc.CONFIG_KEYS or KERNEL_KEYS
     local own = expect.options(named_fields(entry), { "name", "args", table.unpack(keys) }, what)
-    local merged = compile.merged(shared, own)
+    local merged = tables.merged(shared, own)
     for _, key in ipairs(keys) do
         self.config[key] = merged[key]
     end
     launch.check_config(self.config, "time")
 
-    self.arguments = own.args
-            and table.pack(table.unpack(expect.type(own.args, "table", what .. ": args")))
-        or arguments
+    local args = expect.type(own.args or arguments, "table", what .. ": args")
+    self.arguments = table.pack(table.unpack(args, 1, args.n))
     if template.is_template(self.subject) then
-        self.subject = template.deduce(self.subject, self.arguments)
+        self.subject = template.deduce(self.subject, self.arguments, self.config.defines)
     elseif not self.is_c then
         build.refresh(self.subject)
     end
@@ -112,7 +121,8 @@ local function tell_apart(list, suffix_for)
     end
 end
 
----`{k, block = 64}` alone is a list or a contender, with the same meaning.
+---Whether gpu.compare's first argument lists all the contenders. `{k, block = 64}` alone could be
+---a list or one contender, and means the same either way.
 local function is_list(first, second)
     return type(first) == "table"
         and not is_subject(first)
@@ -137,7 +147,7 @@ function contenders.read(...)
             "gpu.compare takes kernels and C functions first, as in gpu.compare({f, k}, out, a, n); it got %s"
         errors.refuse(problem, native.describe((...)))
     end
-    local shared = expect.options(named_fields(entries), SHARED_KEYS, "gpu.compare")
+    local shared = expect.options(named_fields(entries), launch.CONFIG_KEYS.compare, "gpu.compare")
     launch.check_config({ rtol = shared.rtol, atol = shared.atol }, "check")
 
     -- Counted by key, so that a misspelt name, which is nil, is not passed over.

@@ -1,14 +1,14 @@
 -- How a comparison prints: a table, the failures, and what the figures come to.
-local colour = require "gridsh.colour"
-local format = require "gridsh.format"
+local colour = require "gridsh.util.colour"
+local format = require "gridsh.util.format"
+local message = require "gridsh.launch.message"
+local timing = require "gridsh.measure.timing"
 
-local report = {}
+local standings = {}
 
 local PLACES = { cpu = "CPU", gpu = "GPU", emulator = "emulator" }
 local HEADINGS = { "", "on", "time", "speed-up", "with transfers", "speed-up", "result" }
 local FAILURES = { mismatch = "disagrees", unwritten = "disagrees", timeout = "timed out" }
--- Below this, starting a kernel is most of its time.
-local TINY_MS = 0.01
 
 local function ratio(value)
     if value >= 99.5 and value < 2 ^ 53 then
@@ -38,9 +38,18 @@ local function row(result, standing)
 end
 
 local function failure_text(standing)
-    local label, message = standing.name .. ": ", standing.error.message
-    local text = message:find("\n") and label .. message or format.paragraph(label, message)
-    return colour.paint("error", label) .. text:sub(#label + 1)
+    local label, err = standing.name .. ": ", standing.error
+    local has_lines = err.message:find("\n")
+    local lines = { has_lines and label .. err.message or format.paragraph(label, err.message) }
+    message.add_quotes(lines, err, err.other)
+    lines[#lines + 1] = err.where and format.paragraph("  where: ", err.where)
+    message.add_value_remarks(lines, err)
+    local causes = err.explanations or { err.likeness and { text = err.likeness.text .. "." } }
+    for _, cause in ipairs(causes) do
+        table.insert(lines, format.paragraph("  cause: ", cause.text))
+    end
+    lines[#lines + 1] = err.inputs_text and format.paragraph("  input: ", err.inputs_text)
+    return colour.paint("error", label) .. table.concat(lines, "\n"):sub(#label + 1)
 end
 
 local function fastest(result, place)
@@ -63,7 +72,7 @@ local function loses_anyway(gpu, cpu)
         ratio(gpu.median_ms / cpu.median_ms),
         gpu.name
     )
-    if gpu.median_ms < TINY_MS then
+    if gpu.median_ms < timing.TINY_MS then
         return text .. "The job is so small that starting a kernel takes longer than doing it."
     end
     return text .. "`profile` shows what holds the kernel back."
@@ -94,7 +103,7 @@ local function wins(gpu, cpu)
 end
 
 ---The best kernel against the best C function.
-local function verdict(result)
+local function conclusion(result)
     local gpu, cpu = fastest(result, "gpu"), fastest(result, "cpu")
     if fastest(result, "emulator") then
         return "The kernels ran on the emulator, so their times and speed-ups say nothing about a GPU."
@@ -108,16 +117,20 @@ end
 
 ---@param result gridsh.Comparison
 ---@return string
-function report.text(result)
+function standings.text(result)
     local rows = { HEADINGS }
     for i, standing in ipairs(result.results) do
         rows[i + 1] = row(result, standing)
     end
     local lines = format.columns(rows, "llrrrrl")
     lines[1] = colour.paint("heading", lines[1])
-    lines[#lines + 1] = fastest(result, "gpu") and colour.paint("note", "GPU: " .. result.device)
+    if fastest(result, "gpu") then
+        table.insert(lines, colour.paint("note", "GPU: " .. result.device))
+    end
     for _, standing in ipairs(result.results) do
-        lines[#lines + 1] = standing.error and failure_text(standing)
+        if standing.error then
+            table.insert(lines, failure_text(standing))
+        end
     end
     if result.reference and not result.has_results then
         table.insert(
@@ -125,9 +138,11 @@ function report.text(result)
             "Nothing was compared: the reference writes no number, and returns none."
         )
     end
-    local text = verdict(result)
-    lines[#lines + 1] = text and format.paragraph("", text)
+    local text = conclusion(result)
+    if text then
+        table.insert(lines, format.paragraph("", text))
+    end
     return table.concat(lines, "\n")
 end
 
-return report
+return standings

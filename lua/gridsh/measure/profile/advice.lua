@@ -1,21 +1,34 @@
 -- What is most worth changing in a profiled kernel. Each rule guesses how many times faster its cure
--- would make the kernel; the guess only ranks them, and is never shown.
-local counts = require "gridsh.profile.counts"
-local format = require "gridsh.format"
-local geometry = require "gridsh.launch.geometry"
+-- would make the kernel; the guess only ranks them, and is never shown. A rule words its advice only
+-- if that is to be shown, since it may have to try the cure first.
+local counts = require "gridsh.measure.profile.counts"
+local format = require "gridsh.util.format"
+local geometry = require "gridsh.util.geometry"
+local lists = require "gridsh.util.lists"
+local memory_advice = require "gridsh.measure.profile.memory_advice"
 local native = require "gridsh.native"
+local timing = require "gridsh.measure.timing"
+local trials = require "gridsh.measure.profile.trials"
 
 local advice = {}
 
 local count, percent = format.count, format.percent
 
-local WARP, WORTHWHILE, MOST_ADVICE = 32, 1.2, 2
-local SECTOR_BYTES, USUAL_SHARED_BYTES = 32, 48 << 10
-local AT_THE_LIMIT, TINY_MS, LOW_OCCUPANCY = 0.85, 0.01, 0.4
--- What keeps a large GPU busy, for when there is none to ask.
+local WARP, WORTHWHILE, MOST_ADVICE = geometry.WARP, 1.2, 2
+local AT_THE_LIMIT, LOW_OCCUPANCY = 0.85, 0.4
+-- The threads that keep a large GPU busy, for the emulator; and the instructions of a long job.
 local USUAL_THREADS, LONG_THREAD = 32768, 400
 
----@alias gridsh.Advice {gain: number, text: string, cure: string?} those with one cure are given once
+local OCCUPANCY_LIMITS = {
+    blocks = "The number of blocks that it can hold is the limit, and these blocks are small.",
+    shared = "Shared memory is the limit: use less for each block.",
+    registers = "Registers are the limit: try __launch_bounds__, or keep fewer values at once.",
+}
+
+---@class gridsh.Advice
+---@field gain number
+---@field text string|fun(): string?
+---@field cure string? only one is shown for each cure
 
 local function gain_of(profile, cycles)
     return profile.cost / math.max(profile.cost - cycles, profile.cost / WARP)
@@ -25,17 +38,38 @@ local function at(line)
     return line and line > 0 and ("line %d: "):format(line) or ""
 end
 
-local function partial_warp(plan)
+local function filled_share(plan)
+    return geometry.volume(plan.geometry.block) / geometry.lanes(plan.geometry.block)
+end
+
+---@return string? " Launch ...", or nil if the kernel depends on the size of its blocks
+local function other_blocks(plan, profile, is_better)
+    local launch, indices = trials.blocks(plan, profile, is_better)
+    if not launch then
+        return nil
+    end
+    local lead = indices[1] and ("Index by %s, and launch"):format(format.list(indices)) or "Launch"
+    local text = " %s %s, which gave the same results here."
+    return text:format(lead, geometry.as_cuda(plan.kernel.name, launch))
+end
+
+local function partial_warp(plan, profile)
     local threads = geometry.volume(plan.geometry.block)
     local lanes = geometry.lanes(plan.geometry.block)
-    local text = "%s a block leaves %d of %d lanes idle. Threads run in warps of 32, so give a block "
-        .. "a multiple of that, such as 256."
-    local block = format.counted(threads, "thread")
-    return { gain = lanes / threads, text = text:format(block, lanes - threads, lanes) }
+    local function text()
+        local fact = "%s a block leaves %d of %d lanes idle. Threads run in warps of 32, so only a "
+            .. "multiple of that fills a block's warps."
+        local cure = other_blocks(plan, profile, function(after)
+            return after.cost < profile.cost and after.active > profile.active
+        end)
+        return fact:format(format.counted(threads, "thread"), lanes - threads, lanes)
+            .. (cure or "")
+    end
+    return { gain = lanes / threads, text = text }
 end
 
 local function divergence(plan, profile)
-    local possible, worst, lost, most_lost = 1 / partial_warp(plan).gain, nil, 0, 0
+    local possible, worst, lost, most_lost = filled_share(plan), nil, 0, 0
     for _, entry in ipairs(profile.lines) do
         local idle = entry.instructions * (1 - entry.active / possible)
         lost = lost + idle
@@ -44,7 +78,7 @@ local function divergence(plan, profile)
         end
     end
     local text = "%sonly %s of the lanes are active, since the threads of a warp take different "
-        .. "paths. Give neighbouring threads alike work."
+        .. "paths. A warp runs every path that any of its threads takes."
     return worst
         and {
             gain = gain_of(profile, lost * counts.CYCLES.instruction),
@@ -62,8 +96,14 @@ local function few_threads(plan, profile)
     if profile.instructions / warps < LONG_THREAD then
         return nil
     end
-    local text = "%s in %s, each with a long job, leave most of the GPU idle: %s. Split the work "
-        .. "over more threads, such as one for each element."
+    local text = "%s in %s, each with a long job, leave most of the GPU idle: %s."
+    local has_several_each = lists.any(profile.accesses, function(access)
+        return access.array and access.array.size >= 2 * threads
+    end)
+    if has_several_each then
+        text = text
+            .. " If the parts of a job do not wait for each other, give each its own thread."
+    end
     local capacity = room and ("it holds %s at once"):format(count(room))
         or "one holds tens of thousands at once"
     return {
@@ -76,102 +116,16 @@ local function few_threads(plan, profile)
     }
 end
 
-local function cure_of_scatter(access)
-    local fits_in_shared = access.array and access.array.bytes <= USUAL_SHARED_BYTES
-    if access.kind == "atomics" and fits_in_shared then
-        return "Give each block its own copy in shared memory, and add that in once at the end."
-    end
-    return "Where the order is yours to choose, give neighbouring threads neighbouring elements; "
-        .. "where the data choose, sorting them helps."
-end
-
-local function cure_of_stride(plan, access)
-    if plan.geometry.block[1] == 1 and plan.kernel.reads.threadIdx[1] then
-        return "A block is 1 thread wide, so a warp runs down a column: make block.x 32."
-    elseif math.abs(access.stride) < SECTOR_BYTES then
-        return "If those are the members of a struct or a pixel, give each an array of its own, or "
-            .. "move them together as one vector."
-    end
-    return "Let consecutive threadIdx.x touch consecutive elements, through a shared tile if the "
-        .. "reads and the writes need different orders."
-end
-
-local function uncoalesced(plan, access)
-    local fact, cure
-    if not access.stride then
-        fact = "neighbouring threads are scattered over " .. access.name
-        cure = cure_of_scatter(access)
-    elseif math.abs(access.stride) > access.width then
-        local distance = format.counted(math.abs(access.stride), "byte")
-        fact = ("neighbouring threads are %s apart in %s"):format(distance, access.name)
-        cure = cure_of_stride(plan, access)
-    else
-        local text = "the runs of %s that a warp touches are short, or start within a sector"
-        fact = text:format(access.name)
-        cure = plan.geometry.block[1] < WARP and "Make block.x 32." or "Pad the rows."
-    end
-    local used = percent(access.needed_bytes / (access.sectors * SECTOR_BYTES))
-    return ("%s, so its %s use %s of the bytes that they move. %s"):format(
-        fact,
-        access.kind,
-        used,
-        cure
-    )
-end
-
-local function conflicted(access)
-    local text =
-        "%s of %s take %.3g turns where one would do, since threads of a warp meet in a bank. %s"
-    local cure = "Spread them over the 32 banks, which take 4 bytes each in turn."
-    if access.stride and access.stride % 8 == 0 and access.stride >= 32 then
-        local advice_text = "Neighbours are %s bytes apart: make the rows one element longer."
-        cure = advice_text:format(count(access.stride))
-    end
-    return text:format(access.kind, access.name, access.taken / access.fewest, cure)
-end
-
----The toolkit's sine and cosine reduce a huge argument with this table, in a local array.
-local function reduces_angle(profile, line)
-    for _, access in ipairs(profile.accesses) do
-        if access.line == line and access.arg and access.arg:find("^__cudart_i2opi") then
-            return true
-        end
-    end
-    return false
-end
-
-local function in_local_memory(plan, profile, access)
-    if reduces_angle(profile, access.line) then
-        return "a sine or cosine of a huge argument takes a slow path. Keep the angle small, or use "
-            .. "sinpif and cospif."
-    elseif plan.kernel.prints and access.kind == "writes" then -- the arguments of printf
-        return nil
-    end
-    return "a local array is indexed by a variable, so it lives in memory and not in registers. "
-        .. "Unroll the loop, or use shared memory."
-end
-
 local function wasteful_access(plan, profile, access)
     local wasted = (access.taken - access.fewest) * counts.CYCLES[access.space]
-    local text
-    if wasted == 0 then
-        return nil
-    elseif access.space == "global" then
-        text = uncoalesced(plan, access)
-    elseif access.space == "shared" then
-        text = conflicted(access)
-    elseif access.space == "const" then
-        text = ("threads of a warp read different elements of %s, which constant memory serves one "):format(
-            access.name
-        ) .. "at a time. Put it in shared or global memory."
-    else
-        text = in_local_memory(plan, profile, access)
+    local function text()
+        local words, line = memory_advice.of(plan, profile, access)
+        return words and at(line or access.line) .. words
     end
-    local gain = gain_of(profile, wasted)
-    return text and { gain = gain, text = at(access.line) .. text, cure = access.space }
+    return { gain = gain_of(profile, wasted), text = text, cure = access.space }
 end
 
-local function contended_atomics(profile, access)
+local function contended_atomics(plan, profile, access)
     if
         access.kind ~= "atomics"
         or access.space ~= "global"
@@ -179,24 +133,31 @@ local function contended_atomics(profile, access)
     then
         return nil
     end
-    local text = "%s%s atomics queue for a few elements of %s. Add up within each block first, and "
-        .. "let one thread add that."
     local atomics = access.bytes // access.width
-    return {
-        gain = gain_of(profile, atomics),
-        text = text:format(at(access.line), count(atomics), access.name),
-    }
+    local function text()
+        local fact = "%s%s atomics queue for a few elements of %s."
+        local cure = " Combine the values within each block first, and let one thread pass that on."
+        return fact:format(at(access.line), count(atomics), access.name)
+            .. (memory_advice.can_combine(plan, access) and cure or "")
+    end
+    return { gain = gain_of(profile, atomics), text = text }
 end
 
-local function rereading(profile, access)
+---A tile saves only what one block reads more than once, so a tiled kernel has nothing to gain.
+local function rereading(plan, profile, access)
     local MANY_TIMES = 32
     local times = access.array and access.kind == "reads" and access.bytes // access.array.bytes or 0
     local fits_in_cache = access.array and access.array.bytes <= 64 << 10
-    if times < MANY_TIMES or fits_in_cache then
+    if times < MANY_TIMES or fits_in_cache or plan.kernel.has_shared_tile then
         return nil
     end
-    local text = "%seach element of %s is read about %s times. Load a tile into shared memory once, "
-        .. "and let the block read it there."
+    local text = "%sthe elements of %s are read about %s times each. "
+    if access.bytes >= 2 * access.needed_bytes then
+        text = text .. "Load a tile into shared memory once, and let the block read it there."
+    else
+        text = text
+            .. "If threads of one block read the same ones, load those into shared memory once."
+    end
     return {
         gain = gain_of(profile, access.fewest * counts.CYCLES.global + access.requests),
         text = text:format(at(access.line), access.name, count(times)),
@@ -208,49 +169,69 @@ local function low_occupancy(plan, profile)
     if not profile.occupancy or profile.occupancy >= LOW_OCCUPANCY or threads < WARP then
         return nil
     end
-    local text =
-        "a multiprocessor is only %s full, which leaves too few warps to hide waiting for memory. "
-    local cures = {
-        blocks = "Its blocks are small: use 128 or 256 threads.",
-        shared = "Shared memory is the limit: use less for each block.",
-        registers = "Registers are the limit: try __launch_bounds__, or keep fewer values at once.",
-    }
-    return {
-        gain = 0.5 / profile.occupancy,
-        text = text:format(percent(profile.occupancy)) .. cures[profile.occupancy_limit],
-    }
+    local device = native.device()
+    local resident = profile.occupancy * device.multiprocessors * device.max_resident_threads
+    if geometry.volume(plan.geometry.grid) * geometry.lanes(plan.geometry.block) <= resident then
+        return nil -- the whole grid fits as it is, so more room would stay empty
+    end
+    local function text()
+        local fact =
+            "a multiprocessor is only %s full, which leaves few warps to hide waiting for memory. %s%s"
+        local cure = profile.occupancy_limit == "blocks"
+            and other_blocks(plan, profile, function(after, launch)
+                return geometry.volume(launch.block) > threads
+                    and after.cost < WORTHWHILE * profile.cost
+            end)
+        return fact:format(
+            percent(profile.occupancy),
+            OCCUPANCY_LIMITS[profile.occupancy_limit],
+            cure or ""
+        )
+    end
+    return { gain = 0.5 / profile.occupancy, text = text }
 end
 
-local function spills(_, profile)
-    local text = "registers spill %s a thread to memory. Keep fewer values at once, or allow more "
-        .. "registers with a smaller block in __launch_bounds__."
+local function spills(plan, profile)
+    local text = "registers spill %s a thread to memory. Keep fewer values at once."
+    if
+        plan.kernel.ptx:find(".maxntid", 1, true)
+        and (profile.registers or 0) < geometry.THREAD_REGISTERS
+    then
+        text = text .. " Smaller numbers in __launch_bounds__ allow a thread more registers."
+    end
     local bytes = profile.spill_bytes or 0
     return bytes > 0 and { gain = 1.3, text = text:format(format.bytes(bytes)) } or nil
 end
 
 local function candidates(plan, profile)
-    local found = { partial_warp(plan) }
-    for _, rule in ipairs { divergence, few_threads, low_occupancy, spills } do
-        found[#found + 1] = rule(plan, profile)
+    local found = {}
+    local function add(candidate)
+        if candidate then
+            table.insert(found, candidate)
+            candidate.place = #found
+        end
+    end
+    for _, rule in ipairs { partial_warp, divergence, few_threads, low_occupancy, spills } do
+        add(rule(plan, profile))
     end
     for _, access in ipairs(profile.accesses) do
-        found[#found + 1] = wasteful_access(plan, profile, access)
-        found[#found + 1] = contended_atomics(profile, access)
-        found[#found + 1] = rereading(profile, access)
+        add(wasteful_access(plan, profile, access))
+        add(contended_atomics(plan, profile, access))
+        add(rereading(plan, profile, access))
     end
     table.sort(found, function(a, b)
-        return a.gain > b.gain or (a.gain == b.gain and a.text < b.text)
+        return a.gain > b.gain or (a.gain == b.gain and a.place < b.place)
     end)
     return found
 end
 
-local function nothing_wasted(timing)
-    if timing and timing.median_ms < TINY_MS then
+local function nothing_wasted(timed)
+    if timed and timed.median_ms < timing.TINY_MS then
         return "nothing: there is so little work that starting the kernel is most of its time."
-    elseif timing and timing.share then
+    elseif timed and timed.share then
         local text = "no lane, sector or bank is wasted much. At %s of the copy bandwidth, what is left is "
             .. "arithmetic or waiting: try `tune`, or several elements for each thread, as with float4."
-        return text:format(percent(timing.share))
+        return text:format(percent(timed.share))
     end
     return "nothing stands out: no lane, sector or bank is wasted much."
 end
@@ -267,10 +248,15 @@ function advice.of(plan, profile)
     end
     local is_given = {}
     for _, candidate in ipairs(candidates(plan, profile)) do
-        local cure = candidate.cure or candidate.text
+        local cure, text = candidate.cure or candidate, candidate.text
         if candidate.gain >= WORTHWHILE and #texts < MOST_ADVICE and not is_given[cure] then
-            is_given[cure] = true
-            table.insert(texts, candidate.text)
+            if type(text) == "function" then
+                text = text()
+            end
+            if text then
+                is_given[cure] = true
+                table.insert(texts, text)
+            end
         end
     end
     return texts[1] and texts or { nothing_wasted(profile.timing) }

@@ -1,6 +1,9 @@
 -- One counted run of a kernel: its instructions by line, and its accesses by line and array.
+local geometry = require "gridsh.util.geometry"
 local guard = require "gridsh.launch.guard"
-local target = require "gridsh.check.target"
+local lists = require "gridsh.util.lists"
+local native = require "gridsh.native"
+local target = require "gridsh.launch.target"
 
 local counts = {}
 
@@ -9,6 +12,7 @@ local counts = {}
 ---@field arg string?
 ---@field name string as a message calls it
 ---@field array gridsh.Array?
+---@field memory_bytes integer of the whole array or variable
 ---@field space string "global", "shared", "const" or "local"
 ---@field kind "reads"|"writes"|"atomics"
 ---@field requests integer by warps
@@ -18,8 +22,8 @@ local counts = {}
 ---@field sectors integer? of 32 bytes, in global memory
 ---@field bank_conflicts integer? turns at shared memory beyond the fewest possible
 ---@field taken integer sectors or turns
----@field fewest integer
----@field stride integer? bytes between neighbouring threads, where that wastes and is always the same
+---@field fewest integer the sectors or turns that would have been enough
+---@field stride integer? bytes between neighbouring threads, if wasteful and constant
 
 ---@class gridsh.Counts
 ---@field lines {line: integer, instructions: integer, active: number, source: string?}[]
@@ -30,23 +34,25 @@ local counts = {}
 ---@field sectors integer
 ---@field bank_conflicts integer
 ---@field cost number
+---@field seconds number that the counted run took
 ---@field unjudged string[]
 ---@field resources gridsh.Resources
 
-local WARP, SECTOR_BYTES = 32, 32
+local WARP, SECTOR_BYTES = geometry.WARP, geometry.SECTOR_BYTES
 
--- Rough cycles of a multiprocessor, which issues four instructions in one, serves one turn at shared
--- memory, and gets about two sectors from the caches.
+-- Rough costs in cycles. In one cycle a multiprocessor issues four instructions, serves one turn at
+-- shared memory, and gets about two sectors from the caches.
 counts.CYCLES = { instruction = 0.25, shared = 1, const = 1, global = 0.5, ["local"] = 0.5 }
 
 local function access_of(plan, raw)
-    local subject = target.of(plan, raw)
+    local subject, a = target.of(plan, raw, true)
     local is_local = subject.space == "stack" or subject.space == "local"
     local access = {
         line = raw.line,
         arg = subject.arg,
         name = subject.name,
-        array = subject.array,
+        array = a,
+        memory_bytes = subject.bytes,
         space = is_local and "local" or subject.space == "none" and "global" or subject.space,
         kind = raw.reads and raw.writes and "atomics" or raw.writes and "writes" or "reads",
         requests = raw.requests,
@@ -104,10 +110,12 @@ end
 ---@param plan gridsh.Plan
 ---@return gridsh.Counts
 function counts.take(plan)
+    local started = native.clock()
     local raws, limits, stretches, resources = plan.call:profile(plan.geometry, plan.config.timeout)
     guard.raise_faults(plan, raws)
     local result = { lines = {}, accesses = {}, unjudged = {}, resources = resources }
     result.instructions, result.bytes, result.sectors, result.bank_conflicts = 0, 0, 0, 0
+    result.seconds = native.clock() - started
     add_lines(result, stretches)
     for _, raw in ipairs(raws) do
         local access = raw.kind == "traffic" and access_of(plan, raw)
@@ -121,10 +129,11 @@ function counts.take(plan)
     end
     table.sort(result.accesses, in_source_order)
 
-    local seen = {}
     for _, spot in ipairs(limits.blind_spots) do
         local note = ("the accesses of `%s`"):format(spot.instruction)
-        result.unjudged[#result.unjudged + 1], seen[note] = not seen[note] and note or nil, true
+        if not lists.contains(result.unjudged, note) then
+            table.insert(result.unjudged, note)
+        end
     end
     return result
 end

@@ -1,5 +1,5 @@
 -- Taking samples with the device's own timer, and knowing when there are enough.
-local library = require "gridsh.library"
+local library = require "gridsh.array.library"
 local native = require "gridsh.native"
 
 local sampler = {}
@@ -15,13 +15,13 @@ local UINT4_BYTES, CALIBRATION_SAMPLES = 16, 31
 
 ---@class gridsh.Sampler
 ---@field is_gpu boolean
----@field filler gridsh.Array? what is read to empty the cache
+---@field filler gridsh.Array? zeros that are read to push everything else out of the cache
 ---@field hold_seconds number? how long the device is kept waiting while the host issues the work
 ---@field includes_host boolean? the work waits for the device, or is slow to issue
 local Sampler = {}
 Sampler.__index = Sampler
 
----@param times number[] it is sorted
+---@param times number[] which this sorts in place
 ---@return number
 function sampler.median(times)
     table.sort(times)
@@ -30,15 +30,16 @@ end
 
 ---The spread as a share of the median: half the range of the middle two thirds. That is the standard
 ---deviation of well-behaved samples, and a stray one does not move it.
----@param times number[] it is sorted
+---@param times number[] which this sorts in place
 ---@return number
 function sampler.noise(times)
     local median, outer = sampler.median(times), #times // 6
     return median > 0 and (times[#times - outer] - times[1 + outer]) / 2 / median or 0
 end
 
+---Keeps the device busy, so that the host can queue the timer and the work before either starts.
 local function hold(seconds)
-    library.run("timing", "hold_stream", ONE_THREAD, math.floor(seconds * 1e9))
+    library.run("support/timing", "hold_stream", ONE_THREAD, math.floor(seconds * 1e9))
 end
 
 -- What the timer reads with nothing between its start and its stop.
@@ -85,7 +86,7 @@ function Sampler:take(work, prepare)
     end
     if self.filler then
         local count = self.filler.bytes // UINT4_BYTES
-        library.run("timing", "flush_cache", library.cover(count, 1), self.filler, count)
+        library.run("support/timing", "flush_cache", library.cover(count, 1), self.filler, count)
     end
     if self.hold_seconds then
         hold(self.hold_seconds)
@@ -98,7 +99,8 @@ function Sampler:take(work, prepare)
     return self.hold_seconds and math.max(milliseconds - timer_milliseconds, 0) or milliseconds
 end
 
----Finds how long the host takes to issue some Lua. Work that waits for the device outlasts any hold.
+---Sets `hold_seconds` from the time that the host takes to issue `work`. Work that waits for the
+---device, or is slow to issue, gets no hold, and so its samples include the host's time.
 ---@param work function
 function Sampler:fit_hold_to(work)
     local quickest = math.huge
@@ -127,7 +129,7 @@ function Sampler:warm_up(work, prepare)
 end
 
 local function is_settled(times)
-    if #times < FEWEST_TO_JUDGE or #times & (#times - 1) ~= 0 then -- at powers of two
+    if #times < FEWEST_TO_JUDGE or #times & (#times - 1) ~= 0 then -- judged only at powers of two
         return false
     end
     local noise = sampler.noise(times)

@@ -1,15 +1,15 @@
 -- The bytes that a launch has to move, and what moving bytes costs on this device.
-local counts = require "gridsh.profile.counts"
+local counts = require "gridsh.measure.profile.counts"
 local native = require "gridsh.native"
 local region = require "gridsh.array.region"
-local sampler = require "gridsh.timing.sampler"
+local sampler = require "gridsh.measure.timing.sampler"
 
 local traffic = {}
 
 -- Large enough that the cache and the launch do not matter.
 local COPY_BYTES, COPY_SAMPLES, ROUND_TRIPS = 1 << 30, 7, 3
 
----How much of an array a launch reads and writes, counting no byte twice.
+---How much of an array a launch reads and writes, in bytes.
 ---@alias gridsh.Use {array: gridsh.Array, read: integer, written: integer}
 
 local function use_of(uses, a)
@@ -20,7 +20,8 @@ local function use_of(uses, a)
     return uses[a]
 end
 
----From a profile. A launch that goes over part of an array several times is taken to cover more.
+---The uses that a profile counted. Bytes that several warps touch count several times, up to the
+---size of the array.
 ---@param accesses gridsh.Access[]
 ---@return gridsh.Use[]
 function traffic.counted(accesses)
@@ -37,7 +38,7 @@ function traffic.counted(accesses)
     return uses
 end
 
----From the signature: const arrays are read, and the others written.
+---The uses that the signature declares: const arrays are read, and the others written.
 local function declared(plan)
     local uses = {}
     for number, param in ipairs(plan.kernel.params) do
@@ -52,7 +53,7 @@ end
 -- Counting slows a kernel down some hundred times at worst.
 local LONGEST_COUNTED_MS = { cuda = 5, cpu = 50 }
 
----It runs the kernel, so the caller puts the arrays back.
+---This may run the kernel, so the caller must put the arrays back.
 ---@param plan gridsh.Plan
 ---@param milliseconds number what a launch takes
 ---@return gridsh.Use[]
@@ -79,10 +80,10 @@ local function measure_copy()
     local bytes = math.max(math.min(COPY_BYTES, free // 4) >> 20, 1) << 20
     local from <close> = native.allocate({ bytes }, "u8")
     local to <close> = native.allocate({ bytes }, "u8")
-    local clock <close> = sampler.new(true)
+    local timer <close> = sampler.new(true)
     local times = {}
     for i = 1, COPY_SAMPLES do
-        times[i] = clock:take(function()
+        times[i] = timer:take(function()
             region.copy(region.whole(to), region.whole(from))
         end)
     end
@@ -98,7 +99,7 @@ function traffic.copy_bandwidth()
     return copy_bandwidth
 end
 
----The whole of each array that is read goes up, and of each that is written comes down.
+---Times an upload of each array that is read, and a download of each array that is written.
 ---@param uses gridsh.Use[]
 ---@return {upload_ms: number, download_ms: number, upload_bytes: integer, download_bytes: integer}
 function traffic.time_transfers(uses)

@@ -1,39 +1,40 @@
 -- What k:tune tries: each set of defines in the space, with each block that suits the kernel.
-local compile = require "gridsh.compile"
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local format = require "gridsh.format"
-local geometry = require "gridsh.launch.geometry"
-local library = require "gridsh.library"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local format = require "gridsh.util.format"
+local geometry = require "gridsh.util.geometry"
+local integers = require "gridsh.util.integers"
+local lists = require "gridsh.util.lists"
 local native = require "gridsh.native"
+local tables = require "gridsh.util.tables"
 
 local candidates = {}
 
 local MOST_SETS = 4096
 local LINE_SIZES = { 32, 64, 96, 128, 192, 256, 384, 512, 768, 1024 }
--- Counts, unlike times, hardly depend on the size of a block, and each takes the emulator long.
+-- The fewest and most threads in a block. The emulator tries few sizes, since it counts slowly and
+-- its counts hardly depend on the size.
 local THREADS = { cuda = { 32, 1024 }, cpu = { 128, 256 } }
 local NARROWEST, DEEPEST, TALLEST = 4, 8, 64
 
 ---@param space any
 ---@return table[] sets each one value for every name
 function candidates.define_sets(space)
-    local names, sets = {}, { {} }
-    for name, values in pairs(expect.type(space or {}, "table", "space")) do
+    space = expect.type(space or {}, "table", "space")
+    for name, values in pairs(space) do
         if type(name) ~= "string" or type(values) ~= "table" or values[1] == nil then
             errors.refuse("space lists values by name, as in {TILE = {8, 16}}")
         end
-        table.insert(names, name)
     end
-    table.sort(names)
-    for _, name in ipairs(names) do
+    local sets = { {} }
+    for _, name in ipairs(lists.sorted_keys(space)) do
         if #sets * #space[name] > MOST_SETS then
             errors.refuse("space has more than %s combinations", format.count(MOST_SETS))
         end
         local extended = {}
         for _, set in ipairs(sets) do
             for _, value in ipairs(space[name]) do
-                table.insert(extended, compile.merged(set, { [name] = value }))
+                table.insert(extended, tables.merged(set, { [name] = value }))
             end
         end
         sets = extended
@@ -49,12 +50,15 @@ local function powers_of_two(lowest, highest, needed)
     return sizes
 end
 
----Along an axis whose blockDim the kernel never reads, it expects the block that it was given.
+---The sizes to try along each axis. A kernel that never reads an axis's blockDim assumes the size
+---that it was given, so that size stays.
 local function sizes_along(plan)
     local reads, launch, free, sizes = plan.kernel.reads, plan.geometry, {}, {}
     for axis = 1, 3 do
         sizes[axis] = { launch.block[axis] }
-        free[#free + 1] = reads.threadIdx[axis] and reads.blockDim[axis] and axis or nil
+        if reads.threadIdx[axis] and reads.blockDim[axis] then
+            table.insert(free, axis)
+        end
     end
     for i, axis in ipairs(free) do
         local needed = launch.grid[axis] * launch.block[axis]
@@ -120,7 +124,7 @@ function candidates.carry_over(plan, block)
     local scaled = {}
     for axis = 1, 3 do
         local threads = old.grid[axis] * old.block[axis]
-        scaled[axis] = plan.kernel.reads.blockIdx[axis] and library.divide_up(threads, block[axis])
+        scaled[axis] = plan.kernel.reads.blockIdx[axis] and integers.divide_up(threads, block[axis])
             or 1
     end
     return { with_grid(scaled), with_grid(config.grid) }

@@ -1,6 +1,6 @@
 -- How each block's x and y compare with the best, as a table of shaded ratios.
-local colour = require "gridsh.colour"
-local lists = require "gridsh.lists"
+local colour = require "gridsh.util.colour"
+local lists = require "gridsh.util.lists"
 local native = require "gridsh.native"
 
 local heat_map = {}

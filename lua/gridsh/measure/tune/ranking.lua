@@ -1,16 +1,17 @@
 -- The result of k:tune: ranked, printed and saved.
-local colour = require "gridsh.colour"
+local colour = require "gridsh.util.colour"
 local compile = require "gridsh.compile"
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local format = require "gridsh.format"
-local geometry = require "gridsh.launch.geometry"
-local heat_map = require "gridsh.tune.heat_map"
-local lists = require "gridsh.lists"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local format = require "gridsh.util.format"
+local geometry = require "gridsh.util.geometry"
+local heat_map = require "gridsh.measure.tune.heat_map"
+local lists = require "gridsh.util.lists"
 local native = require "gridsh.native"
-local records = require "gridsh.records"
+local records = require "gridsh.util.records"
+local tables = require "gridsh.util.tables"
 
-local report = {}
+local ranking = {}
 
 ---@class gridsh.TuneResult
 ---@field grid integer[]?
@@ -70,7 +71,9 @@ local function add_rejects(lines, results, first)
         table.insert(lines, format.paragraph("rejected: ", what .. ": " .. result.reason))
     end
     local unshown = #results - first + 1 - SHOWN_REJECTS
-    lines[#lines + 1] = unshown > 0 and ("rejected: %d more, in `results`"):format(unshown) or nil
+    if unshown > 0 then
+        table.insert(lines, ("rejected: %d more, in `results`"):format(unshown))
+    end
 end
 
 function Tuning:__tostring()
@@ -85,26 +88,22 @@ function Tuning:__tostring()
     for i, line in ipairs(format.columns(rows, "rlllrrl")) do
         table.insert(lines, i == 1 and colour.paint("heading", line) or line)
     end
-    for _, line in ipairs(heat_map.draw(self.results)) do
-        table.insert(lines, line)
-    end
+    lists.append(lines, heat_map.draw(self.results))
     add_rejects(lines, self.results, ranked + 1)
     table.insert(lines, colour.paint("heading", "best:") .. ("\n" .. self.cuda):gsub("\n", "\n  "))
     return table.concat(lines, "\n")
 end
 
 local function as_records(self)
-    local columns, rows = { "kernel", "device" }, {}
+    local rows = {}
     local names = lists.sorted_keys(self.results[1].defines)
     local measure = self.emulated and "cost" or "median_ms samples"
     local rest = "block_x block_y block_z grid_x grid_y grid_z shared "
         .. measure
         .. " ratio status reason"
-    for column in (table.concat(names, " ") .. " " .. rest):gmatch("%S+") do
-        table.insert(columns, column)
-    end
+    local columns = lists.of_words(("kernel device %s %s"):format(table.concat(names, " "), rest))
     for i, result in ipairs(self.results) do
-        rows[i] = compile.merged(result.defines, result)
+        rows[i] = tables.merged(result.defines, result)
         rows[i].kernel, rows[i].device = self.kernel, self.device
         for axis, name in ipairs(geometry.AXES) do
             rows[i]["block_" .. name] = result.block and result.block[axis]
@@ -127,36 +126,36 @@ function Tuning:save(path)
 end
 
 local function as_cuda(plan, defines)
-    local lines, names = {}, {}
+    local lines = {}
     for _, define in ipairs(compile.define_list(defines)) do
         local name, value = define:match("(.-)=(.*)")
-        local is_macro = plan.kernel.recipe.defines[name] ~= nil
-        lines[#lines + 1] = is_macro and ("#define %s %s"):format(name, value) or nil
+        if plan.kernel.recipe.defines[name] ~= nil then -- else it is a template parameter
+            table.insert(lines, ("#define %s %s"):format(name, value))
+        end
     end
-    for i, param in ipairs(plan.kernel.params) do
-        names[i] = param.name
-    end
+    local names = lists.pluck(plan.kernel.params, "name")
     local call = geometry.as_cuda(plan.kernel.name, plan.geometry)
     table.insert(lines, ("%s(%s);"):format(call, table.concat(names, ", ")))
     return table.concat(lines, "\n")
 end
 
----Counts often tie, and then a usual block with long rows is the better bet.
-local function sort_key(entrant, position)
-    if not entrant.plan then
+---The emulator's costs often tie. The tie goes to the block nearest 256 threads, and then to the
+---one whose rows are nearest a warp.
+local function sort_key(candidate, position)
+    if not candidate.plan then
         return { 2, position }
     end
-    local oddness = math.abs(math.log(geometry.volume(entrant.block) / USUAL_THREADS))
-    local from_warp = math.abs(math.log(entrant.block[1] / 32))
-    return { entrant.was_dropped and 1 or 0, entrant.score, oddness, from_warp, position }
+    local from_usual = math.abs(math.log(geometry.volume(candidate.block) / USUAL_THREADS))
+    local from_warp = math.abs(math.log(candidate.block[1] / 32))
+    return { candidate.was_dropped and 1 or 0, candidate.score, from_usual, from_warp, position }
 end
 
-local function rank(entrants)
+local function rank(tried)
     local keys = {}
-    for position, entrant in ipairs(entrants) do
-        keys[entrant] = sort_key(entrant, position)
+    for position, candidate in ipairs(tried) do
+        keys[candidate] = sort_key(candidate, position)
     end
-    table.sort(entrants, function(a, b)
+    table.sort(tried, function(a, b)
         for i, key in ipairs(keys[a]) do
             if key ~= keys[b][i] then
                 return key < keys[b][i]
@@ -166,16 +165,16 @@ local function rank(entrants)
     end)
 end
 
-local function result_of(entrant, best, is_emulated)
-    local result = { defines = entrant.defines, status = "rejected", reason = entrant.reason }
-    result.block = entrant.block and geometry.dim3(entrant.block, "block")
-    if entrant.plan then
-        result.grid, result.shared = entrant.plan.geometry.grid, entrant.plan.geometry.shared
+local function result_of(candidate, best, is_emulated)
+    local result = { defines = candidate.defines, status = "rejected", reason = candidate.reason }
+    result.block = candidate.block and geometry.dim3(candidate.block, "block")
+    if candidate.plan then
+        result.grid, result.shared = candidate.plan.geometry.grid, candidate.plan.geometry.shared
         result.status, result.reference =
-            entrant.was_dropped and "dropped" or "ok", entrant.is_reference
-        result.ratio = best > 0 and entrant.score / best or 1
-        result[is_emulated and "cost" or "median_ms"] = entrant.score
-        result.samples = not is_emulated and #entrant.times or nil
+            candidate.was_dropped and "dropped" or "ok", candidate.is_reference
+        result.ratio = best > 0 and candidate.score / best or 1
+        result[is_emulated and "cost" or "median_ms"] = candidate.score
+        result.samples = not is_emulated and #candidate.times or nil
     end
     return result
 end
@@ -189,18 +188,18 @@ end
 
 ---@param kernel gridsh.Kernel
 ---@param config gridsh.Config
----@param entrants gridsh.Entrant[] at least one has a score
+---@param tried gridsh.Candidate[] at least one has a score
 ---@return gridsh.Tuning
-function report.new(kernel, config, entrants)
-    rank(entrants)
-    local device, winner = native.device(), entrants[1]
+function ranking.new(kernel, config, tried)
+    rank(tried)
+    local device, winner = native.device(), tried[1]
     local self = { kernel = kernel.base_name, device = device.name, results = {} }
     self.emulated = device.backend == "cpu"
-    for i, entrant in ipairs(entrants) do
-        self.results[i] = result_of(entrant, winner.score, self.emulated)
+    for i, candidate in ipairs(tried) do
+        self.results[i] = result_of(candidate, winner.score, self.emulated)
     end
 
-    local first, defines = self.results[1], compile.merged(config.defines or {}, winner.defines)
+    local first, defines = self.results[1], tables.merged(config.defines or {}, winner.defines)
     local figures = { median_ms = first.median_ms, cost = first.cost }
     self.best = { grid = first.grid, block = first.block, shared = first.shared }
     self.best.defines = next(defines) and defines or nil
@@ -209,4 +208,4 @@ function report.new(kernel, config, entrants)
     return setmetatable(self, Tuning)
 end
 
-return report
+return ranking
