@@ -1,4 +1,4 @@
-/* The device side of the runtime is built into NVRTC. These come along with the real header. */
+/* The device side of the runtime is built into NVRTC. The real header also includes these. */
 #pragma once
 
 #include <limits.h>
