@@ -1,11 +1,12 @@
--- Grading kernels with no GPU. Each file has to define
+-- Grading kernels and whole programs with no GPU. A file either defines
 --     __global__ void relu(float *out, const float *in, int n)
+-- or has a main, which reads a count and then that many numbers, and prints the relu of each.
 -- usage: gridsh --device cpu examples/grade.lua examples/submissions/*.cu
 
 -- A size that no block divides shows a missing guard.
 local SIZES, BLOCK, SECONDS = { 1, 1000, 4096 }, 256, 5
 
-local function first_fault(path)
+local function fault_of_kernel(path)
     local kernel = gpu.kernel_file(path, { name = "relu" })
     for _, n in ipairs(SIZES) do
         local input = gpu.randn(n)
@@ -16,6 +17,36 @@ local function first_fault(path)
             return report.findings[1]
         end
     end
+end
+
+local function fault_of_program(path)
+    for _, n in ipairs(SIZES) do
+        local input = gpu.randn(n)
+        local text = n .. "\n" .. table.concat(input:totable(), " ")
+        local result = gpu.run(path, { stdin = text, timeout = 4 * SECONDS })
+        local printed = {}
+        for word in result.output:gmatch("%S+") do
+            table.insert(printed, tonumber(word) or 0 / 0)
+        end
+        if result.findings[1] then
+            return result.findings[1]
+        elseif result.status ~= 0 or #printed ~= n then
+            local message = ("exit status %d, after %d of %d numbers"):format(
+                result.status,
+                #printed,
+                n
+            )
+            return { kind = "output", message = message }
+        elseif not gpu.allclose(gpu.array(printed), gpu.relu(input), { atol = 1e-4 }) then
+            return { kind = "mismatch", message = ("wrong numbers for a count of %d"):format(n) }
+        end
+    end
+end
+
+local function first_fault(path)
+    local file <close> = assert(io.open(path))
+    local has_main = file:read("a"):find("%f[%w_]main%s*%(")
+    return (has_main and fault_of_program or fault_of_kernel)(path)
 end
 
 -- An error has a kind, like a finding, so a script can tell a student's fault from its own.

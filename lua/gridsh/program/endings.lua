@@ -1,0 +1,145 @@
+-- How a program ends when it crashes, runs out of time, or is stopped.
+local buffers = require "gridsh.program.buffers"
+local format = require "gridsh.util.format"
+local mistakes = require "gridsh.program.mistakes"
+local sites = require "gridsh.program.sites"
+
+local endings = { calls = {} }
+
+local SIGINT, SIGSEGV, SIGPIPE = 2, 11, 13
+local SIGNALS = {
+    [4] = "an illegal instruction",
+    [6] = "a call of abort",
+    [7] = "a bus error",
+    [8] = "an integer division by zero",
+    [9] = "a SIGKILL, as when memory runs out",
+    [SIGSEGV] = "a segmentation fault",
+}
+
+---An address this low comes from a null pointer.
+local NULL_BYTES = 1 << 16
+
+local function of_touch(buffer, verb, site)
+    local name = buffers.name(buffer)
+    if buffer.freed then
+        local reason = mistakes.reason(
+            buffer.freed,
+            "%s was freed at %s.",
+            name,
+            sites.with_callers(buffer.freed)
+        )
+        return {
+            kind = "use-after-free",
+            headline = ("the host %s %s, which has been freed, and crashes"):format(verb, name),
+            reasons = { reason },
+        }
+    elseif buffer.kind == "managed" then
+        return {
+            kind = "crash",
+            headline = ("the host %s outside %s, which holds %s, and crashes"):format(
+                verb,
+                name,
+                buffers.size(buffer)
+            ),
+        }
+    end
+    local is_freeing = (site.source or ""):find("%f[%w_]free%s*%(")
+        or (site.source or ""):find("%f[%w_]delete%f[^%w_]")
+    return {
+        kind = "device-pointer",
+        headline = ("the host %s %s, which is device memory, and crashes"):format(verb, name),
+        reasons = {
+            mistakes.reason(
+                buffer.site,
+                "that memory was allocated on the device at %s, and only kernels can use such an address.",
+                buffer.site
+            ),
+        },
+        cure = is_freeing and "free device memory with cudaFree."
+            or "use a host variable, and copy between the two with cudaMemcpy; or allocate "
+                .. "with cudaMallocManaged.",
+    }
+end
+
+function endings.calls.signal(run, call)
+    local number, address, verb = call[1], call[2], call[3] ~= 0 and "writes" or "reads"
+    local site = sites.of(run, call)
+    run.signal_site = site
+    if number == SIGINT then
+        return
+    end
+    local buffer = number == SIGSEGV and buffers.near(run, address)
+    local fields = buffer and buffer.kind ~= "pinned" and of_touch(buffer, verb, site)
+        or { kind = "crash", headline = "the program ends with " .. SIGNALS[number] }
+    if number == SIGSEGV and call[4] ~= 0 then
+        fields.headline = "the host's stack overflows, and the program crashes"
+        fields.cure = "the stack usually holds 8 MiB. Make large local arrays static, or allocate "
+            .. "them; or end the recursion sooner."
+    elseif number == SIGSEGV and fields.kind == "crash" and not buffer then
+        local where = address >= 0 and address < NULL_BYTES and "through a null pointer"
+            or ("address 0x%x, which it does not have"):format(address)
+        fields.headline = ("%s: the host %s %s"):format(fields.headline, verb, where)
+    end
+    fields.site = site
+    mistakes.add(run, fields)
+end
+
+---For a signal that the program had no chance to tell of.
+---@param run gridsh.ProgramRun
+---@param number integer
+function endings.killed(run, number)
+    if not run.signal_site and number ~= SIGPIPE then -- whoever read its output has had enough
+        local headline = "the program ends with " .. (SIGNALS[number] or ("signal " .. number))
+        mistakes.add(
+            run,
+            { kind = "crash", headline = headline, site = sites.of(run, { frames = "" }) }
+        )
+    end
+end
+
+local ANSWER_SECONDS = 0.3
+
+---Stops the program.
+---@param run gridsh.ProgramRun
+---@return gridsh.CallSite site
+---@return string whereabouts such as "in add, launched at a.cu:9"
+function endings.stop(run)
+    local record = run.current_launch
+    run.child:signal()
+    while not (record or run.signal_site) do
+        local call = run.child:listen(ANSWER_SECONDS)
+        if not call then
+            break
+        elseif call.name == "signal" then
+            endings.calls.signal(run, call)
+        end
+    end
+    run.child:signal(true)
+    if record then
+        return record.site,
+            ("in the kernel %s, launched at %s"):format(
+                record.name,
+                sites.with_callers(record.site)
+            )
+    end
+    local site = run.signal_site or sites.of(run, { frames = "" })
+    return site, "at " .. sites.with_callers(site)
+end
+
+---@param run gridsh.ProgramRun
+---@param failure gridsh.Error? of the kernel that was running
+function endings.time_out(run, failure)
+    local site, whereabouts = endings.stop(run)
+    local headline = ("the program was stopped %s"):format(whereabouts)
+    if run:seconds_left() <= 0 then
+        headline = ("%s, after %s"):format(headline, format.duration(1000 * run.timeout))
+    end
+    mistakes.add(run, {
+        kind = "timeout",
+        site = site,
+        headline = headline,
+        notes = { failure and failure.message },
+    })
+end
+
+return endings
