@@ -1,6 +1,8 @@
 /* main.c: reads the command line and hands it to lua/gridsh/shell/main.lua. */
+#include "base/ending.h"
 #include "base/interrupt.h"
 #include "bind/bind.h"
+#include "compile/worker.h"
 #include "repl/options.h"
 #include "repl/protect.h"
 #include "repl/system.h"
@@ -46,6 +48,12 @@ static void push_options(lua_State *L, const Invocation *invocation)
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     lua_setfield(L, -2, "actions");
+    lua_newtable(L);
+    for (size_t i = 0; i < options->program_options.count; i++) {
+        lua_pushstring(L, options->program_options.items[i]);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    lua_setfield(L, -2, "program_options");
 }
 
 /* Numbers in files, in PTX and in defines must not depend on a locale that a script sets. */
@@ -58,21 +66,12 @@ static int set_locale_but_numbers(lua_State *L)
     return 1;
 }
 
-static void pin_number_format(lua_State *L)
-{
-    lua_getglobal(L, "os");
-    lua_getfield(L, -1, "setlocale");
-    lua_pushcclosure(L, set_locale_but_numbers, 1);
-    lua_setfield(L, -2, "setlocale");
-    lua_pop(L, 1);
-}
-
 static int run_shell(lua_State *L)
 {
     Invocation *invocation = lua_touserdata(L, 1);
     luaL_checkversion(L);
     luaL_openlibs(L);
-    pin_number_format(L);
+    bind_wrap(L, "os", "setlocale", set_locale_but_numbers);
     protect_follow_coroutines(L);
     bind_open(L, &invocation->options.device);
     luaL_requiref(L, "gridsh.terminal", terminal_open, false);
@@ -117,6 +116,8 @@ static RunStatus run(Invocation *invocation)
 
 int main(int argc, char **argv)
 {
+    worker_serve_if_asked(argc, argv);
+    ending_watch();
     Invocation invocation = {.argc = argc, .argv = argv};
     RunStatus status = RUN_OK;
     Error err;
@@ -130,10 +131,6 @@ int main(int argc, char **argv)
         status = run(&invocation);
     }
     free(invocation.options.actions.items);
-    /* `print` flushes each line, and keeps quiet about a failure. */
-    if ((fflush(stdout) != 0 || ferror(stdout)) && status == RUN_OK) {
-        fputs("gridsh: cannot write the output; the disk may be full\n", stderr);
-        status = RUN_FAILED;
-    }
+    free(invocation.options.program_options.items);
     return (int)status;
 }

@@ -1,5 +1,7 @@
 #include "repl/completion.h"
 
+#include "repl/keys.h"
+
 #include <poll.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -57,17 +59,22 @@ static bool is_indenting(void)
     return start == 0 || rl_line_buffer[start - 1] == '\n';
 }
 
-/* After a blank, a tab that has more input on its heels is part of a paste without brackets. */
+/* After a blank, or in a line that starts as only C does, a tab that has more input on its heels is
+ * part of a paste without brackets. */
 static bool is_pasted(void)
 {
-    return strchr(" \t;,{})", rl_line_buffer[rl_point - 1]) &&
-           poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 0) > 0;
+    bool is_unlikely =
+        strchr(" \t;,{})", rl_line_buffer[rl_point - 1]) || strchr(" #/_", rl_line_buffer[0]);
+    return keys_are_held() ||
+           (is_unlikely && poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 0) > 0);
 }
 
 static int complete_or_indent(int count, int key)
 {
-    if (is_indenting() || is_pasted())
+    if (is_indenting())
         return rl_insert_text("    ") < 0;
+    if (is_pasted())
+        return rl_insert_text("\t") < 0;
     bool is_repeated = rl_last_func == complete_or_indent;
     if (is_repeated) /* Readline lists the candidates when its own command is repeated */
         rl_last_func = rl_complete;

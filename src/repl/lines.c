@@ -1,5 +1,7 @@
 #include "repl/lines.h"
 
+#include "repl/tall_entry.h"
+
 #include <stdbool.h>
 #include <stdio.h>
 
@@ -77,7 +79,7 @@ static int end(int count, int key)
     return 0;
 }
 
-/* At the end of a line, it takes the line break. */
+/* Deletes to the end of the line or, with the cursor already there, the line break. */
 static int kill_rest(int count, int key)
 {
     int stop = line_end(rl_point);
@@ -109,6 +111,12 @@ static int break_line(int count, int key)
     return 0;
 }
 
+static int accept_entry(int count, int key)
+{
+    tall_entry_finish();
+    return rl_newline(count, key);
+}
+
 static void replace_command(Keymap keys, rl_command_func_t *old, rl_command_func_t *replacement)
 {
     for (int key = 0; key < KEYMAP_SIZE; key++) {
@@ -130,6 +138,7 @@ static int replace_commands(void)
     replace_command(keys, rl_end_of_line, end);
     replace_command(keys, rl_kill_line, kill_rest);
     replace_command(keys, rl_unix_line_discard, kill_before);
+    replace_command(keys, rl_newline, accept_entry);
     return 0;
 }
 

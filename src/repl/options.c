@@ -10,6 +10,7 @@ void options_print_usage(FILE *stream)
     fputs("usage: gridsh [options] [script [args]]\n"
           "  script.lua       run plain Lua\n"
           "  script.gsh       run a file as if typed at the prompt, as is piped input\n"
+          "  program.cu ...   build and run a whole program; its arguments follow its sources\n"
           "  -                run standard input as plain Lua\n"
           "  -e code          run a line of Lua\n"
           "  -l [name=]module require a module into a global\n"
@@ -19,7 +20,13 @@ void options_print_usage(FILE *stream)
           "  -h, --help       show this\n"
           "  --device WHICH   auto (GPU 0, else the emulator), cpu (the emulator), or a GPU's "
           "number;\n"
-          "                   GRIDSH_DEVICE sets the default\n",
+          "                   GRIDSH_DEVICE sets the default\n"
+          "for a whole program:\n"
+          "  -DNAME=VALUE, -IFOLDER, -O2, -std=c++20, -fopenmp, --use_fast_math\n"
+          "                   as for nvcc\n"
+          "  --checks WHICH   of its launches: all, first (the default), guard or none\n"
+          "  --stop-before LAUNCH, --stop-after LAUNCH\n"
+          "                   end at a launch, given by its number or its kernel's name\n",
           stream);
 }
 
@@ -28,6 +35,16 @@ static bool choose_device(Options *options, const char *origin, const char *word
     return choice_parse(&options->device, word) ||
            fail(err, ERROR_ARGUMENT, "%s must be auto, cpu or a GPU's number, not '%s'", origin,
                 word);
+}
+
+static bool is_for_program(const char *option)
+{
+    static const char *const starts[] = {
+        "-D", "-I", "-O", "-std=", "-arch=", "-fopenmp", "--use_fast_math", "--checks", "--stop-"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (text_starts_with(option, starts[i]))
+            return true;
+    return false;
 }
 
 /* Reads the option at argv[*index], and moves past its value if that stands apart. */
@@ -45,6 +62,13 @@ static bool parse_option(char **argv, int *index, Options *out, const char **dev
             *device = value;
     } else if (text_starts_with(option, "--device=")) {
         *device = option + strlen("--device=");
+    } else if (is_for_program(option)) {
+        VEC_PUSH(&out->program_options, option);
+        if (text_is_one_of(option, "-D -I --checks --stop-before --stop-after")) {
+            if (!argv[++*index])
+                return fail(err, ERROR_ARGUMENT, "%s needs a value", option);
+            VEC_PUSH(&out->program_options, argv[*index]);
+        }
     } else if (text_equal(option, "-i")) {
         out->interactive = true;
     } else if (text_is_one_of(option, "-v --version")) {

@@ -1,8 +1,8 @@
 /* options.h: the command line. */
 #pragma once
 
-#include "backend/choice.h"
 #include "base/memory.h"
+#include "device/choice.h"
 
 #include <stdio.h>
 
@@ -16,7 +16,8 @@ typedef struct {
     DeviceChoice device;
     VEC(Action) actions; /* the caller frees the items */
     bool interactive, version, help, doctor;
-    int script; /* its index in argv, or 0 */
+    VEC(const char *) program_options; /* Lua reads these; the caller frees the items */
+    int script;                        /* its index in argv, or 0 */
 } Options;
 
 bool options_parse(int argc, char **argv, Options *out, Error *err);

@@ -1,12 +1,13 @@
 #include "repl/protect.h"
 
+#include "base/ending.h"
 #include "base/interrupt.h"
 #include "bind/bind.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
+#include <stdio.h>
 #include <unistd.h>
 
 enum { MAX_TRACEBACK = 12 };
@@ -14,8 +15,11 @@ enum { MAX_TRACEBACK = 12 };
 /* The coroutine that Ctrl-C has to stop: each has a hook of its own. */
 static lua_State *volatile running;
 static bool was_interrupted;
+/* Ctrl-C makes a waiting write fail, which must not be taken for a full disk at exit. */
+static volatile sig_atomic_t output_was_sound;
 
-/* It stays in place until the whole call has unwound, so a pcall in a loop cannot swallow it. */
+/* The hook stays in place until the whole call has unwound, so a pcall in a loop cannot swallow the
+ * interrupt. */
 static void raise_interrupt(lua_State *L, lua_Debug *where)
 {
     (void)where;
@@ -41,6 +45,8 @@ static void set_running(lua_State *L)
 static void on_interrupt(int signal_number)
 {
     (void)signal_number;
+    if (!interrupt_requested())
+        output_was_sound = !ferror_unlocked(stdout);
     interrupt_request();
     pass_on_interrupt();
 }
@@ -51,10 +57,8 @@ static void on_broken_pipe(int signal_number)
 {
     int interrupted_errno = errno;
     struct pollfd output = {.fd = STDOUT_FILENO};
-    if (poll(&output, 1, 0) > 0 && output.revents & (POLLERR | POLLHUP)) {
-        signal(signal_number, SIG_DFL);
-        raise(signal_number);
-    }
+    if (poll(&output, 1, 0) > 0 && output.revents & (POLLERR | POLLHUP))
+        ending_by_signal(signal_number);
     errno = interrupted_errno;
 }
 
@@ -116,15 +120,9 @@ static int wrap(lua_State *L)
 
 void protect_follow_coroutines(lua_State *L)
 {
-    static const luaL_Reg replacements[] = {
-        {"resume", resume_or_close}, {"close", resume_or_close}, {"wrap", wrap}};
-    lua_getglobal(L, "coroutine");
-    for (size_t i = 0; i < COUNT_OF(replacements); i++) {
-        lua_getfield(L, -1, replacements[i].name);
-        lua_pushcclosure(L, replacements[i].func, 1);
-        lua_setfield(L, -2, replacements[i].name);
-    }
-    lua_pop(L, 1);
+    bind_wrap(L, "coroutine", "resume", resume_or_close);
+    bind_wrap(L, "coroutine", "close", resume_or_close);
+    bind_wrap(L, "coroutine", "wrap", wrap);
 }
 
 static bool is_users_frame(lua_State *L, lua_Debug *frame)
@@ -136,6 +134,8 @@ static bool is_users_frame(lua_State *L, lua_Debug *frame)
 static void take_interrupt(lua_State *L)
 {
     was_interrupted |= interrupt_requested();
+    if (interrupt_requested() && output_was_sound)
+        clearerr(stdout);
     interrupt_clear();
     lua_sethook(L, NULL, 0, 0);
 }

@@ -1,5 +1,6 @@
 #include "repl/system.h"
 
+#include "base/ending.h"
 #include "base/interrupt.h"
 #include "bind/bind.h"
 
@@ -12,13 +13,6 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-static _Noreturn void raise_errno(lua_State *L, const char *action, const char *name, int code)
-{
-    Error err;
-    error_fill(&err, ERROR_FILE, 0, "cannot %s %s: %s", action, name, strerror(code));
-    bind_raise(L, &err);
-}
 
 /* stamp(path) -> a string that changes when the file does, or nil if there is no file */
 static int stamp(lua_State *L)
@@ -39,20 +33,6 @@ static int make_private_folder(lua_State *L)
     return 1;
 }
 
-/* make_temporary_folder() -> path */
-static int make_temporary_folder(lua_State *L)
-{
-    const char *parent = getenv("TMPDIR");
-    if (!parent || !*parent)
-        parent = "/tmp";
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/gridsh-XXXXXX", parent);
-    if (!mkdtemp(path))
-        raise_errno(L, "make a folder in", parent, errno);
-    lua_pushstring(L, path);
-    return 1;
-}
-
 /* run(program, arguments...) -> whether it succeeded */
 static int run(lua_State *L)
 {
@@ -67,7 +47,7 @@ static int run(lua_State *L)
     pid_t child;
     int problem = posix_spawnp(&child, program, NULL, NULL, words, environ);
     if (problem)
-        raise_errno(L, "run", program, problem);
+        bind_fail(L, ERROR_FILE, "cannot run %s: %s", program, strerror(problem));
     int status = -1;
     while (waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
@@ -94,9 +74,10 @@ static int restart(lua_State *L)
     bool has_name = readlink(link, program, sizeof program - 1) > 0 && access(program, X_OK) == 0;
     char *words[] = {has_name ? program : "gridsh", "--device", device,
                      lua_toboolean(L, 1) ? "-i" : NULL, NULL};
-    fflush(NULL);
+    if (!ending_tidy_up())
+        _exit(EXIT_FAILURE);
     execv(has_name ? program : link, words);
-    raise_errno(L, "restart", words[0], errno);
+    bind_fail(L, ERROR_FILE, "cannot restart %s: %s", words[0], strerror(errno));
 }
 
 int system_open(lua_State *L)
@@ -104,7 +85,6 @@ int system_open(lua_State *L)
     static const luaL_Reg functions[] = {
         {"stamp", stamp},
         {"make_private_folder", make_private_folder},
-        {"make_temporary_folder", make_temporary_folder},
         {"run", run},
         {"restart", restart},
         {0},

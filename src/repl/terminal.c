@@ -3,10 +3,14 @@
 #include "base/interrupt.h"
 #include "bind/bind.h"
 #include "repl/completion.h"
+#include "repl/keys.h"
 #include "repl/lines.h"
+#include "repl/modes.h"
 #include "repl/protect.h"
+#include "repl/tall_entry.h"
 
 #include <errno.h>
+#include <locale.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -53,7 +57,8 @@ static bool wait_for_key(void)
     sigaddset(&interrupt, SIGINT);
     pthread_sigmask(SIG_BLOCK, &interrupt, &before);
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
-    while (!interrupt_requested() && ppoll(&input, 1, NULL, &before) < 0 && errno == EINTR)
+    while (!interrupt_requested() && !keys_are_held() && ppoll(&input, 1, NULL, &before) < 0 &&
+           errno == EINTR)
         attend_to_signals();
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return !interrupt_requested();
@@ -63,9 +68,10 @@ static void drop_line(void)
 {
     rl_callback_sigcleanup(); /* ends a search, and brings back the prompt */
     rl_point = rl_end;        /* an entry of several lines stays in sight */
-    rl_redisplay();
-    fputs("^C", rl_outstream);
     rl_free_line_state();
+    tall_entry_finish();
+    keys_drop_held();
+    fputs("^C", rl_outstream);
     rl_callback_handler_remove();
     fputc('\n', rl_outstream);
     interrupt_clear();
@@ -87,13 +93,18 @@ static int read_line(lua_State *L)
     sigaction(SIGCONT, &(struct sigaction){.sa_handler = on_continue, .sa_flags = SA_RESTART},
               NULL);
 
+    /* In the C locale, Readline takes each byte of a pasted "é" for a key with Alt. */
+    if (!rl_instream)
+        setlocale(LC_CTYPE, "C.UTF-8"); /* Readline then prefers the user's own */
     using_history();
+    modes_protect();
     rl_callback_handler_install(prompt, accept_line);
     rl_reset_screen_size(); /* it may have changed while an entry ran */
     while (!line_is_done && wait_for_key())
-        rl_callback_read_char();
+        tall_entry_follow(keys_pass_on);
     if (!line_is_done)
         drop_line();
+    modes_release();
     lua_pushstring(L, accepted_line);
     lua_pushboolean(L, !line_is_done);
     return 2;
@@ -111,6 +122,8 @@ static int try_call(lua_State *L)
 {
     luaL_checktype(L, 1, LUA_TFUNCTION);
     RunStatus status = protect_call(L, lua_gettop(L) - 1, LUA_MULTRET);
+    if (status == RUN_INTERRUPTED)
+        keys_drop_held(); /* as the terminal drops what it holds */
     luaL_checkstack(L, 1, NULL);
     lua_pushinteger(L, status);
     lua_insert(L, 1);
@@ -124,7 +137,8 @@ int terminal_open(lua_State *L)
     rl_readline_name = "gridsh";
     rl_catch_signals = 0;
     rl_persistent_signal_handlers = 1; /* to hear of a new window size between keys */
-    rl_change_environment = 0;         /* other threads may be reading it */
+    rl_change_environment = 0;         /* other threads may be reading the environment */
+    keys_install();
     lines_install();
     luaL_newlib(L, functions);
     bind_set_boolean(L, "input_is_terminal", isatty(STDIN_FILENO));

@@ -1,10 +1,12 @@
 #include "repl/ticker.h"
 
 #include "base/clock.h"
+#include "base/ending.h"
 #include "bind/bind.h"
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,7 +24,8 @@ static const struct timespec TICK = {.tv_nsec = 125000000};
 static struct {
     pthread_mutex_t lock;
     pthread_cond_t has_work;
-    bool has_thread, is_active, is_drawn;
+    bool has_thread;
+    atomic_bool is_active, is_drawn;
     double started;
     char label[80];
 } ticker = {.lock = PTHREAD_MUTEX_INITIALIZER, .has_work = PTHREAD_COND_INITIALIZER};
@@ -39,8 +42,9 @@ static void draw(unsigned frame)
     struct winsize size = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
     int width = size.ws_col ? size.ws_col - 1 : (int)sizeof line;
-    dprintf(STDERR_FILENO, SAVE_CURSOR "%.*s" ERASE_RIGHT RESTORE_CURSOR, width, line);
     ticker.is_drawn = true;
+    if (ticker.is_active)
+        dprintf(STDERR_FILENO, SAVE_CURSOR "%.*s" ERASE_RIGHT RESTORE_CURSOR, width, line);
 }
 
 static _Noreturn void *tick(void *unused)
@@ -56,6 +60,17 @@ static _Noreturn void *tick(void *unused)
     }
 }
 
+/* A signal handler cannot take the lock, and pauses instead for a line that is being drawn. */
+static void erase_at_end(void *unused)
+{
+    (void)unused;
+    ticker.is_active = false;
+    if (!ticker.is_drawn)
+        return;
+    nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
+    ending_write(STDERR_FILENO, ERASE_RIGHT);
+}
+
 /* Signals stay with the main thread. Without a thread, there is merely no status line. */
 static void start_thread(void)
 {
@@ -67,6 +82,7 @@ static void start_thread(void)
         pthread_detach(thread);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     ticker.has_thread = true;
+    ending_add_duty(erase_at_end, NULL);
 }
 
 /* relabel(label) */

@@ -119,7 +119,7 @@ end)
 t.test("macros that double at every step", function()
     local lines = { "#define A0 1" }
     for i = 1, 40 do
-        table.insert(lines, ("#define A%d (A%d + A%d)"):format(i, i - 1, i - 1))
+        table.insert(lines, ("#define A%d A%d + A%d"):format(i, i - 1, i - 1))
     end
     t.contains(survives(table.concat(lines, "\n") .. "\nprint(A8, A40)"), "256\tnil")
 end)

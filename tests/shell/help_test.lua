@@ -1,5 +1,5 @@
 -- Help, its examples, and the reference that is made from it.
-local help = require "gridsh.help"
+local help = require "gridsh.shell.help"
 local native = require "gridsh.native"
 local t = require "harness"
 local typing = require "typing"
@@ -7,7 +7,7 @@ local typing = require "typing"
 local OWNERS = {
     ["gpu."] = gpu,
     ["a:"] = native.array_methods,
-    ["k:"] = require("gridsh.kernel").methods,
+    ["k:"] = require("gridsh.api.kernel").methods,
 }
 
 local topics, is_covered = {}, {}
@@ -21,7 +21,7 @@ for _, section in ipairs(help.sections) do
 end
 
 t.test("docs/reference.md is current", function()
-    local is_current = t.read_file("docs/reference.md") == require "gridsh.help.reference"
+    local is_current = t.read_file("docs/reference.md") == require "gridsh.shell.help.reference"
     assert(is_current, "docs/reference.md differs from the help; run scripts/reference")
 end)
 
@@ -29,7 +29,10 @@ t.test("every public function has a topic", function()
     for prefix, owner in pairs(OWNERS) do
         for key in pairs(owner) do
             local name = prefix .. key
-            assert(key:find("^__") or is_covered[name], name .. " has no topic in lua/gridsh/help/")
+            assert(
+                key:find("^__") or is_covered[name],
+                name .. " has no topic in lua/gridsh/shell/help/"
+            )
         end
     end
 end)
@@ -74,6 +77,7 @@ t.test("every example runs", function()
         local ends_process = topic.name == "restart" or topic.name == "quit"
         table.insert(ends_process and endings or script, arrays .. topic.example .. "\n")
     end
+    assert(os.execute("cp -r examples " .. t.quote(t.path(""))))
     local output = typing.run(
         table.concat(script) .. "print 'all ran'\n" .. table.concat(endings),
         "VISUAL=true"
@@ -85,7 +89,7 @@ end)
 
 t.test("the tour runs, and its check finds the mistake", function()
     local examples, whole = {}, typing.run("help tour")
-    for i, step in ipairs(require "gridsh.help.tour") do
+    for i, step in ipairs(require "gridsh.shell.help.tour") do
         t.contains(whole, step.title)
         examples[i] = step.example
     end

@@ -56,7 +56,7 @@ t.test("a part of an array prints under its own indices", function()
     typing.fails(start .. "a[20, 0]", "index 20 is outside")
     typing.fails(start .. "a[::2]", "no step")
     typing.fails(start .. "a[]", "an index is missing")
-    typing.fails(start .. "x = a[0:2]", "a:slice(")
+    t.equal(typing.run(start .. "x = a[0:2]\nx.height"), "2\n")
 end)
 
 t.test("a part of an array knows what was never written", function()
@@ -268,4 +268,19 @@ t.test("history, restart and quit work in a pipe", function()
     t.equal(typing.run("x = 1\ny = 2\nhistory 2"), "    2  y = 2\n    3  history 2\n")
     t.equal(typing.run("x = 1\nrestart\nprint(x)\nexit\nprint 'ran on'"), "nil\n")
     t.contains(t.gridsh(t.write_file(t.path("again.gsh"), "restart")), "would be lost")
+end)
+
+t.test("a separator needs no quotes", function()
+    for _, separator in ipairs { ";", ",", "|" } do
+        t.write_file(t.path("row.csv"), "1 200" .. separator .. "5\n")
+        local output = typing.run(("load row.csv separator=%s\nrow:totable()"):format(separator))
+        t.contains(output, "{1200.0, 5.0}")
+    end
+end)
+
+t.test("a shape may be written with the multiplication sign", function()
+    t.equal(
+        typing.run("n = 3\nalloc a 2\u{d7}n\nalloc b 2 \u{d7} 4"),
+        "a: 2 x 3 f32, 24 bytes\nb: 2 x 4 f32, 32 bytes\n"
+    )
 end)

@@ -167,6 +167,36 @@ t.test("a kernel waits for a function that is only declared", function()
     t.equal(output, "kernel k waits for the body of f\nkernel k(int *out)\n6\n")
 end)
 
+t.test("a kernel that waits says so when it is used, and its older version does not run", function()
+    local waiting = "__device__ int f(int);\n" .. setter("f(2)") .. "out = gpu.zeros(1, 'i32')\n"
+    for _, use in ipairs { "k<<<1, 1>>>(out)", "k(out)", "check k<<<1, 1>>>(out)", "ptx k" } do
+        typing.fails(setter(1) .. waiting .. use, "the body of f, which has only been declared")
+    end
+    local mended = waiting .. "__device__ int f(int x) { return x; }\nk = nil\nk(out)"
+    t.lacks(typing.fails(mended, "k is not defined"), "only been declared")
+end)
+
+t.test("of the kernels in one paste, each waits only for its own functions", function()
+    t.write_file(
+        t.path("paste.gsh"),
+        "__device__ int f(int);\n__device__ int g(int);\n"
+            .. setter("f(1)", "one")
+            .. setter("g(1)", "two")
+            .. setter(3, "three")
+    )
+    local rest = "__device__ int g(int x) { return 2 * x; }\nrun(two)"
+    t.equal(
+        typing.run(RUN .. "load paste.gsh\nrun(three)\n" .. rest),
+        "kernel one waits for the body of f\nkernel two waits for the body of g\n"
+            .. "kernel three(int *out)\n3\nkernel two(int *out)\n2\n"
+    )
+end)
+
+t.test("a declaration that nothing uses holds nothing up", function()
+    local source = "__device__ int f(int); __device__ int c = 4; " .. setter("c")
+    t.equal(results(source .. "run(k), c:get()"), "4\t4\n")
+end)
+
 t.test("one kernel of a namespace or an extern block can be replaced", function()
     local block = 'extern "C" {\n__device__ int f() { return 1; }\n'
         .. setter("f()", "one")
@@ -288,4 +318,74 @@ struct = {size = 1}
 struct.size]],
         "2\n6\ntrue\n1\n"
     )
+end)
+
+t.test("an entry ends although both branches of an #if open the same brace", function()
+    local output = typing.run [[
+__global__ void k(int *out, int n) {
+#if 1
+    if (n > 0) {
+#else
+    if (n < 0) {
+#endif
+        *out = n;
+    }
+}
+a = gpu.zeros(1, "i32")
+k<<<1, 1>>>(a, 7)
+a:get(0)]]
+    t.equal(output, "kernel k(int *out, int n)\n7\n")
+end)
+
+t.test("a number follows the macros that it is made of, through any chain", function()
+    t.equal(
+        typing.run [[
+#define A 2
+#define B (A + 1)
+#define C B
+#define OPEN C - 1
+#define ALIAS OPEN
+#define D (ALIAS * 10)
+const int E = -C;
+#define LATE (EARLY + 1)
+#if C > 3
+#define BIG 1
+#endif
+print(B, C, ALIAS, D, E, LATE, BIG)
+#define A 5
+#define EARLY 0.5
+print(B, C, ALIAS, D, E, LATE, BIG)
+#undef A
+print(A, B, D, E)
+#define A 7
+print(B, D, E)]],
+        "3\t3\t2\t-7\t-3\tnil\tnil\n6\t6\t5\t-4\t-6\t1.5\t1\nnil\tnil\tnil\t-6\n8\t-2\t-6\n"
+    )
+    local chain = { "#define N0 0" }
+    for i = 1, 6000 do
+        chain[i + 1] = ("#define N%d (N%d + 1)"):format(i, i - 1)
+    end
+    t.equal(typing.run(table.concat(chain, "\n") .. "\nN6000"), "6000\n")
+end)
+
+t.test("lines keep their numbers far down a file", function()
+    local top = ("\n"):rep(70000)
+    local function run(text)
+        return t.gridsh(t.write_file(t.path("far.gsh"), top .. text))
+    end
+    local body = ("    x = { 1.5, 1 << 40, 'short', '%s', true }\n"):format(("long"):rep(50))
+    local nested = "function f(a, ...)\n    local b = a\n"
+        .. body:rep(200)
+        .. "    return function()\n"
+        .. ("\n"):rep(300)
+        .. "error(b) end\nend\n"
+    t.contains(
+        run(nested .. "print(pcall(f 'caught'))\nf('stop')(); x = 1"),
+        "far.gsh:70504: caught",
+        "far.gsh:70504: stop",
+        "called from " .. t.path("far.gsh:70507")
+    )
+    t.contains(run("x = = 1"), "far.gsh:70001: unexpected symbol")
+    t.contains(run(setter("nothing")), "far.gsh(70001): error", "*out = nothing;")
+    t.contains(run(setter("out[9]") .. RUN .. "run(k)"), "70001 | __global__ void k")
 end)

@@ -1,10 +1,13 @@
 -- Running a file or a pipe as if it were typed.
+local characters = require "gridsh.cxx.characters"
 local entry = require "gridsh.shell.entry"
-local errors = require "gridsh.errors"
+local errors = require "gridsh.util.errors"
 local failure = require "gridsh.shell.failure"
+local native = require "gridsh.native"
 local session = require "gridsh.shell.session"
+local source_file = require "gridsh.cxx.source_file"
 
-local replay = {}
+local as_typed = {}
 
 local MOST_OPEN_FILES = 64
 
@@ -16,21 +19,17 @@ local function run(current)
     failure.replaying = outer
 end
 
----A file's CUDA goes by the file's line numbers. A pipe's is numbered by entry, as at the prompt.
-local function run_lines(file, chunk_name, file_origin)
+---CUDA in a file keeps the file's line numbers. In a pipe, as at the prompt, each entry starts at 1.
+local function run_lines(next_line, chunk_name, file_origin)
     local current, number = nil, 0
     while not session.has_quit do
-        local line, problem = file:read("l")
-        if problem then
-            errors.raise("file", "cannot read %s: %s", chunk_name:sub(2), problem)
-        elseif not line then
+        local line = next_line()
+        if not line then
             break
         end
-        number, line = number + 1, line:gsub("\r$", "")
-        if number == 1 then
-            line = line:gsub("^\u{feff}", ""):gsub("^#!.*", "")
-        end
-        if not current and line:find("%S") then
+        number = number + 1
+        line = number == 1 and line:gsub("^#!.*", "") or line
+        if not current and not characters.is_blank(line) then
             local origin = file_origin or { name = "input", lines = {} }
             current =
                 entry.new({ chunk_name = chunk_name, line = number }, origin, #origin.lines + 1)
@@ -52,24 +51,41 @@ local function run_lines(file, chunk_name, file_origin)
     end
 end
 
----Raises the first error.
+local function lines_of(text)
+    return characters.plain_line_ends(text):gmatch("([^\n]*)\n?")
+end
+
+---Stops at the first error, and raises it.
 ---@param path string
-function replay.file(path)
+function as_typed.file(path)
     if session.open_files == MOST_OPEN_FILES then
         errors.raise("file", "%s loads itself, or files are nested %d deep", path, MOST_OPEN_FILES)
     end
-    local file <close>, problem = io.open(path)
-    if not file then
-        errors.raise("file", "cannot open %s", problem)
-    end
+    local next_line = lines_of(source_file.read(path))
     local _ <close> = session.enter_file()
-    run_lines(file, "@" .. path, { name = path, lines = {} })
+    run_lines(next_line, "@" .. path, { name = path, lines = {} })
 end
 
----Raises the first error.
-function replay.standard_input()
+---A pipe is read one line at a time. But a line feed's byte ends no line of UTF-16, so a pipe that
+---needs decoding is read whole.
+local function yield_piped_lines()
+    local text = source_file.read_input("L")
+    text = text and text:gsub("^\u{feff}", "")
+    if text and native.decode_text(text) ~= text then
+        text = source_file.decode(text .. source_file.read_input("a"), "stdin")
+    end
+    while text do
+        for line in lines_of(text) do
+            coroutine.yield(line)
+        end
+        text = source_file.read_input("L")
+    end
+end
+
+---Stops at the first error, and raises it.
+function as_typed.standard_input()
     io.stdin:setvbuf("no") -- what has not been read stays in the pipe, for after `restart`
-    run_lines(io.stdin, "=stdin")
+    run_lines(coroutine.wrap(yield_piped_lines), "=stdin")
 end
 
-return replay
+return as_typed

@@ -1,9 +1,11 @@
 -- What the word before the cursor may become.
 local commands = require "gridsh.shell.commands"
 local globals = require "gridsh.shell.globals"
+local lists = require "gridsh.util.lists"
+local lua_keywords = require "gridsh.util.lua_keywords"
 local names = require "gridsh.shell.names"
 
-local CUDA_WORDS = [[
+local CUDA_WORDS = lists.of_words [[
     __global__ __device__ __host__ __shared__ __constant__ __restrict__ __syncthreads __syncwarp
     threadIdx blockIdx blockDim gridDim atomicAdd]]
 
@@ -23,17 +25,11 @@ local function starting_with(stem, candidates, prefix)
 end
 
 local function first_words(is_line_start, stem)
-    local words = globals.names()
-    for keyword in pairs(globals.is_keyword) do
-        table.insert(words, keyword)
+    local words = lists.append(globals.names(), lists.sorted_keys(lua_keywords))
+    if #stem >= 3 then
+        lists.append(words, CUDA_WORDS)
     end
-    for word in (#stem >= 3 and CUDA_WORDS or ""):gmatch("%S+") do
-        table.insert(words, word)
-    end
-    for _, command in ipairs(is_line_start and commands.list or {}) do
-        table.insert(words, command.name)
-    end
-    return words
+    return lists.append(words, is_line_start and lists.pluck(commands.list, "name") or {})
 end
 
 local function complete_lua(line, word)
@@ -48,6 +44,23 @@ local function complete_lua(line, word)
     return starting_with(stem, first_words(not (line .. prefix):find("%S"), stem), prefix)
 end
 
+---Whether a launch's arguments have been closed, and the next word would be the key of an option.
+local function is_at_option(arguments)
+    local outline =
+        arguments:gsub("<<<.->>>", ""):gsub("%b{}", "x"):gsub("%b[]", ""):gsub("%b()", ")")
+    return outline:find("%).*%s$") and not outline:find("[({[]") and not outline:find("[-+*/=]%s*$")
+end
+
+local function option_words(command, arguments)
+    local words = command.takes_several and command.complete(1) or {}
+    for _, key in ipairs(command.launch_options) do
+        if not arguments:find("%s" .. key .. "%s*=") then
+            table.insert(words, key .. "=")
+        end
+    end
+    return words
+end
+
 ---@param before string the text up to the word
 ---@param word string
 ---@return string[]|true candidates or true for file names
@@ -58,7 +71,9 @@ return function(before, word)
     end
     local name, arguments = line:gsub("^%s*%?", "help "):match("^%s*(%l+)%s+(.*)")
     local command = commands.find(name)
-    if command and command.complete and not arguments:find("^=") then
+    if command and command.launch_options and is_at_option(arguments) then
+        return starting_with(word, option_words(command, arguments), "")
+    elseif command and command.complete and not arguments:find("^=") then
         local _, count = arguments:gsub("%b[]", ""):gsub("%b()", ""):gsub("%S+", "")
         local candidates = not arguments:find("[(<]") and command.complete(count + 1)
         if candidates then

@@ -1,124 +1,116 @@
 -- CUDA typed at the prompt: it is compiled, and its kernels and numbers become globals.
-local build = require "gridsh.build"
-local c_types = require "gridsh.cxx.types"
-local colour = require "gridsh.colour"
+local build = require "gridsh.compile.build"
+local c_types = require "gridsh.cxx.c_types"
+local characters = require "gridsh.cxx.characters"
+local colour = require "gridsh.util.colour"
 local compile = require "gridsh.compile"
-local constants = require "gridsh.cxx.constants"
-local errors = require "gridsh.errors"
+local errors = require "gridsh.util.errors"
 local failure = require "gridsh.shell.failure"
-local format = require "gridsh.format"
+local format = require "gridsh.util.format"
 local globals = require "gridsh.shell.globals"
-local library = require "gridsh.shell.cuda.library"
-local lists = require "gridsh.lists"
+local lists = require "gridsh.util.lists"
+local numbers = require "gridsh.shell.cuda.numbers"
+local opening = require "gridsh.shell.cuda.opening"
 local outline = require "gridsh.cxx.outline"
-local set_of = require "gridsh.set_of"
-local template = require "gridsh.shell.cuda.template"
-local variable = require "gridsh.variable"
+local preprocessor = require "gridsh.cxx.preprocessor"
+local selection = require "gridsh.shell.cuda.selection"
+local session = require "gridsh.shell.session"
+local survey = require "gridsh.cxx.survey"
+local symbols = require "gridsh.compile.symbols"
+local template = require "gridsh.launch.template"
+local tokens = require "gridsh.cxx.tokens"
+local typed_code = require "gridsh.shell.cuda.typed_code"
 
 local cuda = {}
 
-local current = library.empty()
-local current_macros = {}
+local current = typed_code.empty()
 
 ---What each kernel was made from, to tell when it is out of date. `value` is nil while the kernel
 ---waits for a function that has only been declared.
 ---@type table<string, {selection: gridsh.Selection, value: any, global: string?}>
 local made = {}
 
----The globals that macros and constants have set.
----@type table<string, number>
-local exported = {}
+---The names of the kernels that may have been made with a definition, or with an #if on a name.
+---@type table<gridsh.Definition|string, table<string, true>>
+local users = setmetatable({}, { __mode = "k" })
+
+---The key in `users` of the kernels that wait for a function.
+local ANY_FUNCTION = {}
 
 ---Each kernel is compiled apart, and they all share the variables.
 ---@type gridsh.State
 local state = {}
 
-local DIRECTIVES = set_of "define undef include pragma if ifdef ifndef"
-local OPENERS = set_of [[
-    extern template struct class union enum typedef using namespace static inline constexpr const
-    static_assert]]
-local SPACES = set_of [[
-    __global__ __device__ __constant__ __host__ __managed__ __shared__ __forceinline__ __noinline__
-    __inline__ __launch_bounds__]]
-
-local function is_type(word)
-    for definition in current:definitions() do
-        if definition.kind == "type" and library.declares(definition, word) then
-            return true
-        end
-    end
-    return c_types.is_type_word(word)
-end
-
----`int n = 4;` and `const dim3 b(8, 8);` are host code, which is turned into Lua.
-local function is_host_variable(line)
-    local type_name = line:match("^%s*([%w_ ]-)%s+[%a_][%w_]*%s*=")
-    local is_number = type_name and not type_name:find("const") and c_types.parse(type_name)
-    return is_number or line:find("^%s*const%s+dim3%s")
-end
-
 ---@param line string
 ---@return boolean
 function cuda.opens(line)
-    local directive = line:match("^%s*#%s*(%l+)%f[%W]%s*[^%s.[:]")
-    local word, rest = line:match("^%s*([%a_][%w_]*)%s*(.*)")
-    if not word then
-        return line:find("^%s*/[/*]") ~= nil or DIRECTIVES[directive] ~= nil
-    elseif rest:find("^[=,.:]") or is_host_variable(line) then
-        return false
-    end
-    local macro, next_word = current_macros[word], rest:match("^[%a_][%w_]*")
-    if SPACES[word] or (macro and macro.is_declaration) then
-        return true
-    elseif next_word and not globals.is_keyword[next_word] then
-        return OPENERS[word] or macro ~= nil or is_type(word)
-    elseif globals.get(word) ~= nil then
-        return false
-    end
-    return OPENERS[word] or (rest:find("^[*&<]") ~= nil and is_type(word))
+    return not not opening.is_cuda(line, current)
 end
 
 ---@param text string
 ---@return integer? open_braces nil if the source is complete
 function cuda.lacks(text)
-    local passages, open_braces = outline.read(text, current_macros)
-    return not passages and open_braces or nil
+    local sections, open_braces = outline.read(characters.clean(text), current.macros)
+    return not sections and open_braces or nil
 end
 
----Typed source has its warnings sifted by whatever compiles it.
+---Leaves out what is said of earlier input, and of definitions that later kernels may yet use.
+---@param warnings string? the compiler's
+---@param code gridsh.TypedCode?
+---@return string?
+local function fresh_warnings(warnings, code)
+    local kept = {}
+    for message in ((warnings or "") .. "\n\n"):gmatch("(%S.-)\n\n") do
+        local unused = message:match('"([%w_]+)[^"\n]*" was declared but never referenced')
+        local is_stale = message:find("^Remark:") or message:find("^" .. selection.EARLIER)
+        if not (is_stale or (code and code:declares(unused))) then
+            table.insert(kept, message)
+        end
+    end
+    return #kept > 0 and table.concat(kept, "\n") or nil
+end
+
+---Shows the warnings of files and strings. Those of typed source are shown by whatever compiles it.
+---@param warnings string
+---@param recipe gridsh.Recipe
 function build.on_warnings(warnings, recipe)
     if not recipe.source_lines then
-        failure.warn(library.empty():fresh_warnings(warnings))
+        failure.warn(fresh_warnings(warnings))
     end
 end
 
-local function recipe_of(selection, origin)
-    local recipe = compile.recipe("the prompt", library.source_of(selection, origin), origin.name)
+local function recipe_of(selected, origin)
+    local recipe = compile.recipe("the prompt", selection.source_of(selected, origin), origin.name)
     recipe.source_lines, recipe.state = origin.lines, state
+    recipe.is_program = selected.is_program
     return recipe
 end
 
-local function is_kernel_named(name)
-    return function(definition)
-        return definition.kind == "kernel" and definition.names[1] == name
-    end
+local function select_kernel(name, also_named)
+    return selection.of(current, current:named(name, "kernel"), also_named)
 end
 
----The first function that the selection declares and never defines.
-local function missing_function(from, selection)
+local function is_used(name, definitions)
+    return lists.any(definitions, function(definition)
+        return definition.kind ~= "prototype" and definition.uses[name]
+    end)
+end
+
+---The first function that is declared and used, and never defined.
+local function missing_function(definitions)
     local bodies = {}
-    for definition in pairs(selection.chosen) do
+    for _, definition in ipairs(definitions) do
         if definition.kind == "function" and definition.names[1] then
             bodies[definition.names[1]] = true
         end
     end
-    for definition in from:definitions(selection.passages) do
+    for _, definition in ipairs(definitions) do
         local name = definition.names[1]
         local is_bare = definition.kind == "prototype"
-            and definition.params
+            and definition.parameters
             and name
             and not bodies[name]
-        if is_bare and selection.chosen[definition] and not definition.uses.extern then
+        if is_bare and not definition.uses.extern and is_used(name, definitions) then
             return name
         end
     end
@@ -126,10 +118,10 @@ end
 
 local function new_template(definition, origin)
     return template.new(definition, function(name)
-        local recipe = recipe_of(current:select(is_kernel_named(definition.names[1]), name), origin)
+        local recipe = recipe_of(select_kernel(definition.names[1], name), origin)
         recipe.name = name
         local instance = build.kernel(recipe)
-        failure.warn(current:fresh_warnings(instance.warnings))
+        failure.warn(fresh_warnings(instance.unit.log, current))
         return instance
     end)
 end
@@ -142,7 +134,7 @@ end
 local function add_macro_hint(err, origin)
     local line = is_compile_error(err) and origin.lines[err.line] or ""
     for type_name, name in line:gmatch("%f[%w_]([%l%d_]+)[%s*&]+([%a_][%w_]*)%s*%f[,)=;[]") do
-        if current_macros[name] and c_types.is_type_word(type_name) then
+        if current.macros[name] and c_types.is_type_word(type_name) then
             err.message = ("%s\nnote: %s is a macro; `#undef %s` frees the name"):format(
                 err.message,
                 name,
@@ -154,34 +146,45 @@ local function add_macro_hint(err, origin)
     return err
 end
 
+---Overloads share a global, and the arguments of a launch choose among them.
+local function by_name(kernels)
+    local results, overloads = {}, {}
+    for _, kernel in ipairs(kernels) do
+        local group = overloads[kernel.name]
+        if group then
+            table.insert(group.kernels, kernel)
+            group.value = template.of_overloads(group.name, group.kernels)
+        elseif not kernel.name:find("<") then
+            overloads[kernel.name] =
+                { name = kernel.base_name, value = kernel, kernels = { kernel } }
+            table.insert(results, overloads[kernel.name])
+        end
+    end
+    return results
+end
+
 ---Compiles a selection, and changes nothing.
 ---@return {name: string, value: any, awaits: string?}[] kernels
----@return string? warnings
----@return gridsh.Variable[]
-local function compile_selection(from, selection, origin)
-    local recipe, awaited = recipe_of(selection, origin), missing_function(from, selection)
-    local succeeded, kernels, warnings, unit =
+---@return gridsh.Unit? unit
+local function compile_selection(selected, origin)
+    local chosen = selection.definitions(selected)
+    local recipe, awaited = recipe_of(selected, origin), missing_function(chosen)
+    local succeeded, kernels, _, unit =
         pcall(awaited and compile.verify or build.all_kernels, recipe)
     if not succeeded then
         error(add_macro_hint(kernels, origin), 0)
     end
-    local results = {}
-    for definition in from:definitions(selection.passages) do
-        local name = definition.kind == "kernel"
-            and selection.chosen[definition]
-            and definition.names[1]
-        if name and definition.template then
-            table.insert(results, { name = name, value = new_template(definition, origin) })
-        elseif name and awaited then
-            table.insert(results, { name = name, awaits = awaited })
+    local results, is_template = {}, {}
+    for _, each in ipairs(survey.templates(chosen, preprocessor.run(chosen))) do
+        table.insert(results, { name = each.names[1], value = new_template(each, origin) })
+        is_template[each.names[1]] = true
+    end
+    for _, each in ipairs(awaited and chosen or {}) do
+        if each.kind == "kernel" and each.names[1] and not is_template[each.names[1]] then
+            table.insert(results, { name = each.names[1], awaits = awaited })
         end
     end
-    for _, value in ipairs(kernels or {}) do
-        if not value.name:find("<") then
-            table.insert(results, { name = value.base_name, value = value })
-        end
-    end
-    return results, from:fresh_warnings(warnings), unit and variable.all(state, unit) or {}
+    return lists.append(results, by_name(kernels or {})), unit
 end
 
 ---Makes a kernel a global, and says so.
@@ -191,6 +194,8 @@ end
 ---@return string global
 function cuda.announce(name, value, remark)
     local global = globals.offer(name, value)
+    session.awaited[global] = nil
+    remark = value.refusal and value.refusal.message:match("[^\n]*") or remark
     if global ~= name then
         remark = ("call it as %s, since Lua has its own %s"):format(global, name)
     end
@@ -198,39 +203,44 @@ function cuda.announce(name, value, remark)
     return global
 end
 
+local function note_use(name, used)
+    users[used] = users[used] or {}
+    users[used][name] = true
+end
+
+local function set_selection(name, selected)
+    made[name].selection = selected
+    for _, uses in ipairs { selected.chosen, selected.tests } do
+        for used in pairs(uses) do
+            note_use(name, used)
+        end
+    end
+end
+
+---Clears the kernel's global, or a launch would run the version that has just been replaced.
+local function set_waiting(name, awaited, is_repeat)
+    local global = globals.offer(name, nil)
+    if not (is_repeat and session.awaited[global] == awaited) then
+        print(("kernel %s waits for the body of %s"):format(name, awaited))
+    end
+    session.awaited[global] = awaited
+    note_use(name, ANY_FUNCTION)
+end
+
 local function adopt(result, remark)
-    local record =
-        { selection = current:select(is_kernel_named(result.name)), value = result.value }
+    local record = { value = result.value }
     if result.awaits then
-        print(("kernel %s waits for the body of %s"):format(result.name, result.awaits))
+        set_waiting(result.name, result.awaits, not result.is_fresh)
     else
         record.global = cuda.announce(result.name, result.value, remark)
     end
     made[result.name] = record
-end
-
-local function is_in_use(record)
-    return not record.global or globals.get(record.global) == record.value
-end
-
-local function is_out_of_date(record, passages)
-    for definition in pairs(record.selection.chosen) do
-        if current.replaced[definition] then
-            return true
-        end
-    end
-    for definition in current:definitions(passages) do
-        local is_tested = definition.kind == "macro" and record.selection.tests[definition.names[1]]
-        if is_tested or (definition.kind == "function" and not record.value) then
-            return true
-        end
-    end
-    return false
+    set_selection(result.name, select_kernel(result.name))
 end
 
 local function recompile(name, origin)
-    local selection = current:select(is_kernel_named(name))
-    local succeeded, results = pcall(compile_selection, current, selection, origin)
+    local selected = select_kernel(name)
+    local succeeded, results = pcall(compile_selection, selected, origin)
     if succeeded then
         for _, result in ipairs(results) do
             if result.name == name then
@@ -238,7 +248,7 @@ local function recompile(name, origin)
             end
         end
     elseif is_compile_error(results) then
-        made[name].selection = selection
+        set_selection(name, selected)
         failure.warn(
             ("warning: %s no longer compiles, and stays as it was:\n%s"):format(name, results)
         )
@@ -247,60 +257,70 @@ local function recompile(name, origin)
     end
 end
 
----Kernels follow the helpers and macros that they use.
-local function recompile_users(passages, is_fresh)
-    for definition, passage in current:definitions() do
-        local name = definition.names[1]
-        local record = made[name]
-        local is_candidate = definition.kind == "kernel" and record and not is_fresh[name]
-        if is_candidate and is_in_use(record) and is_out_of_date(record, passages) then
-            is_fresh[name] = true
-            recompile(name, passage.origin)
-        end
+---Of the kernels in one entry, only those that need a missing function have to wait for it.
+local function adopt_fresh(result, origin)
+    local name = result.name
+    local awaited = result.awaits and missing_function(selection.definitions(select_kernel(name)))
+    if result.awaits and not awaited then
+        made[name] = { selection = select_kernel(name) }
+        recompile(name, origin)
+    else
+        adopt { name = name, value = result.value, awaits = awaited, is_fresh = true }
     end
 end
 
-local function export_numbers(passages)
-    local definitions, is_new = {}, {}
-    local numeric = current:select(function(definition)
-        return definition.value ~= nil or definition.kind == "undef"
-    end)
-    for definition in current:definitions(numeric.passages) do
-        table.insert(definitions, definition)
-    end
-    for definition in current:definitions(passages) do
-        is_new[definition.names[1] or ""] = true
-    end
-
-    local values = constants.values(definitions)
-    for name, value in pairs(exported) do
-        if values[name] == nil and globals.get(name) == value then
-            rawset(_G, name, nil)
-        end
-    end
-    for name, value in pairs(values) do
-        if (is_new[name] or value ~= exported[name]) and not globals.is_reserved(name) then
-            rawset(_G, name, value)
-        end
-    end
-    exported = values
+local function still_uses(record, used)
+    local is_waiting = used == ANY_FUNCTION and not record.value
+    return is_waiting or record.selection.chosen[used] or record.selection.tests[used]
 end
 
-local function export_variables(variables, passages)
-    for definition in current:definitions(passages) do
-        for _, each in ipairs(definition.kind == "variable" and variables or {}) do
-            local name = each.name:match("[^:]*$")
-            if library.declares(definition, name) and not exported[name] then
-                globals.offer(name, each)
+local function is_in_use(record)
+    return not record.global or globals.get(record.global) == record.value
+end
+
+---@return gridsh.TypedDefinition[] kernels that use what the addition has changed
+local function out_of_date(addition, is_fresh)
+    local changed, kernels, is_listed = lists.append({}, addition.replaced), {}, {}
+    for _, definition in ipairs(addition.definitions) do
+        if definition.kind == "macro" or definition.kind == "function" then
+            table.insert(
+                changed,
+                definition.kind == "macro" and definition.names[1] or ANY_FUNCTION
+            )
+        end
+    end
+    for _, used in ipairs(changed) do
+        for name in pairs(users[used] or {}) do
+            if not still_uses(made[name], used) then
+                users[used][name] = nil
+            elseif is_in_use(made[name]) and not (is_fresh[name] or is_listed[name]) then
+                is_listed[name] = true
+                kernels[#kernels + 1] = current:named(name, "kernel")[1]
             end
         end
     end
+    return typed_code.in_order(kernels)
 end
 
-local function mention_host_code(passages)
+local function export_variables(variables, definitions)
+    local is_new = {}
+    for _, definition in ipairs(definitions) do
+        for _, name in ipairs(definition.kind == "variable" and definition.names or {}) do
+            is_new[name] = true
+        end
+    end
+    for _, each in ipairs(variables) do
+        local name = each.name:match("[^:]*$")
+        if is_new[name] and not numbers.has(name) then
+            globals.offer(name, each)
+        end
+    end
+end
+
+local function mention_host_code(sections)
     local names = {}
-    for _, passage in ipairs(passages) do
-        for _, definition in ipairs(passage.definitions) do
+    for _, section in ipairs(sections) do
+        for _, definition in ipairs(section.definitions) do
             if definition.kind == "host" then
                 lists.append(names, definition.names)
             end
@@ -315,20 +335,15 @@ local function mention_host_code(passages)
     end
 end
 
-local function needs_compiler(grown, passages)
-    for definition in grown:definitions(passages) do
-        if definition.kind ~= "macro" and definition.kind ~= "undef" then
-            return true
-        end
-    end
-    return false
+local function needs_compiler(definition)
+    return definition.kind ~= "macro" and definition.kind ~= "undef"
 end
 
 ---@return table<string, boolean> names
 ---@return boolean may_hide_kernels whether a header or a macro may bring others
-local function kernels_among(grown, passages)
+local function kernels_among(definitions)
     local names, may_hide_kernels = {}, false
-    for definition in grown:definitions(passages) do
+    for _, definition in ipairs(definitions) do
         if definition.kind == "kernel" and definition.names[1] then
             names[definition.names[1]] = true
         elseif definition.kind == "kernel" or definition.kind == "setting" then
@@ -338,13 +353,52 @@ local function kernels_among(grown, passages)
     return names, may_hide_kernels
 end
 
+---What the compiler could not take is host code from now on, so it neither replaces anything nor
+---troubles later kernels.
+---@return boolean whether the addition had any such code
+local function forget_omitted(addition, unit)
+    local omitted = lists.filter(unit.omitted and addition.definitions or {}, function(definition)
+        return unit.omitted[tokens.spelling(definition.tokens)]
+    end)
+    if omitted[1] then
+        addition:undo()
+        for _, definition in ipairs(omitted) do
+            definition.kind = "host"
+        end
+        current:add(addition)
+    end
+    return omitted[1] ~= nil
+end
+
+local function has_header(definition)
+    return definition.header
+end
+
+---@return table[] results as from compile_selection
+---@return gridsh.Variable[]
+local function compile_addition(addition, origin, kernel_names)
+    local wanted = lists.append({}, addition.definitions)
+    for name in pairs(kernel_names) do
+        lists.append(wanted, current:named(name, "kernel"))
+    end
+    local results, unit = compile_selection(selection.of(current, wanted), origin)
+    if not unit then
+        return results, {}
+    elseif forget_omitted(addition, unit) or lists.any(addition.definitions, has_header) then
+        failure.warn(unit.left_out)
+    end
+    failure.warn(fresh_warnings(unit.log, current))
+    return results, symbols.all(state, unit)
+end
+
 ---Compiles source, and adopts what it defines. After an error all is as it was.
 ---@param text string
 ---@param origin gridsh.Origin
 ---@param first_line integer
 function cuda.define(text, origin, first_line)
-    local passages, open_braces = outline.read(text, current_macros)
-    if not passages then
+    text = characters.clean(text)
+    local sections, open_braces = outline.read(text, current.macros)
+    if not sections then
         local braces = open_braces > 0 and format.counted(open_braces or 0, "closing brace")
         errors.raise(
             "compile",
@@ -353,42 +407,43 @@ function cuda.define(text, origin, first_line)
         )
         return
     end
-    mention_host_code(passages)
-    local grown = current:with(passages, text, origin, first_line)
-    local is_fresh, may_hide_kernels = kernels_among(grown, passages)
-
-    local results, warnings, variables = {}, nil, {}
-    if needs_compiler(grown, passages) then
-        local selection = grown:select(function(definition, passage)
-            local is_namesake = definition.kind == "kernel" and is_fresh[definition.names[1]]
-            return is_namesake or passage.serial > current.entered
-        end)
-        results, warnings, variables = compile_selection(grown, selection, origin)
+    mention_host_code(sections)
+    local addition <close> = current:prepare(sections, text, origin, first_line)
+    local is_program = opening.note_cuda(sections)
+    for _, section in ipairs(addition.sections) do
+        section.is_program = is_program
     end
-    current, current_macros = grown, grown:macros()
-    export_numbers(passages)
-    failure.warn(warnings)
-    export_variables(variables, passages)
+    current:add(addition)
+    local is_fresh, may_hide_kernels = kernels_among(addition.definitions)
+
+    local results, variables = {}, {}
+    if lists.any(addition.definitions, needs_compiler) then
+        results, variables = compile_addition(addition, origin, is_fresh)
+    end
+    addition.is_kept = true
+    numbers.export(current, addition)
+    export_variables(variables, addition.definitions)
     for _, result in ipairs(results) do
         if is_fresh[result.name] or may_hide_kernels then
-            adopt(result)
+            adopt_fresh(result, origin)
         end
     end
-    recompile_users(passages, is_fresh)
+    for _, kernel in ipairs(out_of_date(addition, is_fresh)) do
+        recompile(kernel.names[1], kernel.section.origin)
+    end
 end
 
 ---@param name string a kernel, helper, type or macro
 ---@return string? source as it was typed
 function cuda.source_of(name)
     local pieces, is_taken = {}, {}
-    for definition, passage in current:definitions() do
-        local is_own = library.declares(definition, name) and definition.kind ~= "undef"
-        if is_own and not is_taken[passage] then
-            is_taken[passage] = true
+    for _, definition in ipairs(current:find("named", name)) do
+        if definition.kind ~= "undef" and not is_taken[definition.section] then
+            is_taken[definition.section] = true
             table.insert(
                 pieces,
-                library.text_of(passage, function(other)
-                    return not current.replaced[other]
+                selection.text_of(definition.section, function(other)
+                    return not other.is_replaced
                 end)
             )
         end
@@ -398,11 +453,7 @@ end
 
 ---@return string[] the names of all that has been typed
 function cuda.names()
-    local names = {}
-    for definition in current:definitions() do
-        lists.append(names, definition.names)
-    end
-    return names
+    return current:names()
 end
 
 return cuda

@@ -1,9 +1,9 @@
 -- `gridsh --doctor`: tries each thing that gridsh uses, and says what to do about what fails.
-local colour = require "gridsh.colour"
-local format = require "gridsh.format"
+local colour = require "gridsh.util.colour"
+local format = require "gridsh.util.format"
 local gpu = require "gpu"
 local native = require "gridsh.native"
-local tools = require "gridsh.cfunc.tools"
+local toolchain = require "gridsh.measure.cfunc.toolchain"
 
 local doctor = {}
 
@@ -12,8 +12,11 @@ local doctor = {}
 ---@field found string
 ---@field advice string?
 
-local WHEELS =
-    "`pip install nvidia-cuda-nvrtc nvidia-cuda-runtime nvidia-cuda-cccl nvidia-cuda-nvcc`"
+local GET_CUDA_12 = "`pip install nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12 "
+    .. "nvidia-cuda-cccl-cu12 nvidia-cuda-nvcc-cu12` puts CUDA 12 in the folder nvidia among "
+    .. "Python's packages, and `make run CUDA=12` gets it in gridsh's sources."
+local GET_CUDA_13 = "`pip install nvidia-cuda-nvrtc nvidia-cuda-runtime nvidia-cuda-cccl "
+    .. "nvidia-cuda-nvcc` puts CUDA 13 in the folder nvidia/cu13 among Python's packages."
 
 ---@return gridsh.Diagnosis
 local function diagnosis(state, found, advice)
@@ -57,21 +60,42 @@ local function examine_gpus()
     return diagnosis("ok", table.concat(lines, "\n"))
 end
 
+---@return table? card one that CUDA 12 compiles for, and CUDA 13 does not
+local function card_that_needs_cuda_12()
+    for _, info in ipairs(native.count_gpus() and gpu.devices() or {}) do
+        local capability = info.backend == "cuda" and tonumber(info.capability)
+        if capability and capability >= 5 and capability < 7.5 then
+            return info
+        end
+    end
+end
+
+local function how_to_get_a_toolkit()
+    local driver = native.driver_version()
+    local advice = "Install a toolkit of CUDA %s, and set CUDA_HOME to it. Without root, %s"
+    if card_that_needs_cuda_12() or (driver and major_of(driver) == 12) then
+        return advice:format("12", GET_CUDA_12)
+    end
+    return advice:format("12.0 or later", GET_CUDA_13)
+end
+
+local function names_toolkit(folder, toolkit)
+    return folder == toolkit.root or folder:match("^(.*)/cuda_%l+/*$") == toolkit.root
+end
+
 local function examine_nvrtc()
     local toolkit, reason = native.toolkit()
     if not toolkit then
-        return diagnosis(
-            "missing",
-            (assert(reason):gsub("%. Set CUDA_HOME.*", "")),
-            "No kernel can be compiled. Install a CUDA toolkit, 12.0 or later, and set CUDA_HOME "
-                .. "to it. Without root, "
-                .. WHEELS
-                .. " puts one in nvidia/cu13 among Python's packages."
-        )
+        local found = assert(reason):gsub("%. Set CUDA_HOME.*", "")
+        return diagnosis("missing", found, "No kernel can be compiled. " .. how_to_get_a_toolkit())
     end
     local found = ("%s, %s"):format(toolkit.version, toolkit.library)
     local home, driver = os.getenv("CUDA_HOME") or "", native.driver_version()
-    if home ~= "" and home ~= toolkit.root then
+    local old_card = major_of(toolkit.version) > 12 and card_that_needs_cuda_12()
+    if old_card then
+        local advice = "This version cannot compile for the %s. "
+        return diagnosis("warning", found, advice:format(old_card.name) .. how_to_get_a_toolkit())
+    elseif home ~= "" and not names_toolkit(home, toolkit) then
         local advice = "CUDA_HOME is %s, which has no NVRTC 12 or later, so it is passed over."
         return diagnosis("warning", found, advice:format(home))
     elseif driver and major_of(driver) < major_of(toolkit.version) then
@@ -79,22 +103,31 @@ local function examine_nvrtc()
             "warning",
             found,
             "It is newer than the driver, which will refuse a kernel that uses anything new. If it "
-                .. "does, update the driver, or set CUDA_HOME to an older toolkit."
+                .. "does, update the driver, or use an older toolkit. "
+                .. how_to_get_a_toolkit()
         )
     end
     return diagnosis("ok", found)
 end
 
+-- The headers come in several packages, and PyTorch, for one, installs only some of them.
 local function examine_headers()
     local toolkit = native.toolkit()
-    if toolkit and toolkit.headers then
-        return diagnosis("ok", toolkit.headers)
+    local advice = "Half precision, cooperative groups and CUB need the toolkit's headers. "
+        .. "Set CUDA_HOME to a whole toolkit."
+    if not (toolkit and toolkit.headers) then
+        return diagnosis("missing", "there is no cuda_fp16.h beside NVRTC", advice)
     end
-    return diagnosis(
-        "missing",
-        "there is no cuda_fp16.h beside NVRTC",
-        "Half precision, cooperative groups and CUB need them. Set CUDA_HOME to a whole toolkit."
-    )
+    for _, header in ipairs { "crt/host_defines.h", "cuda/std/type_traits" } do
+        local probe = ("#if !__has_include(<%s>)\n#error absent\n#endif\n"):format(header)
+        local _, failure = pcall(native.compile, probe, "probe.cu", {}, {}, {}, "nvrtc")
+        if tostring(failure):find("#error directive: absent") then
+            local cure = major_of(toolkit.version) == 12 and GET_CUDA_12 or GET_CUDA_13
+            local found = ("%s, but there is no %s"):format(toolkit.headers, header)
+            return diagnosis("warning", found, advice .. " " .. cure)
+        end
+    end
+    return diagnosis("ok", toolkit.headers)
 end
 
 local function examine_nvcc()
@@ -105,7 +138,10 @@ local function examine_nvcc()
         return diagnosis("missing", "it is neither beside NVRTC nor on PATH", advice .. cure)
     end
     local works, reason = native.try_nvcc()
-    if not works then
+    local mismatch, cure = tostring(reason):match("^(there is no nvcc of .*)%. (Put .*)")
+    if mismatch then
+        return diagnosis("missing", mismatch, advice .. cure .. ".")
+    elseif not works then
         return diagnosis("failed", reason, advice .. "Install g++ if it is missing.")
     end
     return diagnosis("ok", toolkit.nvcc)
@@ -113,11 +149,11 @@ end
 
 local function examine_c_compiler()
     local advice = "Only `gpu.cfunc` needs it."
-    local is_there, words = pcall(tools.compiler_words)
+    local is_there, words = pcall(toolchain.compiler_words)
     if not is_there then
         return diagnosis("missing", words, advice)
     end
-    local works, problem = pcall(tools.runner)
+    local works, problem = pcall(toolchain.runner)
     if not works then
         return diagnosis("failed", problem, advice .. " Install gcc and libc6-dev, or set CC.")
     end

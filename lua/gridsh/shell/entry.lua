@@ -1,27 +1,35 @@
 -- One entry of the prompt: whether it is CUDA, a command or Lua, when it is complete, and what it
 -- does.
+local characters = require "gridsh.cxx.characters"
 local commands = require "gridsh.shell.commands"
 local cuda = require "gridsh.shell.cuda"
 local failure = require "gridsh.shell.failure"
-local globals = require "gridsh.shell.globals"
+local hints = require "gridsh.shell.hints"
+local lua_keywords = require "gridsh.util.lua_keywords"
+local lua_text = require "gridsh.shell.lua_text"
+local opening = require "gridsh.shell.cuda.opening"
+local pretty = require "gridsh.util.pretty"
+local past = require "gridsh.launch.past"
 local results = require "gridsh.shell.results"
 local syntax = require "gridsh.shell.syntax"
+local tokens = require "gridsh.cxx.tokens"
 
 ---@class gridsh.Entry
 ---@field place gridsh.Place
----@field origin gridsh.Origin what its CUDA lines belong to
+---@field origin gridsh.Origin the file or input that the compiler's messages quote
 ---@field origin_line integer the number of its first line there
 ---@field lines string[]
 ---@field is_cuda boolean
 ---@field open_braces integer how many, at least, its CUDA has yet to close
----@field is_in_code boolean? whether the next line is sure to start outside a comment or a macro
+---@field is_in_code boolean? whether the next line is sure to start outside a comment, macro or #if
 ---@field nesting integer? how many brackets and blocks a long piece of Lua has yet to close
 local Entry = {}
 Entry.__index = Entry
 
 local entry = {}
 
--- Longer Lua is read again only once its brackets and blocks are closed, so a mistake shows then.
+-- Up to this length, Lua is parsed again after each line, so that a mistake shows at once. A longer
+-- entry is parsed only when its brackets and blocks are all closed.
 local MOST_LINES_TO_REREAD = 50
 
 ---@param place gridsh.Place
@@ -29,6 +37,7 @@ local MOST_LINES_TO_REREAD = 50
 ---@param origin_line integer
 ---@return gridsh.Entry
 function entry.new(place, origin, origin_line)
+    past.is_kept = true -- entries, unlike a Lua script, can ask `why` of a launch that has run
     local fields = { place = place, origin = origin, origin_line = origin_line }
     fields.lines, fields.is_cuda, fields.open_braces = {}, false, 0
     return setmetatable(fields, Entry)
@@ -36,14 +45,19 @@ end
 
 ---@return string
 function Entry:text()
-    return table.concat(self.lines, "\n")
+    local text = table.concat(self.lines, "\n")
+    return self.is_cuda and text or lua_text.clean(text)
 end
 
----This spares reading a long kernel again for each line. It may count too few, but never too many.
+---Counting braces spares parsing a long kernel after each line. The count may be too low, never high.
 local function count_braces(self, line)
-    self.is_in_code = self.is_in_code and not line:find("/%*") and not line:find("\\%s*$")
-    local code = self.is_in_code and line:match("^[^\"'/#]*") or ""
-    local _, opened = code:gsub("{", "")
+    local list, is_whole = tokens.of_source(line)
+    local is_conditional = list[1] and list[1].nesting
+    self.is_in_code = self.is_in_code and is_whole and not (is_conditional or line:find("\\%s*$"))
+    local opened = 0
+    for _, token in ipairs(self.is_in_code and list or {}) do
+        opened = opened + (token.text == "{" and 1 or 0)
+    end
     local _, closed = line:gsub("}", "")
     self.open_braces = self.open_braces + opened - closed
 end
@@ -51,12 +65,19 @@ end
 ---@param line string
 function Entry:add(line)
     table.insert(self.lines, line)
+    line = characters.plain_spaces(line)
     if #self.lines == 1 then
         self.is_cuda = cuda.opens(line)
     end
     count_braces(self, line)
     local change = self.nesting and syntax.nesting(line)
     self.nesting = change and self.nesting + change
+end
+
+local function describe(value)
+    local usage = type(value) == "function"
+        and require("gridsh.shell.help").describe_function(value)
+    return usage or pretty.format(value)
 end
 
 ---@return function? run
@@ -73,10 +94,10 @@ local function load_lua(self, place)
         return nil, commands.explain_syntax_error(text, place) or problem
     end
     return function()
-        local value = results.show(chunk, syntax.ends_in_semicolon(text))
+        local value = results.show(chunk, syntax.ends_in_semicolon(text), describe)
         local path = value == nil and text:match("^%s*([%a_][%w_.]*)%s*$")
-        if path and not globals.is_keyword[path] then
-            failure.note(require("gridsh.shell.hints").for_path(path))
+        if path and not lua_keywords[path] then
+            failure.note(hints.for_path(path))
         end
     end
 end
@@ -111,10 +132,12 @@ function Entry:run()
         cuda.define(self:text(), self.origin, self.origin_line)
         return
     end
+    opening.note_other(self:text())
     local run, problem = load_lua(self, self.place)
     if not run then
-        local hint = require("gridsh.shell.hints").for_syntax(problem or "", self:text())
-        error(hint and problem .. "; " .. hint or problem, 0)
+        local explained = lua_text.explain(assert(problem), self:text(), self.place.line)
+        local hint = explained == problem and hints.for_syntax(explained, self:text())
+        error(hint and explained .. "; " .. hint or explained, 0)
     end
     run()
 end

@@ -1,6 +1,6 @@
 -- How failures of the user's code, and warnings, are reported.
-local errors = require "gridsh.errors"
-local progress = require "gridsh.progress"
+local errors = require "gridsh.util.errors"
+local source_file = require "gridsh.cxx.source_file"
 local terminal = require "gridsh.terminal"
 
 local failure = {}
@@ -18,18 +18,15 @@ failure.replaying = nil
 failure.command_line_code = ""
 
 local function message_of(value)
-    if type(value) == "string" then -- the user's recursion may run out in any of gridsh's functions
+    if type(value) == "string" then -- the user's endless recursion is no fault of gridsh's own file
         value = value:gsub("^gridsh/[%w_/]+%.lua:%d+: ([C ]*stack overflow)", "%1")
     end
     local metatable = debug.getmetatable(value)
     local has_text = type(value) == "string" or type(value) == "number"
-    if has_text or (metatable and metatable.__tostring) then
-        local status, text = terminal.try(tostring, value)
-        if status == 0 then
-            return text
-        end
-    elseif type(value) == "table" then
-        local status, text = terminal.try(require("gridsh.shell.pretty").format, value)
+    local to_text = (has_text or (metatable and metatable.__tostring)) and tostring
+        or (type(value) == "table" and require("gridsh.util.pretty").format)
+    if to_text then
+        local status, text = terminal.try(to_text, value)
         if status == 0 then
             return text
         end
@@ -37,27 +34,22 @@ local function message_of(value)
     return ("(the error is a %s value)"):format(type(value))
 end
 
-local function write(text)
-    progress.stop()
-    io.stdout:flush()
-    io.stderr:write(text, "\n")
-end
-
 local function paint(style, text)
-    return terminal.errors_reach_terminal and require("gridsh.colour").paint(style, text) or text
+    return terminal.errors_reach_terminal and require("gridsh.util.colour").paint(style, text)
+        or text
 end
 
 ---@param text string?
 function failure.warn(text)
     if text then
-        write(paint("warning", text))
+        errors.write(paint("warning", text))
     end
 end
 
 ---@param text string?
 function failure.note(text)
     if text then
-        write(paint("note", text))
+        errors.write(paint("note", text))
     end
 end
 
@@ -87,17 +79,10 @@ local function line_at(where)
     if path == "(command line)" then
         return failure.command_line_code
     end
-    local number = 0
-    for line in io.lines(path) do
-        number = number + 1
-        if number == tonumber(wanted) then
-            return line
-        end
-    end
-    return ""
+    return source_file.lines_of(path)[tonumber(wanted)] or ""
 end
 
----At the prompt, where the entry that failed is in sight.
+---Reports a failure at the prompt, where the entry is in sight and needs no traceback.
 ---@param failed gridsh.Failure
 ---@param text string the entry
 ---@param is_one_line boolean whether a line number would say nothing
@@ -105,7 +90,7 @@ function failure.report_briefly(failed, text, is_one_line)
     local message = message_of(failed.error)
     local where = failed.where
     if errors.is_error(failed.error) and failed.error.kind == "interrupted" then
-        write("\r" .. message)
+        errors.write("\r" .. message)
         return
     elseif errors.is_error(failed.error) and where and not where:find("^input:") then
         message = where .. ": " .. message
@@ -116,10 +101,10 @@ function failure.report_briefly(failed, text, is_one_line)
         return (where or "input:"):find("^input:") and text or line_at(where)
     end, true)
     local has_label = message:find("^[^\n]-%(%d+%): [%a ]*error")
-    write(has_label and message or paint("error", "error: ") .. message)
+    errors.write(has_label and message or paint("error", "error: ") .. message)
 end
 
----In a script, with the lines of the user's code that led there.
+---Reports a failure in a script, with a traceback of the user's code.
 ---@param failed gridsh.Failure
 function failure.report(failed)
     local running = failure.replaying
@@ -138,7 +123,7 @@ function failure.report(failed)
     for level = 2, #(failed.traceback or {}) do
         table.insert(lines, "  called from " .. failed.traceback[level])
     end
-    write("gridsh: " .. table.concat(lines, "\n"))
+    errors.write("gridsh: " .. table.concat(lines, "\n"))
 end
 
 return failure

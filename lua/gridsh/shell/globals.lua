@@ -1,12 +1,9 @@
 -- The variables of the prompt. They are ordinary globals, with one exception: `type = "f32"` or
--- `error = 0.1` only hides Lua's own from the prompt, since the shell itself still needs it.
-local set_of = require "gridsh.set_of"
+-- `error = 0.1` hides Lua's function from the prompt alone, since gridsh itself still calls it.
+local lua_keywords = require "gridsh.util.lua_keywords"
+local set_of = require "gridsh.util.set_of"
 
 local globals = {}
-
-globals.is_keyword = set_of [[
-    and break do else elseif end false for function goto if in local nil not or repeat return then
-    true until while]]
 
 globals.is_standard = set_of [[
     _G _VERSION assert collectgarbage coroutine debug dofile error getmetatable io ipairs load
@@ -25,13 +22,13 @@ globals.scope = setmetatable({}, {
     end,
 })
 
----Reads a variable without waking a metatable that a script has put on _G.
+---Reads a variable without calling a metatable that a script has put on _G.
 ---@param name string
 ---@return any
 function globals.get(name)
-    local hiding = rawget(globals.scope, name)
-    if hiding ~= nil then
-        return hiding
+    local own = rawget(globals.scope, name)
+    if own ~= nil then
+        return own
     end
     return rawget(_G, name)
 end
@@ -39,10 +36,10 @@ end
 ---@param name string
 ---@return boolean
 function globals.is_reserved(name)
-    return globals.is_keyword[name] or globals.is_standard[name] or false
+    return lua_keywords[name] or globals.is_standard[name] or false
 end
 
----Sets a global that the user did not name in Lua, and so may not know to be taken.
+---Sets a global whose name comes from CUDA or from a file, and so may clash with one of Lua's.
 ---@param name string
 ---@param value any
 ---@return string name with an underscore added if it is one of Lua's own

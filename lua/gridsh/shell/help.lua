@@ -1,20 +1,22 @@
--- The `help` command. docs/reference.md is made from the same topics, by help/reference.lua.
-local colour = require "gridsh.colour"
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local format = require "gridsh.format"
+-- The `help` command. docs/reference.md is made from the same topics, by shell/help/reference.lua.
+local colour = require "gridsh.util.colour"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local format = require "gridsh.util.format"
+local globals = require "gridsh.shell.globals"
 local gpu = require "gpu"
-local kernel = require "gridsh.kernel"
-local lists = require "gridsh.lists"
+local kernel = require "gridsh.api.kernel"
+local lists = require "gridsh.util.lists"
 local native = require "gridsh.native"
+local runtime = require "gridsh.shell.syntax.runtime"
 local session = require "gridsh.shell.session"
-local shape = require "gridsh.shape"
-local suggest = require "gridsh.suggest"
+local shape = require "gridsh.util.shape"
+local suggest = require "gridsh.util.suggest"
 
 local help = {}
 
----Prose is wrapped afresh, and has `code` in backticks. Examples are typed at the prompt, after
----the one of the topic "examples".
+---Prose is wrapped to the screen, and has `code` in backticks. Each example must work at the prompt
+---once the example of the topic "examples" has been typed.
 ---@class gridsh.Topic
 ---@field name string
 ---@field usage string
@@ -30,15 +32,15 @@ local help = {}
 
 ---@type gridsh.Section[]
 help.sections = {
-    { title = "The prompt", topics = require "gridsh.help.prompt" },
-    { title = "Commands", topics = require "gridsh.shell.commands.list" },
-    { title = "Making arrays", topics = require "gridsh.help.making" },
-    { title = "Using arrays", topics = require "gridsh.help.arrays" },
-    { title = "Kernels", topics = require "gridsh.help.kernels" },
-    { title = "Comparing and plotting", topics = require "gridsh.help.comparing" },
-    { title = "Checking and measuring", topics = require "gridsh.help.measuring" },
-    { title = "Built-in kernels", topics = require "gridsh.help.builtins" },
-    { title = "The device", topics = require "gridsh.help.device" },
+    { title = "The prompt", topics = require "gridsh.shell.help.on_prompt" },
+    { title = "Commands", topics = require "gridsh.shell.commands.catalogue" },
+    { title = "Making arrays", topics = require "gridsh.shell.help.on_making" },
+    { title = "Using arrays", topics = require "gridsh.shell.help.on_arrays" },
+    { title = "Kernels", topics = require "gridsh.shell.help.on_kernels" },
+    { title = "Comparing and plotting", topics = require "gridsh.shell.help.on_comparing" },
+    { title = "Checking and measuring", topics = require "gridsh.shell.help.on_measuring" },
+    { title = "Built-in kernels", topics = require "gridsh.shell.help.on_builtins" },
+    { title = "The device", topics = require "gridsh.shell.help.on_device" },
 }
 
 local MAX_WIDTH = 100
@@ -50,15 +52,7 @@ local MAX_WIDTH = 100
 function help.wrap(text, width, indent)
     local paragraphs = {}
     for paragraph in (text .. "\n\n"):gmatch("(%S.-)\n\n") do
-        local lines = {}
-        for word in paragraph:gmatch("%S+") do
-            if #lines > 0 and #lines[#lines] + #word < width - #(indent or "") then
-                lines[#lines] = lines[#lines] .. " " .. word
-            else
-                table.insert(lines, word)
-            end
-        end
-        table.insert(paragraphs, table.concat(lines, "\n" .. (indent or "")))
+        table.insert(paragraphs, format.wrap(paragraph, width, indent or ""))
     end
     return table.concat(paragraphs, "\n\n")
 end
@@ -80,10 +74,7 @@ local function print_code(code)
 end
 
 local function print_columns(rows)
-    local width = 0
-    for _, row in ipairs(rows) do
-        width = math.max(width, #row[1])
-    end
+    local width = format.widest(lists.pluck(rows, 1))
     for _, row in ipairs(rows) do
         local padding = (" "):rep(width - #row[1] + 2)
         print(
@@ -108,11 +99,7 @@ Paste a CUDA kernel, make arrays, and launch it with `k<<<grid, block>>>(...)`. 
 Lua. `help tour` shows how in five minutes, and `help NAME` explains any of these:]])
     local rows = {}
     for i, section in ipairs(help.sections) do
-        local names = {}
-        for j, topic in ipairs(section.topics) do
-            names[j] = topic.name
-        end
-        rows[i] = { section.title, table.concat(names, " ") }
+        rows[i] = { section.title, table.concat(lists.pluck(section.topics, "name"), " ") }
     end
     print()
     print_columns(rows)
@@ -127,11 +114,7 @@ local function all_topics()
 end
 
 local function names_of(topic)
-    local names = { topic.name }
-    for name in (topic.also or ""):gmatch("%S+") do
-        table.insert(names, name)
-    end
-    return names
+    return lists.append({ topic.name }, lists.of_words(topic.also or ""))
 end
 
 local function last_part(name)
@@ -150,20 +133,22 @@ function help.topic_names()
     return names
 end
 
----`gpu.time` is one topic. `time` is three, and `b:get` is `a:get`.
+---A full name, such as `gpu.time`, finds one topic. Otherwise only the last part counts: `time`
+---finds three topics, and `b:get` finds `a:get`.
 ---@param wanted string
 ---@return gridsh.Topic[]
 function help.find(wanted)
-    local exact, namesakes = {}, {}
+    local namesakes = {}
     for _, topic in ipairs(all_topics()) do
-        local is_namesake = false
         for _, name in ipairs(names_of(topic)) do
-            exact[1] = name == wanted and wanted:find("[.:]") and topic or exact[1]
-            is_namesake = is_namesake or last_part(name) == last_part(wanted)
+            if name == wanted and wanted:find("[.:]") then
+                return { topic }
+            elseif last_part(name) == last_part(wanted) and namesakes[#namesakes] ~= topic then
+                table.insert(namesakes, topic)
+            end
         end
-        namesakes[#namesakes + 1] = is_namesake and topic or nil
     end
-    return #exact > 0 and exact or namesakes
+    return namesakes
 end
 
 local function search(word)
@@ -182,9 +167,9 @@ end
 
 local next_step = 1
 
----A person gets one step at a time.
+---At the prompt the tour comes one step at a time. A pipe gets all of it.
 local function print_tour(wanted)
-    local tour = require "gridsh.help.tour"
+    local tour = require "gridsh.shell.help.tour"
     local first, last = 1, #tour
     if wanted or session.is_interactive then
         first =
@@ -204,21 +189,15 @@ local function print_tour(wanted)
 end
 
 local function print_variable(name)
-    local value = require("gridsh.shell.globals").resolve(name)
+    local value = globals.resolve(name)
     if native.is_array(value) then
         local methods = require("gridsh.shell.names").members(value, ":")
         table.sort(methods)
         print(("%s: array of %s"):format(name, shape.describe(value)))
-        print(
-            prose(
-                ("Its methods are %s. `help %s:get` explains one."):format(
-                    format.list(methods),
-                    name
-                )
-            )
-        )
+        local text = "Its methods are %s. `help %s:get` explains one."
+        print(prose(text:format(format.list(methods), name)))
         return true
-    elseif not require("gridsh.shell.syntax.runtime").is_launchable(value) then
+    elseif not runtime.is_launchable(value) then
         return false
     end
     print(value)
@@ -231,9 +210,11 @@ end
 function help.show(name, step)
     name = name and name:gsub("%b()$", "")
     if not name or name == "gpu" then
-        return print_overview()
+        print_overview()
+        return
     elseif name == "tour" then
-        return print_tour(step)
+        print_tour(step)
+        return
     elseif print_variable(name) and #help.find(name) == 0 then
         return
     end

@@ -1,13 +1,15 @@
--- What to add to Lua's own complaints about nil, and about C where Lua was due.
+-- Hints that are added to Lua's own errors: for a name that is nil, and for C typed in place of Lua.
 local globals = require "gridsh.shell.globals"
+local gpu = require "gpu"
 local names = require "gridsh.shell.names"
-local suggest = require "gridsh.suggest"
+local session = require "gridsh.shell.session"
+local suggest = require "gridsh.util.suggest"
 
 local hints = {}
 
 local NO_RUNTIME = "the host code here is Lua, with no CUDA runtime; see `help tour`"
 
----Each is a pattern in the entry, the token that Lua then stumbles over, and what to write.
+---Each row holds a pattern in the entry, a piece of Lua's syntax error, and the hint.
 local C_HABITS = {
     { "%f[%w]cuda%u%w*%s*%(", "", NO_RUNTIME },
     { "%f[%w]for%s*%(", "'('", "a loop in Lua is `for i = 0, n - 1 do ... end`" },
@@ -23,17 +25,12 @@ local C_HABITS = {
         "a launch has three of each: k<<<grid, block>>>(...)",
     },
     { "^%s*print%s+[%w_]", "syntax error", "write print(x), with brackets" },
-    {
-        "[%w_]%[[^%]]*[:,]",
-        "']' expected",
-        "inside Lua, write a:get(0, 1) or a:slice({0, 4}, {0, 4})",
-    },
     { "^%s*%%time", "'%'", "write `time` and then the launch or the Lua" },
     { "//%s*%a", "", "a comment in Lua starts with --" },
 }
 
----What other shells understand.
-local ELSEWHERE = {
+---Commands of other shells, with what to do here instead.
+local FOREIGN_COMMANDS = {
     clear = "Ctrl-L clears the screen",
     pwd = "`!pwd` runs it in the system's shell",
     who = "`ls` lists the arrays and kernels",
@@ -45,22 +42,27 @@ local function did_you_mean(guess)
 end
 
 local function for_global(name, at_prompt)
-    local commands = at_prompt and require "gridsh.shell.commands"
-    local command = commands and commands.find(name)
-    if command then
-        return ("the command takes no brackets: %s"):format(command.usage)
-    elseif require("gpu")[name] then
+    if session.awaited[name] then
+        return ("kernel %s waits for the body of %s, which has only been declared"):format(
+            name,
+            session.awaited[name]
+        )
+    end
+    local known = globals.names()
+    for _, command in ipairs(at_prompt and session.commands or {}) do
+        if name == command.name or name == command.also then
+            return ("the command takes no brackets: %s"):format(command.usage)
+        end
+        table.insert(known, command.name)
+    end
+    if gpu[name] then
         return did_you_mean("gpu." .. name)
     elseif math[name] then
         return did_you_mean("math." .. name)
-    elseif at_prompt and ELSEWHERE[name] then
-        return ELSEWHERE[name]
+    elseif at_prompt and FOREIGN_COMMANDS[name] then
+        return FOREIGN_COMMANDS[name]
     elseif at_prompt and name:find("^cuda%u") then
         return NO_RUNTIME
-    end
-    local known = globals.names()
-    for _, other in ipairs(commands and commands.list or {}) do
-        table.insert(known, other.name)
     end
     return did_you_mean(suggest.nearest(name, known))
 end
@@ -100,7 +102,7 @@ end
 
 ---@param message string an error's
 ---@param source string the code that raised it
----@param at_prompt boolean whether commands are on offer
+---@param at_prompt boolean whether the user can type commands
 ---@return string? hint
 function hints.for_error(message, source, at_prompt)
     local role, name = message:match("a nil value %((%a+) '([%a_][%w_]*)'%)")

@@ -1,4 +1,5 @@
 -- The history file. It has one entry a line, with backslashes and line breaks escaped.
+local lists = require "gridsh.util.lists"
 local session = require "gridsh.shell.session"
 local system = require "gridsh.system"
 local terminal = require "gridsh.terminal"
@@ -51,11 +52,11 @@ end
 
 local path
 
----Offers the entries of earlier runs. Without a folder to write to, history lasts for this run.
+---Reads the entries of earlier runs. Without a folder to write to, history lasts for this run.
 function history.load()
     path = prepare_path()
     local entries = path and read(path) or {}
-    session.history = table.move(entries, math.max(#entries - KEPT + 1, 1), #entries, 1, {})
+    session.history = lists.slice(entries, math.max(#entries - KEPT + 1, 1), #entries)
     if path and #entries > 2 * KEPT and write(path .. ".new", "w", session.history) then
         os.rename(path .. ".new", path)
     end
@@ -64,7 +65,7 @@ function history.load()
     end
 end
 
----It is written at once, so that it outlives a crash or a restart.
+---The entry goes to the file at once, so that it outlives a crash or a restart.
 ---@param text string
 function history.add(text)
     text = text:match("^.*%S") or ""

@@ -1,8 +1,10 @@
 -- The names that a value has, for completion and for "did you mean".
+local build = require "gridsh.compile.build"
 local globals = require "gridsh.shell.globals"
-local kernel = require "gridsh.kernel"
+local kernel = require "gridsh.api.kernel"
+local lists = require "gridsh.util.lists"
 local native = require "gridsh.native"
-local template = require "gridsh.shell.cuda.template"
+local template = require "gridsh.launch.template"
 
 local names = {}
 
@@ -28,7 +30,7 @@ function names.members(value, separator)
     if native.is_array(value) then
         return wants_methods and add_keys({}, native.array_methods, true)
             or { table.unpack(ARRAY_FIELDS) }
-    elseif kernel.is_kernel(value) and not wants_methods then
+    elseif build.is_kernel(value) and not wants_methods then
         return { table.unpack(KERNEL_FIELDS) }
     elseif template.is_template(value) then
         return wants_methods and add_keys({ "instance" }, kernel.methods, true)
@@ -55,13 +57,9 @@ end
 ---@param is_wanted fun(value: any): any
 ---@return string[] the globals whose values pass the test
 function names.of_globals(is_wanted)
-    local list = {}
-    for _, name in ipairs(globals.names()) do
-        if is_wanted(globals.get(name)) then
-            table.insert(list, name)
-        end
-    end
-    return list
+    return lists.filter(globals.names(), function(name)
+        return is_wanted(globals.get(name))
+    end)
 end
 
 return names

@@ -1,24 +1,18 @@
 -- Printing what an entry returns.
 local globals = require "gridsh.shell.globals"
-local kernel = require "gridsh.kernel"
-local pretty = require "gridsh.shell.pretty"
+local kernel = require "gridsh.api.kernel"
+local pretty = require "gridsh.util.pretty"
 
 local results = {}
 
-local function describe(value)
-    if type(value) == "function" then
-        return require("gridsh.help").describe_function(value) or tostring(value)
-    end
-    return pretty.format(value)
-end
-
 ---Runs a chunk, prints its results and keeps the first in `_`. A launch prints its dimensions only
----if they were chosen for it, and then even in spite of `is_quiet`.
+---if gridsh chose them, and then even when `is_quiet` is set.
 ---@param chunk function
----@param is_quiet boolean?
+---@param is_quiet boolean
+---@param describe fun(value: any): string
 ---@return any first
-function results.show(chunk, is_quiet)
-    kernel.last_dictated, kernel.last_chosen = nil, nil
+function results.show(chunk, is_quiet, describe)
+    kernel.last_given, kernel.last_chosen = nil, nil
     local values = table.pack(chunk())
     local first = values[1]
     if first ~= nil then
@@ -30,7 +24,7 @@ function results.show(chunk, is_quiet)
     elseif
         values.n > 0
         and not is_quiet
-        and not (is_launch and rawequal(first, kernel.last_dictated))
+        and not (is_launch and rawequal(first, kernel.last_given))
     then
         local texts = {}
         for i = 1, values.n do
@@ -48,7 +42,7 @@ end
 function results.show_value(value)
     return results.show(function()
         return value
-    end)
+    end, false, pretty.format)
 end
 
 return results

@@ -7,23 +7,41 @@ session.is_interactive = false
 ---Whether a `check` command has found anything, which decides the exit status of a file or pipe.
 session.has_findings = false
 
+---The commands, for the hints that suggest them. shell/commands.lua fills this in.
+---@type gridsh.Command[]
+session.commands = {}
+
+---For each kernel that cannot be compiled yet, the function whose body it lacks. The key is the
+---global that the kernel will have.
+---@type table<string, string>
+session.awaited = {}
+
+---Runs a .gsh file. The `load` command lies below the loop that reads entries, so shell/main.lua
+---hands the loop down through here.
+---@type fun(path: string)
+session.replay_file = nil
+
+---By kernel, the last launch that a whole program made of it.
+---@type table<gridsh.Kernel, gridsh.ProgramLaunch>
+session.program_launches = setmetatable({}, { __mode = "k" })
+
 ---How many .gsh files are being read.
 session.open_files = 0
 
----The entries so far, oldest first. At the prompt, those of earlier runs come before them.
+---The entries so far, oldest first. At the prompt, the list starts with those of earlier runs.
 ---@type string[]
 session.history = {}
 
--- A pipe may go on for ever.
-local MOST_REMEMBERED = 2000
+-- A pipe may go on for ever. Dropping old entries moves all the rest, so they go in batches.
+local REMEMBERED, BATCH = 2000, 100
 
----Notes an entry from a pipe. The prompt keeps its own history, and a file's entries are not typed.
+---Adds an entry from a pipe to the history. A file's entries are left out, since nobody typed them.
 ---@param text string
 function session.remember(text)
     if session.open_files == 0 then
         table.insert(session.history, text)
-        if #session.history > MOST_REMEMBERED then
-            table.remove(session.history, 1)
+        if #session.history >= REMEMBERED + BATCH then
+            session.history = table.move(session.history, BATCH + 1, #session.history, 1, {})
         end
     end
 end

@@ -1,18 +1,21 @@
 -- The prompt's Lua, which also has <<< >>>, dim3, and C's literals and number declarations.
 -- These are rewritten to plain Lua, line for line.
 local arithmetic = require "gridsh.shell.syntax.arithmetic"
-local c_types = require "gridsh.cxx.types"
-local dtype = require "gridsh.dtype"
+local array_parts = require "gridsh.shell.syntax.array_parts"
+local brackets = require "gridsh.shell.syntax.brackets"
+local c_types = require "gridsh.cxx.c_types"
+local dtype = require "gridsh.util.dtype"
 local globals = require "gridsh.shell.globals"
+local line_numbers = require "gridsh.shell.syntax.line_numbers"
 local locals = require "gridsh.shell.syntax.locals"
+local lua_tokens = require "gridsh.shell.syntax.lua_tokens"
 local runtime = require "gridsh.shell.syntax.runtime"
-local set_of = require "gridsh.set_of"
-local template = require "gridsh.shell.cuda.template"
-local tokens = require "gridsh.shell.syntax.tokens"
+local set_of = require "gridsh.util.set_of"
+local template = require "gridsh.launch.template"
 
 local syntax = {}
 
-local BEFORE_A_NAME = set_of "and goto local not or until"
+local KEYWORDS_WITHIN_A_STATEMENT = set_of "and goto local not or until"
 
 local RUNTIME = arithmetic.RUNTIME
 rawset(globals.scope, RUNTIME, runtime)
@@ -20,7 +23,7 @@ if globals.get("dim3") == nil then
     rawset(_G, "dim3", runtime.dim3)
 end
 
----A mistake in the added syntax. Like Lua's own, one that ends in <eof> may only be unfinished.
+---Raises a syntax error. As in Lua, a message that ends in <eof> means that more lines may mend it.
 local function complain(list, at, message)
     local line = 0
     for i = 1, at do
@@ -40,9 +43,9 @@ local function rewrite_literal(token)
 end
 
 local function rewrite_template_argument(list, item)
-    local spelling = tokens.spelling(list, item.from, item.to)
+    local spelling = lua_tokens.spelling(list, item.from, item.to)
     if c_types.is_type_word(list[item.from].text) then
-        tokens.replace(list, item.from, item.to, ("%q"):format(spelling))
+        lua_tokens.replace(list, item.from, item.to, ("%q"):format(spelling))
     elseif item.from == item.to and list[item.from].kind == "name" then
         list[item.from].after = (" or %q"):format(spelling)
     else
@@ -50,7 +53,7 @@ local function rewrite_template_argument(list, item)
     end
 end
 
----The index of the > that closes a <, or nil if that is plainly a comparison.
+---The index of the > that closes a <, or nil if the < is plainly a comparison.
 local function closing_angle(list, open)
     local depth = 0
     for at = open, #list do
@@ -71,12 +74,12 @@ local function rewrite_instance(list, open)
     if not close or not (is_template or list[close + 1].text:find("^<< ?<$")) then
         return
     end
-    local spelling = tokens.spelling(list, open + 1, close)
+    local spelling = lua_tokens.spelling(list, open + 1, close)
     if spelling:find("[<:]") then -- nested templates and namespaces are for the compiler to read
-        tokens.replace(list, open, close, (":instance(%q)"):format(spelling:sub(1, -2)))
+        lua_tokens.replace(list, open, close, (":instance(%q)"):format(spelling:sub(1, -2)))
         return
     end
-    for _, item in ipairs(tokens.items(list, open + 1, close - 1)) do
+    for _, item in ipairs(lua_tokens.items(list, open + 1, close - 1)) do
         rewrite_template_argument(list, item)
     end
     list[open].instead, list[close].instead = ":instance(", ")"
@@ -89,7 +92,7 @@ local function rewrite_launch(list, open)
         close = close + 1
     end
     if not list[close] then
-        local has_arguments = tokens.spelling(list, open, #list):find("> ?%(.*%)[%s;]*$")
+        local has_arguments = lua_tokens.spelling(list, open, #list):find("> ?%(.*%)[%s;]*$")
         complain(
             list,
             open,
@@ -106,7 +109,7 @@ local function rewrite_launch(list, open)
 end
 
 local function rewrite_dim3_call(list, open)
-    local close = tokens.closing(list, open)
+    local close = lua_tokens.closing(list, open)
     if close and not list[open].is_rewritten then
         list[open].is_rewritten = true
         arithmetic.rewrite_sizes(list, open + 1, close - 1)
@@ -115,12 +118,12 @@ local function rewrite_dim3_call(list, open)
 end
 
 local function can_end_expression(token)
-    return token.kind ~= "symbol" or tokens.nesting(token) < 0
+    return token.kind ~= "symbol" or lua_tokens.nesting(token) < 0
 end
 
 ---The index of the last token of an initial value, which a comma, a semicolon or its line ends.
 local function end_of_value(list, from)
-    local depth, at = tokens.nesting(list[from]), from
+    local depth, at = lua_tokens.nesting(list[from]), from
     while list[at + 1] and list[at + 1].kind ~= "end" do
         local following = list[at + 1]
         local is_separator = following.text:find("^[,;]$") or following.text == "end"
@@ -128,7 +131,7 @@ local function end_of_value(list, from)
         if depth == 0 and (is_separator or (is_new_line and can_end_expression(list[at]))) then
             break
         end
-        depth, at = depth + tokens.nesting(following), at + 1
+        depth, at = depth + lua_tokens.nesting(following), at + 1
     end
     return depth == 0 and list[from].kind ~= "end" and can_end_expression(list[at]) and at or nil
 end
@@ -168,7 +171,7 @@ local function rewrite_declaration(list, first)
     while list[name + 1].kind == "name" and not list[name + 1].space:find("\n") do
         name = name + 1
     end
-    local type_name = tokens.spelling(list, first, name - 1):gsub("^const ", "")
+    local type_name = lua_tokens.spelling(list, first, name - 1):gsub("^const ", "")
     local element = name > first and c_types.parse(type_name)
     if type_name ~= "dim3" and not element then
         return
@@ -194,7 +197,7 @@ local function can_start_statement(previous)
     if not previous then
         return true
     elseif previous.kind == "keyword" then
-        return not BEFORE_A_NAME[previous.text]
+        return not KEYWORDS_WITHIN_A_STATEMENT[previous.text]
     end
     return previous.text == ";" or can_end_expression(previous)
 end
@@ -212,12 +215,17 @@ local function rewrite(list)
             rewrite_launch(list, at)
         elseif token.text == "(" and previous.text == "dim3" then
             rewrite_dim3_call(list, at)
+        elseif token.text == "[" and not token.instead then
+            local problem = brackets.rewrite(list, at)
+            if problem then
+                complain(list, at, problem)
+            end
         end
     end
 end
 
----Where an entry is, for messages.
----Lua passes the error for too many nested brackets to the current handler, so pcall puts that aside.
+---`load` hands its error for too many nested brackets to the current message handler. Calling it
+---through pcall keeps the shell's handler out of that.
 ---@return function? chunk
 ---@return string? problem
 local function load_text(text, chunk_name)
@@ -228,33 +236,45 @@ local function load_text(text, chunk_name)
     return chunk, problem and (problem:gsub("^C stack overflow", "the code is nested too deeply"))
 end
 
+---Where an entry is, for messages.
 ---@class gridsh.Place
 ---@field chunk_name string
 ---@field line integer of its first line
 
+---@param place gridsh.Place
+---@param lines_down integer
+---@param message string
+---@return string message after its file and line, as Lua writes them
+function syntax.at(place, lines_down, message)
+    return ("%s:%d: %s"):format(place.chunk_name:sub(2), place.line + lines_down, message)
+end
+
+-- Up to here, blank lines in front of an entry are the cheaper way to give it its line numbers.
+local MOST_BLANK_LINES = 500
+
 local function load_at(text, place)
+    array_parts.chunk_names[place.chunk_name] = true
+    local chunk = place.line > MOST_BLANK_LINES and load_text(text, place.chunk_name)
+    if chunk then
+        return line_numbers.shift(chunk, place.line - 1, globals.scope)
+    end
     return load_text(("\n"):rep(place.line - 1) .. text, place.chunk_name)
 end
 
 ---@return string? lua
 ---@return string? problem
 local function translate(text, place)
-    local list = tokens.split(text)
+    local list = lua_tokens.split(text)
     if not list then
-        return nil,
-            ("%s:%d: unfinished long string or comment near <eof>"):format(
-                place.chunk_name:sub(2),
-                place.line
-            )
+        return nil, syntax.at(place, 0, "unfinished long string or comment near <eof>")
     end
     local succeeded, mistake = pcall(rewrite, list)
     if succeeded then
-        return tokens.join(list)
+        return lua_tokens.join(list)
     elseif type(mistake) ~= "table" or getmetatable(mistake) then
         error(mistake, 0)
     end
-    return nil,
-        ("%s:%d: %s"):format(place.chunk_name:sub(2), place.line + mistake.line, mistake.message)
+    return nil, syntax.at(place, mistake.line, mistake.message)
 end
 
 ---@param problem string
@@ -263,7 +283,7 @@ function syntax.is_unfinished(problem)
     return problem:find("<eof>$") ~= nil
 end
 
----A quick test, which spares translating a long function again for each of its lines.
+---Whether plain Lua finds a block unclosed. Asking that is quicker than translating the text.
 ---@param text string
 ---@return boolean
 function syntax.is_open_block(text)
@@ -271,17 +291,14 @@ function syntax.is_open_block(text)
     return problem ~= nil and problem:find(" expected %(to close .*<eof>$") ~= nil
 end
 
-local BLOCK_NESTING =
-    { ["function"] = 1, ["do"] = 1, ["if"] = 1, ["repeat"] = 1, ["end"] = -1, ["until"] = -1 }
-
 ---How many more brackets and blocks the text opens than it closes.
 ---@param text string
----@return integer? count nil if it may be part of a string or comment that goes on outside it
+---@return integer? count nil if a string or a comment may go on beyond the text
 function syntax.nesting(text)
     local is_doubtful = text:find("\\z?%s*$") or text:find("^%s*//")
-    local list, count = not is_doubtful and tokens.split(text), 0
+    local list, count = not is_doubtful and lua_tokens.split(text), 0
     for _, token in ipairs(list or {}) do
-        count = count + (BLOCK_NESTING[token.text] or tokens.nesting(token))
+        count = count + lua_tokens.block_nesting(token) + lua_tokens.nesting(token)
     end
     return list and count or nil
 end
@@ -298,7 +315,7 @@ function syntax.load_expression(text, place)
     return load_at("return " .. lua, place)
 end
 
----A launch whose kernel is to be passed to the chunk.
+---Loads a launch as a chunk that takes the kernel as its argument, in place of `callee`.
 ---@param callee string what the launch starts with
 ---@param rest string
 ---@param place gridsh.Place
@@ -322,15 +339,15 @@ function syntax.load(text, place)
     if not lua then
         return nil, problem
     end
-    if load_text("return " .. lua, "=") then -- quicker than counting down to its line
+    if load_text("return " .. lua, "=") then -- tried first without the padding of blank lines
         return load_at("return " .. lua, place)
     end
     local chunk
     chunk, problem = load_at(lua, place)
     if chunk and lua:find("local") then
-        local list = assert(tokens.split(lua))
+        local list = assert(lua_tokens.split(lua))
         locals.rewrite(list)
-        return load_at(tokens.join(list), place)
+        return load_at(lua_tokens.join(list), place)
     elseif chunk then
         return chunk
     end
@@ -344,7 +361,7 @@ end
 ---@param text string
 ---@return boolean
 function syntax.ends_in_semicolon(text)
-    local list = text:find(";") and tokens.split(text) or {}
+    local list = text:find(";") and lua_tokens.split(text) or {}
     return #list > 1 and list[#list - 1].text == ";"
 end
 

@@ -1,77 +1,23 @@
 -- What the commands do, apart from those with a file of their own.
-local build = require "gridsh.build"
-local errors = require "gridsh.errors"
-local format = require "gridsh.format"
+local array_parts = require "gridsh.shell.syntax.array_parts"
+local build = require "gridsh.compile.build"
+local command_line = require "gridsh.shell.commands.command_line"
+local errors = require "gridsh.util.errors"
+local format = require "gridsh.util.format"
 local gpu = require "gpu"
-local kernel = require "gridsh.kernel"
 local results = require "gridsh.shell.results"
 local runtime = require "gridsh.shell.syntax.runtime"
 local session = require "gridsh.shell.session"
-local shape = require "gridsh.shape"
-local source = require "gridsh.look.source"
-local syntax = require "gridsh.shell.syntax"
+local shape = require "gridsh.util.shape"
 local system = require "gridsh.system"
-local words = require "gridsh.shell.commands.arguments"
+local tracked = require "gridsh.array.tracked"
 
 local actions = {}
 
 local DEFAULT_HISTORY = 20
 
-local as_range, slice = words.as_range, words.slice
+local as_range, slice = command_line.as_range, array_parts.slice
 local show = results.show_value
-
----The kernel that a launch starts with, and the rest of its text.
-local function split_launch(arguments)
-    local callee, rest = arguments.text:match("^%s*([%a_][%w_.]*%b[])(.*)")
-    if not callee then
-        callee, rest = arguments.text:match("^%s*([%a_][%w_.]*)(.*)")
-    end
-    return callee, rest
-end
-
-local function is_call(rest)
-    return rest:find("^%s*%(") or rest:find("^%s*:%s*launch%s*%(") or rest:find("^%s*<.*%(")
-end
-
-local function can_redirect(target, method)
-    return runtime.is_launchable(target)
-        or (method == "time" and require("gridsh.cfunc").is_cfunc(target))
-end
-
----Runs a launch, in any of its forms, through the kernel's method of the command's name.
----@param arguments gridsh.Arguments
----@return any result
-function actions.redirect_launch(arguments)
-    local callee, rest = split_launch(arguments)
-    local target = callee and arguments:evaluate(callee)
-    if not can_redirect(target, arguments.command.name) then
-        arguments:refuse(callee and callee .. " is not a kernel")
-    elseif not is_call(rest) then
-        arguments:refuse(("a launch has arguments, as in %s(...)"):format(callee))
-    end
-    local chunk = assert(syntax.load_launch(callee, rest, arguments.place))
-    return show(chunk(runtime.redirect(target, arguments.command.name)))
-end
-
----@param arguments gridsh.Arguments
-function actions.check(arguments)
-    local report = actions.redirect_launch(arguments)
-    session.has_findings = session.has_findings or #report.findings > 0
-end
-
----@param arguments gridsh.Arguments
-function actions.time(arguments)
-    local callee, rest = split_launch(arguments)
-    local look_up = callee and syntax.load_expression(callee, arguments.place)
-    local is_found, target = pcall(look_up or error)
-    if #arguments == 0 or (is_found and can_redirect(target, "time")) then
-        actions.redirect_launch(arguments)
-    elseif look_up and not rest:find("%S") then
-        show(gpu.time(arguments:evaluate(callee)))
-    else
-        show(gpu.time(assert(syntax.load(arguments.text, arguments.place))))
-    end
-end
 
 ---@param arguments gridsh.Arguments
 function actions.dims(arguments)
@@ -122,14 +68,9 @@ function actions.save(arguments)
     local a, path = arguments:array(1), arguments:path(2)
     a:save(path, arguments:evaluate_options())
     print(("saved %s to %s"):format(shape.describe(a), path))
-    local unwritten = source.count_unwritten(source.of(a))
+    local unwritten = tracked.count_unwritten(tracked.of(a))
     if unwritten > 0 then
-        print(
-            ("never written: %s of %s"):format(
-                format.count(unwritten),
-                format.counted(a.size, "element")
-            )
-        )
+        print("never written: " .. format.of_elements(unwritten, a.size))
     end
 end
 
@@ -139,15 +80,12 @@ function actions.ptx(arguments)
         arguments:refuse()
     end
     local target = arguments:evaluate(arguments.text)
-    if kernel.is_kernel(target) then
+    if build.is_kernel(target) then
         build.refresh(target)
         print((target.ptx:gsub("%s+$", "")))
     elseif runtime.is_launchable(target) then
-        errors.refuse(
-            "ptx: %s is a template; name an instance, as in ptx %s<float>",
-            arguments[1],
-            arguments[1]
-        )
+        local message = "ptx: %s is a template; name an instance, as in ptx %s<float>"
+        errors.refuse(message, arguments[1], arguments[1])
     else
         arguments:refuse(arguments[1] .. " is not a kernel")
     end
@@ -172,12 +110,6 @@ function actions.device(arguments)
     )
     print(("grid:   at most (%s)"):format(table.concat(info.max_grid, ", ")))
     print(("memory: %s"):format(gpu.memory()))
-end
-
----@param arguments gridsh.Arguments
-function actions.help(arguments)
-    arguments:expect_count(0, 2)
-    require("gridsh.help").show(arguments[1] and arguments:path(1), arguments[2])
 end
 
 ---@param arguments gridsh.Arguments

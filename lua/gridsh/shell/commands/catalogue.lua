@@ -1,23 +1,30 @@
--- The commands. An entry here is all that a command needs, its help and its completion included.
+-- The commands, each with its help and its completion. shell/commands.lua gives `help` its `run`.
 local actions = require "gridsh.shell.commands.actions"
 local cuda = require "gridsh.shell.cuda"
-local lists = require "gridsh.lists"
-local variables = require "gridsh.shell.commands.variables"
+local explaining = require "gridsh.shell.commands.explaining"
+local launch = require "gridsh.launch"
+local launching = require "gridsh.shell.commands.launching"
+local lists = require "gridsh.util.lists"
+local names = require "gridsh.shell.names"
+local workspace = require "gridsh.shell.commands.workspace"
 
 ---@class gridsh.Command: gridsh.Topic
----@field run fun(arguments: gridsh.Arguments)
+---@field run (fun(arguments: gridsh.Arguments))?
 ---@field takes_options boolean? whether key=value words are options
----@field takes_code boolean? whether Lua follows, which may go on over several lines
----@field complete (fun(position: integer): string[]|boolean)? for that argument; true for files
+---@field launch_options string[]? set if a launch follows: the keys of the options after it
+---@field may_lack_launch boolean? whether it can mean a launch that has run
+---@field takes_words boolean? whether what follows is file names and flags, and never Lua
+---@field takes_several boolean? whether several launches may follow
+---@field complete (fun(position: integer): string[]|boolean)? candidates; true for file names
 
 local function arrays_then(rest)
     return function(position)
-        return position == 1 and variables.array_names() or rest
+        return position == 1 and workspace.array_names() or rest
     end
 end
 
 local function first_a_kernel(position)
-    return position == 1 and variables.kernel_names()
+    return position == 1 and workspace.kernel_names()
 end
 
 ---@type gridsh.Command[]
@@ -29,77 +36,133 @@ return {
         details = [[
 SHAPE is rows first, as in `400x500`, or a Lua expression. TYPE is `f32` unless given. FILLING is
 `zeros`, `ones`, `rand`, `randn`, `arange`, a number, or `empty`, which is the default. `seed=`,
-`low=` and `high=` go to `gpu.rand`.]],
+`low=` and `high=` are the options of `gpu.rand`.]],
         example = "alloc a 400x500 rand\nalloc counts 256 i32 zeros",
-        run = variables.alloc,
+        run = workspace.alloc,
         takes_options = true,
         complete = function(position)
-            return position > 2 and variables.alloc_words()
+            return position > 2 and workspace.alloc_words()
         end,
     },
     {
         name = "free",
         usage = "free A...",
-        summary = "Frees arrays now, without waiting for the collector.",
+        summary = "Frees arrays now, without waiting for Lua's garbage collector.",
         example = "free a b",
-        run = variables.free,
-        complete = variables.array_names,
+        run = workspace.free,
+        complete = workspace.array_names,
     },
     {
         name = "ls",
         usage = "ls",
         summary = "Lists the arrays, kernels and device variables, and the memory in use.",
         example = "ls",
-        run = variables.list,
+        run = workspace.list,
     },
     {
         name = "dims",
         usage = "dims SHAPE [BLOCK]",
-        summary = "Works out the grid that covers a shape, and its idle threads.",
+        summary = "Works out the grid that gives each element a thread, and counts the idle threads.",
         details = "SHAPE is rows first, or an array. BLOCK is x first, as a `dim3` is.",
         example = "dims 400x500 32x8",
         run = actions.dims,
     },
     {
         name = "check",
-        usage = "check LAUNCH",
+        usage = "check LAUNCH [OPTION=VALUE...]",
         summary = "Looks for faults in a launch, and leaves the arrays as they were.",
         details = [[
-This is `k:check`, for a launch written in any form. In a pipe or a .gsh file, findings make the
-exit status 1.]],
+LAUNCH is `k<<<...>>>(...)`, `k(...)` or `k:launch(...)`, and is passed to `k:check`. The options
+are those of `k:check`, such as `expect=ref rtol=1e-3`. In a pipe or a .gsh file, finding a fault
+makes the exit status 1.]],
         example = "check scale<<<dim3(4, 3), dim3(16, 16)>>>(b, a, 64, 48)",
-        run = actions.check,
-        takes_code = true,
+        run = launching.check,
+        launch_options = launch.CONFIG_KEYS.check,
+        complete = first_a_kernel,
+    },
+    {
+        name = "why",
+        usage = "why A[INDEX...], or why LAUNCH [at=A[INDEX...]] [OPTION=VALUE...]",
+        summary = "Says how an element got its value: the thread, the line, and a formula over the inputs.",
+        details = [[
+`why c[0, 1]` explains the last launch that wrote `c`. With a LAUNCH, this is `k:why`, and the
+arrays stay as they were. Without `at`, the element is the first that differs from `expect`, or else
+the first NaN.]],
+        example = "scale(b, a, 64, 48)\nwhy b[2, 5]\nwhy scale(b, a, 64, 48) at=b[0, 1]",
+        run = explaining.why,
+        launch_options = launch.CONFIG_KEYS.why,
+        may_lack_launch = true,
+        complete = function(position)
+            return position == 1 and lists.append(workspace.array_names(), workspace.kernel_names())
+        end,
+    },
+    {
+        name = "trace",
+        usage = "trace [LAUNCH] [block=X,Y,Z] [thread=X,Y,Z] [only=NAME,...] [lines=FIRST,LAST]",
+        summary = "Shows what one thread does, line by line.",
+        details = [[
+This is `k:trace`. The block and the thread are 0 unless given. Without a LAUNCH, the latest launch
+is traced.]],
+        example = "trace scale(b, a, 64, 48) block=1,0 thread=3,2\nscale(b, a, 64, 48)\ntrace thread=5 only=x",
+        run = explaining.trace,
+        launch_options = {
+            "block",
+            "thread",
+            "only",
+            "lines",
+            "shared",
+            "over",
+            "defines",
+            "timeout",
+        },
+        may_lack_launch = true,
         complete = first_a_kernel,
     },
     {
         name = "time",
-        usage = "time LAUNCH",
+        usage = "time LAUNCH [OPTION=VALUE...]",
         summary = "Times a launch, or any Lua.",
-        details = "A launch goes to `k:time`. Other Lua goes to `gpu.time`, so its effects repeat.",
-        example = "time scale(b, a, 64, 48)\ntime gpu.relu(a, b)",
-        run = actions.time,
-        takes_code = true,
+        details = [[
+A launch is timed by `k:time`, and takes its options. Other Lua is run many times, by `gpu.time`.]],
+        example = "time scale(b, a, 64, 48) warm=true\ntime gpu.relu(a, b)",
+        run = launching.time,
+        launch_options = launch.CONFIG_KEYS.time,
     },
     {
         name = "tune",
-        usage = "tune LAUNCH",
+        usage = "tune LAUNCH [OPTION=VALUE...]",
         summary = "Finds the fastest block for a launch, and changes nothing.",
-        details = "This is `k:tune`. A configuration between `<<< >>>` can hold its `space`.",
+        details = "This is `k:tune`, and takes its options, such as `space={TILE={8, 16}}`.",
         example = "tune scale(b, a, 64, 48)",
-        run = actions.redirect_launch,
-        takes_code = true,
+        run = launching.call_method,
+        launch_options = launch.CONFIG_KEYS.tune,
         complete = first_a_kernel,
     },
     {
         name = "profile",
-        usage = "profile LAUNCH",
+        usage = "profile LAUNCH [OPTION=VALUE...]",
         summary = "Says what each line of a kernel costs, and what is most worth changing.",
-        details = "This is `k:profile`, for a launch written in any form.",
+        details = "This is `k:profile`. LAUNCH is written as for `check`.",
         example = "profile scale<<<dim3(64, 48), 1>>>(b, a, 64, 48)",
-        run = actions.redirect_launch,
-        takes_code = true,
+        run = launching.call_method,
+        launch_options = launch.CONFIG_KEYS.profile,
         complete = first_a_kernel,
+    },
+    {
+        name = "compare",
+        usage = "compare REFERENCE KERNEL...(ARGUMENTS) [OPTION=VALUE...]",
+        summary = "Checks that kernels and C functions agree with the first one, and times them all.",
+        details = [[
+This is `gpu.compare`, and takes its options. Each contender may have its own `<<< >>>` and
+arguments. One without arguments takes those of the next. In a pipe or a .gsh file, a contender that
+faults or disagrees makes the exit status 1.]],
+        example = "compare scale scale<<<dim3(8, 6), dim3(8, 8)>>>(b, a, 64, 48) rtol=1e-3",
+        run = launching.compare,
+        launch_options = launch.CONFIG_KEYS.compare,
+        takes_several = true,
+        complete = function()
+            return names.of_globals(launching.can_be_timed)
+        end,
     },
     {
         name = "show",
@@ -114,7 +177,7 @@ exit status 1.]],
     {
         name = "stats",
         usage = "stats A",
-        summary = "Gives an array's range, mean and deviation, and counts NaNs and infinities.",
+        summary = "Gives an array's range, mean and standard deviation, and counts NaNs and infinities.",
         example = "stats a\nstats a[0, :]",
         run = actions.stats,
         complete = arrays_then({}),
@@ -137,7 +200,7 @@ exit status 1.]],
         example = "diff a gpu.relu(a)",
         run = actions.diff,
         takes_options = true,
-        complete = variables.array_names,
+        complete = workspace.array_names,
     },
     {
         name = "save",
@@ -156,12 +219,30 @@ exit status 1.]],
         details = [[
 An array is named after its file unless NAME is given, and takes the options of `gpu.load`. A .cu
 file may be a whole program, and takes the options of `gpu.module`. Its kernels, variables and
-numeric macros become globals, and a kernel is recompiled when the file changes.]],
+numeric macros become Lua globals, and a kernel is recompiled when the file changes.]],
         example = "save a noise.npy\nload noise.npy\nstats noise",
-        run = variables.load,
+        run = workspace.load,
         takes_options = true,
         complete = function(position)
             return position == 1 or {}
+        end,
+    },
+    {
+        name = "run",
+        usage = "run [OPTION...] FILE.cu... [--] [ARGUMENT...]",
+        summary = "Builds and runs a whole program, says what is wrong with it, and keeps its arrays.",
+        details = [[
+The options are those of gridsh's own command line, such as `-DN=64`, `--checks all` and
+`--stop-before 3`. Afterwards the program's buffers and kernels are variables. `why` explains the
+launches that wrote those buffers, and a kernel's name alone stands for its last launch, as in
+`time add`.]],
+        example = "run examples/product.cu\nwhy d_c[0, 1]\ntime product",
+        run = function(arguments)
+            require("gridsh.shell.commands.run_program").command(arguments)
+        end,
+        takes_words = true,
+        complete = function()
+            return true
         end,
     },
     {
@@ -169,14 +250,13 @@ numeric macros become globals, and a kernel is recompiled when the file changes.
         usage = "edit NAME",
         summary = "Opens a kernel in your editor, and compiles it when you leave.",
         details = [[
-NAME may also be a helper, a struct or a macro. A kernel from a file opens that file. The editor
-is `$VISUAL` or `$EDITOR`. If the result does not compile, the old definition stays, and the next
-`edit` takes up your changes again.]],
+NAME may also be a `__device__` function, a struct or a macro. For a kernel from a file, that file
+is opened. The editor is `$VISUAL` or `$EDITOR`. If the result does not compile, the old definition
+stays, and the next `edit` takes up your changes again.]],
         example = "edit scale",
         run = require "gridsh.shell.commands.edit",
         complete = function()
-            local names, typed = variables.kernel_names(), cuda.names()
-            return lists.append(names, typed)
+            return lists.append(workspace.kernel_names(), cuda.names())
         end,
     },
     {
@@ -198,17 +278,13 @@ is `$VISUAL` or `$EDITOR`. If the result does not compile, the old definition st
         name = "help",
         usage = "help [TOPIC]",
         summary = "Explains a command, a function or a method.",
-        details = "`?TOPIC` and `TOPIC?` are short for it. A word that is no topic is searched for.",
+        details = "`?TOPIC` and `TOPIC?` are short forms. Any other word is searched for.",
         example = "help gpu.rand\n?slice",
-        run = actions.help,
-        complete = function()
-            return require("gridsh.help").topic_names()
-        end,
     },
     {
         name = "history",
         usage = "history [COUNT]",
-        summary = "Lists the latest entries, 20 unless told.",
+        summary = "Lists the latest entries, 20 by default.",
         example = "history 5",
         run = actions.history,
     },
@@ -216,7 +292,7 @@ is `$VISUAL` or `$EDITOR`. If the result does not compile, the old definition st
         name = "restart",
         usage = "restart",
         summary = "Starts afresh on the same device. Only the history is kept.",
-        details = "This is the way out after a raw launch has crashed or hung the GPU.",
+        details = "This is the way out after a launch with `raw = true` has crashed or hung the GPU.",
         example = "restart",
         run = actions.restart,
     },

@@ -1,24 +1,28 @@
 -- What follows a command's name: words, of which some are Lua expressions, and key=value options.
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
+local array_parts = require "gridsh.shell.syntax.array_parts"
+local characters = require "gridsh.cxx.characters"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
 local globals = require "gridsh.shell.globals"
+local hints = require "gridsh.shell.hints"
+local lua_keywords = require "gridsh.util.lua_keywords"
 local native = require "gridsh.native"
-local set_of = require "gridsh.set_of"
+local set_of = require "gridsh.util.set_of"
 local syntax = require "gridsh.shell.syntax"
-local written = require "gridsh.array.written"
 
 ---@class gridsh.Arguments
 ---@field [integer] string
----@field text string all of it, as typed
+---@field text string everything after the command's name, as typed
 ---@field options table<string, string>
 ---@field command gridsh.Command
 ---@field place gridsh.Place
 local Arguments = {}
 Arguments.__index = Arguments
 
-local arguments = {}
+local command_line = {}
 
-local TAKES_STRING = set_of "dtype cmap mode reduce decimal"
+local TAKES_STRING = set_of "dtype cmap mode reduce decimal separator"
+local TIMES = "\u{d7}" -- in a shape that is copied from a page, this stands for x
 local PIECES = { "^%b()", "^%b[]", "^%b{}", '^%b""', "^%b''", "^\\.", "^%S" }
 
 local function end_of_piece(text, at)
@@ -30,7 +34,7 @@ local function end_of_piece(text, at)
     end
 end
 
----Blanks divide words, except in brackets and quotes. A comment or a semicolon ends them.
+---Blanks divide words, except in brackets and quotes. A comment ends the list.
 local function split(text)
     local words, from = {}, text:find("%S")
     while from and not text:find("^%-%-", from) and not text:find("^// ", from) do
@@ -39,8 +43,10 @@ local function split(text)
             to = end_of_piece(text, to + 1)
         end
         local word = text:sub(from, to)
-        word = word:find("=,$") and word or word:gsub("[,;]$", "")
-        words[#words + 1] = word ~= "" and word or nil
+        word = word:find("=[,;]$") and word or word:gsub("[,;]$", "")
+        if word ~= "" then
+            table.insert(words, word)
+        end
         from = text:find("%S", to + 1)
     end
     return words
@@ -51,8 +57,10 @@ local function rejoin(words)
     local joined = {}
     for i, word in ipairs(words) do
         local previous, following = joined[#joined] or "", words[i + 1] or ""
-        local is_times = word == "x" and previous:find("^%d") and following:find("^%d")
-        local is_second_half = previous:find("^%d[%dx]*x$") or previous:find("^%a+=$")
+        local is_sign = word == "x" or word == TIMES
+        local is_times = is_sign and previous:find("^%d") and following:find("^%d")
+        local is_second_half = previous:gsub(TIMES, "x"):find("^%d[%dx]*x$")
+            or previous:find("^%a+=$")
         if #joined > 0 and (is_times or is_second_half or word:find("^=")) then
             joined[#joined] = previous .. word
         else
@@ -66,7 +74,7 @@ end
 ---@param text string
 ---@param place gridsh.Place
 ---@return gridsh.Arguments
-function arguments.parse(command, text, place)
+function command_line.parse(command, text, place)
     local parsed = { text = text, options = {}, command = command, place = place }
     for _, word in ipairs(rejoin(split(text))) do
         local key, value = word:match("^([%a_]+)=(.+)")
@@ -82,11 +90,13 @@ end
 ---@param problem string?
 function Arguments:refuse(problem)
     local command = self.command
+    local note = characters.describe(self.text, true)
     errors.refuse(
-        "%s: %s; write %s",
+        "%s: %s; write %s%s",
         command.name,
         problem or "something is missing",
-        command.usage
+        command.usage,
+        note and "\n" .. note or ""
     )
 end
 
@@ -109,7 +119,8 @@ function Arguments:evaluate(text)
     end
     local value = assert(chunk)()
     if value == nil then
-        local hint = text:find("^[%a_][%w_.]*$") and require("gridsh.shell.hints").for_path(text)
+        text = text:match("^%s*(.-)%s*$")
+        local hint = text:find("^[%a_][%w_.]*$") and hints.for_path(text)
         errors.refuse(
             "%s: %s is not defined%s",
             self.command.name,
@@ -124,7 +135,7 @@ local function is_bare_string(key, text)
     if TAKES_STRING[key] then
         return (text:find("^[%w_]+$") or #text == 1) and type(globals.get(text)) ~= "string"
     end
-    return text:find("^%a[%w_]*$") and not globals.is_keyword[text] and globals.get(text) == nil
+    return text:find("^%a[%w_]*$") and not lua_keywords[text] and globals.get(text) == nil
 end
 
 ---An option's value is Lua, but a word that is no variable, as in cmap=grey, is a string.
@@ -137,11 +148,22 @@ function Arguments:evaluate_options()
     return options
 end
 
+---As `evaluate_options`, but a word is a string only for a key that takes strings. So the misspelt
+---name in expect=refrence is reported as that.
+---@param texts table<string, string>
+---@return table
+function Arguments:evaluate_strictly(texts)
+    local options = {}
+    for key, text in pairs(texts) do
+        options[key] = TAKES_STRING[key] and is_bare_string(key, text) and text
+            or self:evaluate(text)
+    end
+    return options
+end
+
 local function evaluate_range(self, text, extent)
     local function bound(part, default)
-        local value = part:find("%S") and self:evaluate(part) or default
-        local is_from_end = type(value) == "number" and value < 0 and value >= -extent
-        return is_from_end and value + extent or value
+        return array_parts.from_end(part:find("%S") and self:evaluate(part) or default, extent)
     end
     local first, stop = text:match("^(.-):(.*)$")
     if not first then
@@ -172,7 +194,7 @@ end
 
 ---@param selector integer|integer[]|nil
 ---@return integer[]?
-function arguments.as_range(selector)
+function command_line.as_range(selector)
     if type(selector) == "number" then
         return { selector, selector + 1 }
     end
@@ -180,24 +202,11 @@ function arguments.as_range(selector)
     return selector
 end
 
----As a:slice, but what was never written stays so.
----@param a gridsh.Array
----@param ranges (integer|integer[])[]
----@return gridsh.Array
-function arguments.slice(a, ranges)
-    local part, record = a:slice(table.unpack(ranges)), written.record(a)
-    if record then
-        local record_part <close> = record:slice(table.unpack(ranges))
-        assert(written.to_mark(written.track(part))):set({}, record_part)
-    end
-    return part
-end
-
 ---@param index integer
 ---@return gridsh.Array a copy of the part, if the word has ranges
 function Arguments:array(index)
     local a, ranges = self:array_and_ranges(index)
-    return ranges and arguments.slice(a, ranges) or a
+    return ranges and array_parts.slice(a, ranges) or a
 end
 
 ---400x500, (400, 500), or a Lua expression.
@@ -209,7 +218,7 @@ function Arguments:sizes(index)
     if list:gsub("%b()", ""):gsub("%b{}", ""):find(",") then
         return self:evaluate("{" .. list .. "}")
     end
-    for part in (word .. "x"):gmatch("(.-)[xX]") do
+    for part in (word:gsub(TIMES, "x") .. "x"):gmatch("(.-)[xX]") do
         local is_number = part:find("^%d+$")
             or (part:find("^[%a_][%w_]*$") and math.type(globals.get(part)))
         if not is_number or globals.get(word) ~= nil then
@@ -224,6 +233,9 @@ end
 ---@return string without its quotes or backslashes
 function Arguments:path(index)
     local word = self[index]
+    if characters.is_curly_quote(word:match(utf8.charpattern .. "$")) then
+        self:refuse(("%s has the wrong quotes"):format(word))
+    end
     return word:match('^"(.*)"$') or word:match("^'(.*)'$") or (word:gsub("\\(.)", "%1"))
 end
 
@@ -239,4 +251,4 @@ function Arguments:variable_name(index)
     return name
 end
 
-return arguments
+return command_line

@@ -1,26 +1,18 @@
 -- The `edit` command.
-local build = require "gridsh.build"
+local build = require "gridsh.compile.build"
+local characters = require "gridsh.cxx.characters"
 local cuda = require "gridsh.shell.cuda"
-local errors = require "gridsh.errors"
+local errors = require "gridsh.util.errors"
 local globals = require "gridsh.shell.globals"
-local kernel = require "gridsh.kernel"
-local source_file = require "gridsh.source_file"
+local native = require "gridsh.native"
+local source_file = require "gridsh.cxx.source_file"
 local system = require "gridsh.system"
 
----Edits that did not compile, each with the source it was made from, to be taken up again.
+---Edits that did not compile, by name. The next `edit` resumes one if its original is unchanged.
 ---@type table<string, {original: string, edited: string}>
-local drafts = {}
+local failed_edits = {}
 
-local function is_installed(program)
-    for folder in (os.getenv("PATH") or ""):gmatch("[^:]+") do
-        if system.stamp(folder .. "/" .. program) then
-            return true
-        end
-    end
-    return false
-end
-
----The editor may come with options, as "code --wait" does, and with quotes.
+---The editor's command line. $VISUAL and $EDITOR may hold options, as in "code --wait", and quotes.
 local function editor_words()
     for _, variable in ipairs { "VISUAL", "EDITOR" } do
         local command, words = os.getenv(variable) or "", {}
@@ -37,7 +29,7 @@ local function editor_words()
         end
     end
     for _, program in ipairs { "editor", "nano", "vi" } do
-        if is_installed(program) then
+        if native.find_program(program) then
             return { program }
         end
     end
@@ -53,33 +45,27 @@ local function run_editor(path)
 end
 
 local function edit_text(name, text)
-    local folder = system.make_temporary_folder()
+    local _ <close>, folder = native.build_folder()
     local path = ("%s/%s.cu"):format(folder, (name:gsub("[^%w_]", "_")))
-    local _ <close> = setmetatable({}, {
-        __close = function()
-            os.remove(path)
-            os.remove(folder)
-        end,
-    })
     local file = assert(io.open(path, "wb"))
     assert(file:write(text))
     assert(file:close())
     run_editor(path)
-    return (source_file.read(path):gsub("\r\n", "\n"))
+    return characters.plain_line_ends(source_file.read(path))
 end
 
-local function edit_source(name, original, adopt)
-    local draft = drafts[name]
+local function edit_source(name, original, compile)
+    local failed = failed_edits[name]
     local edited =
-        edit_text(name, draft and draft.original == original and draft.edited or original)
-    drafts[name] = nil
+        edit_text(name, failed and failed.original == original and failed.edited or original)
+    failed_edits[name] = nil
     if edited == original or not edited:find("%S") then
         print(name .. " is unchanged")
         return
     end
-    local succeeded, err = pcall(adopt, edited)
+    local succeeded, err = pcall(compile, edited)
     if not succeeded then
-        drafts[name] = { original = original, edited = edited }
+        failed_edits[name] = { original = original, edited = edited }
         if errors.is_error(err) then
             err.message = ("%s\n%s is as it was; `edit %s` goes back to your changes"):format(
                 err,
@@ -92,11 +78,7 @@ local function edit_source(name, original, adopt)
 end
 
 local function define(text)
-    local origin = { name = "input", lines = {} }
-    for line in (text .. "\n"):gmatch("(.-)\n") do
-        table.insert(origin.lines, line)
-    end
-    cuda.define(text, origin, 1)
+    cuda.define(text, { name = "input", lines = source_file.split_lines(text) }, 1)
 end
 
 ---@param arguments gridsh.Arguments
@@ -104,7 +86,7 @@ return function(arguments)
     arguments:expect_count(1)
     local name = arguments[1]
     local target = globals.resolve(name)
-    local is_kernel = kernel.is_kernel(target)
+    local is_kernel = build.is_kernel(target)
     local typed = cuda.source_of(is_kernel and target.base_name or name)
         or cuda.source_of((name:gsub("_$", "")))
     if is_kernel and target.recipe.stamps then

@@ -1,13 +1,13 @@
 -- `load` of a .cu or .ptx file: its kernels, variables and numbers become globals.
-local build = require "gridsh.build"
-local colour = require "gridsh.colour"
+local build = require "gridsh.compile.build"
+local colour = require "gridsh.util.colour"
 local constants = require "gridsh.cxx.constants"
 local cuda = require "gridsh.shell.cuda"
 local globals = require "gridsh.shell.globals"
-local module = require "gridsh.module"
-local survey = require "gridsh.compile.survey"
-local template = require "gridsh.shell.cuda.template"
-local variable = require "gridsh.variable"
+local module = require "gridsh.api.module"
+local survey = require "gridsh.cxx.survey"
+local template = require "gridsh.launch.template"
+local variable = require "gridsh.launch.variable"
 
 ---The kernels and templates that share each name, in the order of the source.
 local function group_by_name(program)
@@ -32,14 +32,11 @@ end
 local function announce_group(program, group)
     local first = group.kernels[1]
     if group.definition then
-        local function build_instance(name)
-            return module.instance(program, name)
-        end
-        cuda.announce(group.name, template.new(group.definition, build_instance, group.kernels))
+        cuda.announce(group.name, module.template(program, group.definition, group.kernels))
     elseif #group.kernels > 1 then
         cuda.announce(group.name, template.of_overloads(group.name, group.kernels))
     else
-        cuda.announce(group.name, first, first.refusal and first.refusal.message)
+        cuda.announce(group.name, first)
     end
 end
 
@@ -49,15 +46,16 @@ local function announce_variable(each, is_first)
     print(variable.declaration(each) .. (is_first and colour.paint("note", remark) or ""))
 end
 
----What an earlier `load` set, and so a later one may replace.
+---The globals that an earlier `load` set, and that a later one may therefore replace.
 local exported = {}
 
----So that a launch can be typed as the program has it. The user's own variables stay.
+---The program's numbers become globals, so that a launch can be typed as the program has it.
+---The user's own variables stay.
 local function export_numbers(recipe)
-    local values = constants.values(survey.declarations(recipe.source) or {})
+    local values = constants.values(survey.declarations(recipe.source) or {}, recipe.defines)
     for name, value in pairs(values) do
         if globals.get(name) == exported[name] or globals.get(name) == nil then
-            exported[name] = tonumber(recipe.defines[name]) or value
+            exported[name] = value
             globals.offer(name, exported[name])
         end
     end

@@ -1,362 +1,259 @@
--- All the CUDA typed so far, and the source that a kernel needs of it. A library never changes:
--- adding to one makes another, so an entry that does not compile is simply not adopted.
-local set_of = require "gridsh.set_of"
+-- All the CUDA typed so far. Its definitions are indexed by name, so that an entry costs the same
+-- however many came before it.
+local lists = require "gridsh.util.lists"
+local set_of = require "gridsh.util.set_of"
 
-local library = {}
+local typed_code = {}
 
 ---Where some source came from, as messages name it.
 ---@class gridsh.Origin
 ---@field name string
 ---@field lines string[] by their numbers
 
----@class gridsh.Passage
+---A section of an entry, with its place among all that has been typed.
+---@class gridsh.TypedSection: gridsh.SourceSection
+---@field definitions gridsh.TypedDefinition[]
 ---@field text string all that was entered with it, which `from` and `to` index
 ---@field origin gridsh.Origin
 ---@field line integer
----@field serial integer counts passages as they are entered
----@field place integer the serial of the earliest passage that it stands in for
----@field entry integer the serial of the first that was entered with it
+---@field serial integer counts sections as they are entered
+---@field place integer the serial of the earliest section that it stands in for
+---@field entry integer the serial of the first section that was entered with it
+---@field is_program boolean? whether it came as part of a whole program
 
----@class gridsh.Library
----@field passages gridsh.Passage[]
----@field entered integer how many there have been, with those that were wholly replaced
----@field replaced table<gridsh.Definition, boolean>
----@field latest_kernel integer the serial of the latest passage with a kernel
-local Library = {}
-Library.__index = Library
+---@class gridsh.TypedDefinition: gridsh.Definition
+---@field section gridsh.TypedSection
+---@field position integer in its section
+---@field is_replaced boolean?
 
-local EARLIER = "earlier input"
+---Each index has a set of definitions under a name.
+---@alias gridsh.IndexName
+---| "named" # those that declare the name
+---| "providers" # those that code with the name in it needs
+---| "replaceable" # those that another with the name, or the key, takes the place of
+---| "dependents" # the numbers and #if lines that have the name in them
+---| "of_kind" # those whose kind has the name
+
+---@class gridsh.TypedCode
+---@field indexes table<gridsh.IndexName, table<string, table<gridsh.TypedDefinition, true>>>
+---@field macros table<string, gridsh.Definition>
+---@field entered integer how many sections there have been, with those that were wholly replaced
+---@field latest_kernel integer the serial of the latest section with a kernel
+local TypedCode = {}
+TypedCode.__index = TypedCode
+
+---What an entry did to the typed code. Closing an addition takes it back, unless it `is_kept`.
+---@class gridsh.Addition
+---@field sections gridsh.TypedSection[]
+---@field definitions gridsh.TypedDefinition[] those of the sections, but for host code
+---@field replaced gridsh.TypedDefinition[]
+---@field is_kept boolean?
+---@field overwritten {owner: table, key: any, value: any}[]
+local Addition = {}
+Addition.__index = Addition
 
 local REPLACES = set_of "kernel function prototype type variable macro setting"
-local PROVIDES = set_of "function prototype type variable macro undef frame"
+typed_code.PROVIDES = set_of "function prototype type variable macro undef frame"
 
----@return gridsh.Library
-function library.empty()
-    local replaced = setmetatable({}, { __mode = "k" })
-    local fields = { passages = {}, entered = 0, replaced = replaced, latest_kernel = 0 }
-    return setmetatable(fields, Library)
+---@return gridsh.TypedCode
+function typed_code.empty()
+    local indexes = { named = {}, providers = {}, replaceable = {}, dependents = {}, of_kind = {} }
+    local fields = { indexes = indexes, macros = {}, entered = 0, latest_kernel = 0 }
+    return setmetatable(fields, TypedCode)
 end
 
----Visits each definition that is in force, with its passage.
----@param passages gridsh.Passage[]? by default all
----@return fun(): gridsh.Definition, gridsh.Passage
-function Library:definitions(passages)
-    local list, index, position = passages or self.passages, 1, 0
-    return function()
-        while list[index] do
-            position = position + 1
-            local definition = list[index].definitions[position]
-            if not definition then
-                index, position = index + 1, 0
-            elseif not self.replaced[definition] and definition.kind ~= "host" then
-                return definition, list[index]
+---@param definitions gridsh.TypedDefinition[]
+---@return gridsh.TypedDefinition[] definitions sorted into the order in which they were typed
+function typed_code.in_order(definitions)
+    table.sort(definitions, function(a, b)
+        if a.section == b.section then
+            return a.position < b.position
+        end
+        return a.section.serial < b.section.serial
+    end)
+    return definitions
+end
+
+---@param sections gridsh.TypedSection[]
+---@return gridsh.TypedDefinition[] those that are in force
+function typed_code.definitions(sections)
+    local list = {}
+    for _, section in ipairs(sections) do
+        for _, definition in ipairs(section.definitions) do
+            if not definition.is_replaced and definition.kind ~= "host" then
+                table.insert(list, definition)
             end
-        end ---@diagnostic disable-line: missing-return
-    end
-end
-
----@return table<string, gridsh.Definition>
-function Library:macros()
-    local macros = {}
-    for definition in self:definitions() do
-        if definition.kind == "macro" or definition.kind == "undef" then
-            macros[definition.names[1]] = definition.kind == "macro" and definition or nil
         end
     end
-    return macros
+    return list
 end
 
----@param definition gridsh.Definition
+---@param index gridsh.IndexName
+---@param name string?
+---@return gridsh.TypedDefinition[] in the order in which they were typed
+function TypedCode:find(index, name)
+    local list = {}
+    for definition in pairs(self.indexes[index][name] or {}) do
+        table.insert(list, definition)
+    end
+    return typed_code.in_order(list)
+end
+
 ---@param name string
----@return boolean
-function library.declares(definition, name)
-    for _, own in ipairs(definition.names) do
-        if own == name then
-            return true
-        end
-    end
-    return false
+---@param kind gridsh.DefinitionKind
+---@return gridsh.TypedDefinition[]
+function TypedCode:named(name, kind)
+    return lists.filter(self:find("named", name), function(definition)
+        return definition.kind == kind
+    end)
 end
 
-local function have_one_name(new, old)
-    if new.key or old.key or new.scope ~= old.scope then
-        return new.key == old.key and new.scope == old.scope
+---@param name string?
+---@return boolean
+function TypedCode:declares(name)
+    return next(self.indexes.named[name] or {}) ~= nil
+end
+
+---@return string[] sorted
+function TypedCode:names()
+    return lists.filter(lists.sorted_keys(self.indexes.named), function(name)
+        return self:declares(name)
+    end)
+end
+
+local function overwrite(addition, owner, key, value)
+    table.insert(addition.overwritten, { owner = owner, key = key, value = owner[key] })
+    owner[key] = value
+end
+
+function Addition:undo()
+    while self.overwritten[1] do
+        local old = table.remove(self.overwritten)
+        old.owner[old.key] = old.value
     end
-    for _, name in ipairs(new.names) do
-        if library.declares(old, name) then
-            return true
+end
+
+function Addition:__close()
+    if not self.is_kept then
+        self:undo()
+    end
+end
+
+---What a definition must share with another to replace it.
+local function identities(definition)
+    local names = definition.key and { definition.key } or definition.names
+    return lists.map(REPLACES[definition.kind] and names or {}, function(name)
+        return definition.scope .. " " .. name
+    end)
+end
+
+local function names_depended_on(definition)
+    local is_evaluated = definition.value or definition.kind == "frame"
+    return lists.filter(is_evaluated and lists.sorted_keys(definition.uses) or {}, function(name)
+        return name ~= definition.names[1]
+    end)
+end
+
+---@param is_there true? nil takes the definition out of the indexes
+local function set_indexed(self, addition, definition, is_there)
+    for index, names in pairs {
+        named = definition.names,
+        providers = typed_code.PROVIDES[definition.kind]
+                and (definition.serves or definition.names)
+            or {},
+        replaceable = identities(definition),
+        dependents = names_depended_on(definition),
+        of_kind = { definition.kind },
+    } do
+        for _, name in ipairs(names) do
+            self.indexes[index][name] = self.indexes[index][name] or {}
+            overwrite(addition, self.indexes[index][name], definition, is_there)
         end
     end
-    return false
 end
 
 ---Functions of one name are overloads if they come together. Once a kernel has followed the old
 ---one, other parameters are more likely a correction.
-function Library:is_overload(new, old, old_passage)
+local function is_overload(self, new, old)
     local are_functions = new.kind == "function" and old.kind == "function"
-    return are_functions and new.params ~= old.params and old_passage.serial > self.latest_kernel
+    return are_functions
+        and new.parameter_types ~= old.parameter_types
+        and old.section.serial > self.latest_kernel
 end
 
----What #undef has ended stays, for the code between the two.
-local function ended_macros(self)
-    local ended, open = {}, {}
-    for definition in self:definitions() do
-        local name = definition.names[1]
+local function replace(self, addition, new, old)
+    overwrite(addition, old, "is_replaced", true)
+    set_indexed(self, addition, old, nil)
+    table.insert(addition.replaced, old)
+    if self.macros[old.names[1]] == old then
+        overwrite(addition, self.macros, old.names[1], nil)
+    end
+    if new.kind ~= "kernel" and old.kind ~= "kernel" then
+        new.section.place = math.min(new.section.place, old.section.place)
+    end
+end
+
+local function replace_namesakes(self, addition, new)
+    for _, identity in ipairs(identities(new)) do
+        for _, old in ipairs(self:find("replaceable", identity)) do
+            if old.section.entry ~= new.section.entry and not is_overload(self, new, old) then
+                replace(self, addition, new, old)
+            end
+        end
+    end
+end
+
+---A macro that an #undef has ended is never replaced, since the code between the two needs it.
+local function end_macro(self, addition, name)
+    local open = self.indexes.replaceable[" " .. name]
+    for definition in pairs(open or {}) do
         if definition.kind == "macro" then
-            open[name] = open[name] or {}
-            table.insert(open[name], definition)
-        elseif definition.kind == "undef" then
-            for _, macro in ipairs(open[name] or {}) do
-                ended[macro] = true
-            end
+            overwrite(addition, open, definition, nil)
         end
     end
-    return ended
+    overwrite(addition, self.macros, name, nil)
 end
 
-local function replace_namesakes(self, grown, passage, ended)
-    for _, new in ipairs(passage.definitions) do
-        for old, old_passage in self:definitions() do
-            local is_open = REPLACES[old.kind] and not ended[old] and not grown.replaced[old]
-            local is_namesake = REPLACES[new.kind] and is_open and have_one_name(new, old)
-            if is_namesake and not self:is_overload(new, old, old_passage) then
-                grown.replaced[old] = true
-                if new.kind ~= "kernel" and old.kind ~= "kernel" then
-                    passage.place = math.min(passage.place, old_passage.place)
-                end
-            end
-        end
-    end
-end
-
----Without this, a long session would hold every version of every kernel.
-local function drop_replaced_passages(self)
-    local kept = {}
-    for _, passage in ipairs(self.passages) do
-        local is_in_force = #passage.definitions == 0
-        for _, definition in ipairs(passage.definitions) do
-            is_in_force = is_in_force or not self.replaced[definition]
-        end
-        kept[#kept + 1] = is_in_force and passage or nil
-    end
-    self.passages = kept
-end
-
----@param passages gridsh.Passage[] from outline.read
+---@param sections gridsh.SourceSection[] from outline.read
 ---@param text string
 ---@param origin gridsh.Origin
 ---@param first_line integer
----@return gridsh.Library
-function Library:with(passages, text, origin, first_line)
-    local grown, ended = library.empty(), ended_macros(self)
-    table.move(self.passages, 1, #self.passages, 1, grown.passages)
-    for definition in pairs(self.replaced) do
-        grown.replaced[definition] = true
-    end
-    grown.entered = self.entered + #passages
+---@return gridsh.Addition addition which has changed nothing yet
+function TypedCode:prepare(sections, text, origin, first_line)
     local line, counted_to = first_line, 0
-    for i, passage in ipairs(passages) do
-        table.insert(grown.passages, passage)
-        passage.text, passage.origin = text, origin
-        line = line + select(2, text:sub(counted_to + 1, passage.from):gsub("\n", ""))
-        passage.line, counted_to = line, passage.from
-        passage.serial, passage.place = self.entered + i, self.entered + i
-        passage.entry = self.entered + 1
-        replace_namesakes(self, grown, passage, ended)
-    end
-    drop_replaced_passages(grown)
-    for definition, passage in grown:definitions() do
-        if definition.kind == "kernel" then
-            grown.latest_kernel = passage.serial
+    for i, section in ipairs(sections) do
+        ---@cast section gridsh.TypedSection
+        section.text, section.origin = text, origin
+        line = line + select(2, text:sub(counted_to + 1, section.from):gsub("\n", ""))
+        section.line, counted_to = line, section.from
+        section.serial, section.entry = self.entered + i, self.entered + 1
+        for position, definition in ipairs(section.definitions) do
+            definition.section, definition.position = section, position
         end
     end
-    return grown
+    self.entered = self.entered + #sections
+    return setmetatable({ sections = sections, overwritten = {} }, Addition)
 end
 
----The part of a library that one compilation needs.
----@class gridsh.Selection
----@field passages gridsh.Passage[] in an order that compiles
----@field chosen table<gridsh.Definition, boolean> the definitions to compile
----@field tests table<string, boolean> the names that its #if lines ask about
-
-local function index_by_name(self)
-    local index = {}
-    for definition, passage in self:definitions() do
-        for _, name in
-            ipairs(PROVIDES[definition.kind] and (definition.serves or definition.names) or {})
-        do
-            index[name] = index[name] or {}
-            table.insert(index[name], { definition = definition, passage = passage })
+---@param addition gridsh.Addition
+function TypedCode:add(addition)
+    local latest_kernel = self.latest_kernel
+    addition.definitions, addition.replaced = typed_code.definitions(addition.sections), {}
+    for _, section in ipairs(addition.sections) do
+        section.place = section.serial
+    end
+    for _, definition in ipairs(addition.definitions) do
+        replace_namesakes(self, addition, definition)
+        set_indexed(self, addition, definition, true)
+        if definition.kind == "macro" then
+            overwrite(addition, self.macros, definition.names[1], definition)
+        elseif definition.kind == "undef" then
+            end_macro(self, addition, definition.names[1])
+        elseif definition.kind == "kernel" then
+            latest_kernel = definition.section.serial
         end
     end
-    return index
+    overwrite(addition, self, "latest_kernel", latest_kernel)
 end
 
----Whether `provider` has to come before `user`, which names it.
-local function must_precede(provider, user, is_tested)
-    local definition, passage = provider.definition, provider.passage
-    if definition.kind == "undef" or definition.serves then
-        return false
-    elseif passage.entry == user.entry then
-        return passage.serial < user.serial
-    end
-    return passage.place < user.serial or (is_tested and definition.kind == "macro")
-end
-
----A new definition takes the place of the one it replaced, and brings forward what it needs.
-local function arrange(self, passages, chosen, index)
-    local is_one_entry = true
-    for _, passage in ipairs(passages) do
-        is_one_entry = is_one_entry and passage.entry == passages[1].entry
-    end
-    table.sort(passages, function(a, b)
-        if is_one_entry or a.place == b.place then
-            return a.serial < b.serial
-        end
-        return a.place < b.place
-    end)
-
-    local arranged, is_visited, settings = {}, {}, {}
-    for definition, passage in self:definitions(passages) do
-        settings[#settings + 1] = definition.kind == "setting" and passage or nil
-    end
-    local visit
-    local function visit_providers(definition, passage)
-        for name in pairs(definition.uses) do
-            for _, provider in ipairs(index[name] or {}) do
-                if must_precede(provider, passage, definition.tests[name]) then
-                    visit(provider.passage)
-                end
-            end
-        end
-    end
-    function visit(passage)
-        if is_visited[passage] then
-            return
-        end
-        is_visited[passage] = true
-        for _, setting in ipairs(settings) do
-            if setting.serial < passage.serial then
-                visit(setting)
-            end
-        end
-        for definition in self:definitions({ passage }) do
-            if chosen[definition] then
-                visit_providers(definition, passage)
-            end
-        end
-        table.insert(arranged, passage)
-    end
-    for _, passage in ipairs(passages) do
-        visit(passage)
-    end
-    return arranged
-end
-
----@param is_wanted fun(definition: gridsh.Definition, passage: gridsh.Passage): boolean?
----@param also_named string? more source, whose names are needed too
----@return gridsh.Selection
-function Library:select(is_wanted, also_named)
-    local index, passages, chosen, tests, is_listed = index_by_name(self), {}, {}, {}, {}
-    local choose
-    local function choose_providers(name)
-        for _, provider in ipairs(index[name] or {}) do
-            choose(provider.definition, provider.passage)
-        end
-    end
-    function choose(definition, passage)
-        if chosen[definition] then
-            return
-        end
-        chosen[definition] = true
-        if not is_listed[passage] then
-            is_listed[passage] = true
-            table.insert(passages, passage)
-        end
-        for other in self:definitions({ passage }) do
-            if PROVIDES[other.kind] then
-                choose(other, passage)
-            end
-        end
-        for name in pairs(definition.uses) do
-            tests[name] = tests[name] or definition.tests[name]
-            choose_providers(name)
-        end
-    end
-
-    for definition, passage in self:definitions() do
-        if definition.kind == "setting" or is_wanted(definition, passage) then
-            choose(definition, passage)
-        end
-    end
-    for name in (also_named or ""):gmatch("[%a_][%w_]*") do
-        choose_providers(name)
-    end
-    return { passages = arrange(self, passages, chosen, index), chosen = chosen, tests = tests }
-end
-
----The passage with blanks in place of the definitions that are left out, so that lines stay put.
----@param passage gridsh.Passage
----@param is_kept fun(definition: gridsh.Definition): boolean?
----@return string
-function library.text_of(passage, is_kept)
-    local pieces, from = {}, passage.from
-    for _, definition in ipairs(passage.definitions) do
-        if not is_kept(definition) then
-            local first, last = definition.tokens[1].from, definition.tokens[#definition.tokens].to
-            table.insert(pieces, passage.text:sub(from, first - 1))
-            table.insert(pieces, (passage.text:sub(first, last):gsub("[^\n]", "")))
-            from = last + 1
-        end
-    end
-    table.insert(pieces, passage.text:sub(from, passage.to))
-    return table.concat(pieces)
-end
-
----Lines from `origin` keep their numbers and its name. Those from elsewhere get another name, so
----that a fault inside an earlier helper is reported at the line that calls it.
----@param selection gridsh.Selection
----@param origin gridsh.Origin
----@return string
-function library.source_of(selection, origin)
-    local pieces, current, line = {}, origin, 1
-    for _, passage in ipairs(selection.passages) do
-        if passage.origin == current and passage.line >= line then
-            table.insert(pieces, ("\n"):rep(passage.line - line))
-        else
-            local is_namesake = passage.origin ~= origin and passage.origin.name == origin.name
-            local name = is_namesake and EARLIER or passage.origin.name
-            table.insert(
-                pieces,
-                ('#line %d "%s"\n'):format(passage.line, (name:gsub('[\\"]', "\\%0")))
-            )
-        end
-        local text = library.text_of(passage, function(definition)
-            return selection.chosen[definition]
-        end) .. "\n"
-        table.insert(pieces, text)
-        current, line = passage.origin, passage.line + select(2, text:gsub("\n", ""))
-    end
-    return table.concat(pieces)
-end
-
----Leaves out what is said of earlier input, and of definitions that later kernels may yet use.
----@param warnings string? the compiler's
----@return string?
-function Library:fresh_warnings(warnings)
-    local is_defined, kept = {}, {}
-    for definition in self:definitions() do
-        for _, name in ipairs(definition.names) do
-            is_defined[name] = true
-        end
-    end
-    for message in ((warnings or "") .. "\n\n"):gmatch("(%S.-)\n\n") do
-        local unused = message:match('"([%w_]+)[^"\n]*" was declared but never referenced')
-        if not (is_defined[unused] or message:find("^Remark:") or message:find("^" .. EARLIER)) then
-            table.insert(kept, message)
-        end
-    end
-    return #kept > 0 and table.concat(kept, "\n") or nil
-end
-
-return library
+return typed_code

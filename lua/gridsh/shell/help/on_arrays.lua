@@ -1,7 +1,7 @@
 -- Help on what arrays can do.
 
-local AXIS = { "axis", "Reduces along that axis alone, counted from 0, and gives an array" }
-local CMAP = { "cmap", '`"viridis"` (the default), `"grey"` or `"diverging"`' }
+local AXIS = { "axis", "Works along that axis alone, counted from 0, and gives an array" }
+local CMAP = { "cmap", 'The colour map: `"viridis"` (the default), `"grey"` or `"diverging"`' }
 local RANGE = { "range", "`{low, high}`: the values at the two ends of the colour map" }
 local RTOL = { "rtol", "The tolerance relative to `b`; 1e-5 by default" }
 local ATOL = { "atol", "The absolute tolerance; 1e-8 by default" }
@@ -14,14 +14,14 @@ return {
         usage = "a.shape, a.dtype, a.size, ...",
         summary = "The fields that describe an array.",
         options = {
-            { "shape", "The extents, rows first, in a Lua table that starts at 1" },
+            { "shape", "The size of each axis, rows first, in a Lua table that starts at 1" },
             { "dtype", 'The element type, such as `"f32"`' },
             { "size", "The number of elements" },
-            { "bytes", "Their size, without padding" },
+            { "bytes", "The bytes of all the elements, without any padding after the rows" },
             { "height", "The number of rows" },
             { "width", "The number of columns" },
-            { "channels", "Those of an image; otherwise 1" },
-            { "pitch", "The bytes from one row to the next" },
+            { "channels", "The values in each pixel of an image; 1 for any other array" },
+            { "pitch", "The bytes from the start of one row to the start of the next" },
         },
         example = "a.shape, a.dtype, a.width",
     },
@@ -43,7 +43,7 @@ For a region, give ranges as to `a:slice`, and then a number or an array of the 
         name = "a:slice",
         usage = "a:slice({r0, r1}, {c0, c1})",
         summary = "A copy of a region.",
-        details = "A range leaves out its end. `{}` is a whole axis, and an index drops its axis.",
+        details = "A range leaves out its end, and `{}` is a whole axis. A single index drops that axis.",
         example = "a:slice({0, 2}, {0, 4})\na:slice(3, {})",
     },
     {
@@ -68,7 +68,9 @@ For a region, give ranges as to `a:slice`, and then a number or an array of the 
         name = "a:astype",
         usage = "a:astype(dtype)",
         summary = "A copy in another type.",
-        details = "Floats become integers by cutting towards zero, held to the range; integers wrap.",
+        details = [[
+A float becomes an integer by losing its fraction, and is clamped to the type's range. An integer
+that does not fit wraps round.]],
         example = 'gpu.array{1.9, -1.9}:astype("i32")',
     },
     {
@@ -86,14 +88,14 @@ For a region, give ranges as to `a:slice`, and then a number or an array of the 
     {
         name = "a:free",
         usage = "a:free()",
-        summary = "Frees the memory now. The collector and `<close>` do so too.",
+        summary = "Frees the memory now, without waiting for Lua's garbage collector or `<close>`.",
         example = "b:free()",
     },
     {
         name = "a:sum",
         also = "a:min a:max a:mean",
         usage = "a:sum(options), a:min(...), a:max(...), a:mean(...)",
-        summary = "One number from all the elements. It is NaN if any of them is.",
+        summary = "The sum, minimum, maximum or mean of the elements; NaN if any element is NaN.",
         options = { AXIS },
         example = "a:sum(), a:max()\na:mean{axis = 0}",
     },
@@ -101,7 +103,7 @@ For a region, give ranges as to `a:slice`, and then a number or an array of the 
         name = "a:stats",
         usage = "a:stats()",
         summary = "The `min`, `max`, `mean` and `std` of the finite elements.",
-        details = "`nan`, `inf` and `unwritten` count the others.",
+        details = "The fields `nan`, `inf` and `unwritten` count the elements that are left out.",
         example = "a:stats().mean",
     },
     {
@@ -109,8 +111,8 @@ For a region, give ranges as to `a:slice`, and then a number or an array of the 
         usage = "a:hist(options)",
         summary = "A histogram, with the fields `counts` and `edges`. It prints as bars.",
         options = {
-            { "bins", "How many" },
-            { "range", "`{low, high}`; by default all the finite values" },
+            { "bins", "The number of bins" },
+            { "range", "`{low, high}`: the values to count; by default all the finite ones" },
         },
         example = "a:hist{bins = 5}",
     },
@@ -122,11 +124,11 @@ For a region, give ranges as to `a:slice`, and then a number or an array of the 
         options = {
             { "rows", "`{first, end}`: the rows to show" },
             { "cols", "`{first, end}`: the columns to show" },
-            { "plane", "One plane of an array of rank 3 or 4" },
+            { "plane", "The index of one matrix, in an array of 3 or 4 axes" },
             { "channel", "One channel of an image" },
             CMAP,
             RANGE,
-            { "reduce", 'What a dot shows of its elements: `"mean"`, `"min"` or `"max"`' },
+            { "reduce", 'What a cell of many elements shows: `"mean"`, `"min"` or `"max"`' },
             { "size", "`{lines, columns}`: the most room to take" },
             { "mode", '`"text"`, `"256"`, `"truecolor"` or `"kitty"`; by default the best' },
         },
@@ -137,9 +139,17 @@ For a region, give ranges as to `a:slice`, and then a number or an array of the 
         usage = "a:save(path, options)",
         summary = "Writes a .png, .npy, .csv, .tsv or .txt file, and makes any missing folders.",
         details = [[
-In a PNG, `u8` and `u16` keep their values, and other types span their finite range. The options are
-for PNG.]],
-        options = { CMAP, RANGE, { "zoom", "The pixels along each side of an element" } },
+In a PNG, `u8` and `u16` keep their values. Other types are scaled from their least finite value to
+their greatest. Options other than `shape` apply only to PNG.]],
+        options = {
+            {
+                "shape",
+                "The shape to save in, such as `{rows, cols, 4}` for a flat buffer of pixels",
+            },
+            CMAP,
+            RANGE,
+            { "zoom", "The pixels along each side of an element" },
+        },
         example = 'a:save("pictures/noise.png", {zoom = 4})',
     },
     {
@@ -153,7 +163,11 @@ for PNG.]],
         name = "gpu.diff",
         usage = "gpu.diff(a, b, options)",
         summary = "Where two arrays fail the test of `gpu.allclose`.",
-        details = "It has the `count`, the `first`, the `worst`, and the `box` around them.",
+        details = [[
+The result has the `count` of differences, the `first` and the `worst`, and a `box` of the ranges
+that enclose them all. `where` names their pattern, such as the border or the seams of tiles.
+`likeness` is set if `a` is `b` with one simple change. Its `id` is `"transposed"`, `"shifted"` (with
+the list `by`), `"scaled"` (with `factor`) or `"offset"` (with `amount`).]],
         options = { RTOL, ATOL, { "picture", "`false` leaves out the map of the differences" } },
         example = "c = a:copy()\nc:set({4, 8}, {0, 32}, 0)\ngpu.diff(a, c)",
     },

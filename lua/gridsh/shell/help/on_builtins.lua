@@ -1,8 +1,8 @@
 -- Help on the built-in kernels.
 
 local function where(name, files)
-    local template = 'Its source is in `%s`, and `gpu.source("%s")` returns it.'
-    return template:format(files or ("kernels/%s.cu"):format(name), name)
+    local template = 'The source is in `%s`, and `gpu.source("%s")` returns it.'
+    return template:format(files or ("kernels/builtins/%s.cu"):format(name), name)
 end
 
 ---@type gridsh.Topic[]
@@ -13,10 +13,10 @@ return {
         summary = "Draws a Julia set.",
         details = where("julia"),
         options = {
-            { "c", "The constant, `{real, imaginary}`; `{-0.8, 0.156}` by default" },
+            { "c", "The `{real, imaginary}` constant in `z * z + c`; `{-0.8, 0.156}` by default" },
             { "scale", "Half the width of the view; 1.5 by default" },
-            { "iterations", "200 by default" },
-            { "escape", "A point is outside once `|z|^2` passes this; 1000 by default" },
+            { "iterations", "The most steps to take for a point; 200 by default" },
+            { "escape", "A point is outside the set once `|z|^2` passes this; 1000 by default" },
             { "mode", '`"mask"` gives an RGBA image, and `"count"` the iterations as `i32`' },
         },
         example = 'gpu.julia({128, 128}, {mode = "count"}):show()',
@@ -45,7 +45,7 @@ return {
     {
         name = "gpu.jacobi",
         usage = "gpu.jacobi(u, f, h, out)",
-        summary = "One Jacobi sweep for `-laplace(u) = f`, with `u` zero outside the array.",
+        summary = "One Jacobi step towards solving `-laplace(u) = f`, with `u` zero outside the array.",
         details = "The spacing `h` is `1 / (width + 1)` by default. " .. where("jacobi"),
         example = "gpu.jacobi(gpu.zeros{4, 4}, gpu.ones{4, 4})",
     },
@@ -54,13 +54,13 @@ return {
         usage = "gpu.poisson(f, options, out)",
         summary = "Solves `-laplace(u) = f` with the five-point stencil and `u` zero outside.",
         details = [[
-`f` is f32 or f64, of any shape. It returns `u`, and a table with the `residual` of that `u` over `f`
-in the 2-norm, the `iterations`, and whether it `converged`. If it cannot reach `tol`, it also says
-so on the standard error.
+`f` is f32 or f64, of any shape. The call returns `u`, and a table with `residual`, `iterations` and
+`converged`. The residual is the 2-norm of `f + laplace(u)`, divided by that of `f`. If the residual
+stays above `tol`, a warning goes to the standard error.
 
-]] .. where("poisson", "kernels/poisson/"),
+]] .. where("poisson", "kernels/builtins/poisson/"),
         options = {
-            { "h", "The spacing; `1 / (width + 1)` by default" },
+            { "h", "The spacing of the grid; `1 / (width + 1)` by default" },
             { "tol", "The residual to reach; by default what the type allows at this size" },
         },
         example = 'u, solution = gpu.poisson(gpu.ones({81, 81}, "f64"))\nsolution',
@@ -70,9 +70,10 @@ so on the standard error.
         usage = "gpu.map(expression, inputs, out)",
         summary = "Works out a C expression for each element, in one kernel.",
         details = [[
-`inputs` names arrays and numbers. Shapes broadcast, and types promote, as in NumPy. `x` and `y` are
-the element's column and row, unless inputs have those names. `out` is an array of any type, which
-may be an input, or a shape, or is left out.
+`inputs` names arrays and numbers. As in NumPy, a smaller array is repeated to fill a larger shape
+(broadcasting), and mixed types get a common one. `x` and `y` are the element's column and row,
+unless inputs have those names. The optional `out` is a shape, or an array of any type, even an
+input.
 
 The arithmetic is C's: integers divide without a fraction, and a power is `pow(a, b)`.
 
@@ -86,7 +87,7 @@ The arithmetic is C's: integers divide without a fraction, and a power is `pow(a
         usage = "a + b, a - b, a * b, a / b, a ^ b, -a",
         summary = "Arithmetic on each element, with an array or a number on either side.",
         details = [[
-Shapes broadcast, and types promote, as in NumPy: `/` always gives floats, and integers wrap round.
+Shapes and types mix as in `gpu.map`. As in NumPy, `/` always gives floats, and integers wrap round.
 Each operator is a kernel and makes a new array, so `gpu.map` is faster for a longer formula.]],
         example = "gpu.arange{2, 3} ^ 2 / 2 - gpu.arange(3)",
     },
@@ -95,8 +96,8 @@ Each operator is a kernel and makes a new array, so `gpu.map` is faster for a lo
         usage = "gpu.source(name)",
         summary = "The CUDA source of a built-in, to read or to start from.",
         details = [[
-It also knows `sum`, `stats`, `hist`, and headers such as `gridsh_elements.cuh`, which your own
-kernels can include. The built-ins are compiled with `--fmad=false`.]],
+The name may also be `sum`, `stats`, `hist`, or a header such as `gridsh_elements.cuh`, which your
+own kernels can include. The built-ins are compiled with `--fmad=false`.]],
         example = [[
 print(gpu.source("relu"))
 leaky = gpu.kernel((gpu.source("relu"):gsub("%? T%(0%)", "? value / 8")))

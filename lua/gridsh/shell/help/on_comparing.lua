@@ -5,16 +5,19 @@ return {
     {
         name = "gpu.cfunc",
         usage = "gpu.cfunc(source, options)",
-        summary = "Compiles a plain C function, to be called on the CPU with a kernel's arguments.",
+        summary = "Compiles a C or C++ function, to be called on the CPU with a kernel's arguments.",
         details = [[
-The source may also be the name of a `.c` file. `f(arguments...)` returns the function's value, if
-that is a number. `f:launch(configuration, arguments...)` takes a `timeout` and `defines`, and so
-does `f:time`, whose result is like that of `k:time`.
+The source may also be the name of a `.c` or `.cpp` file. `f(arguments...)` returns the function's
+value, if that is a number. `f:launch(configuration, arguments...)` also takes a `timeout` and
+`defines`. `f:time` is called like `f:launch`, and gives a result like that of `k:time`.
 
-Each call runs in a process of its own, on copies of the arrays. A crash, an overrun or an `exit` is
-raised as an error with its line, and leaves the arrays as they were.]],
+Each call runs in a process of its own, on copies of the arrays. A crash, an access out of bounds or
+an `exit` is raised as an error with its line, and leaves the arrays as they were.]],
         options = {
-            { "name", "Which function, if several are neither static nor called by another" },
+            {
+                "name",
+                "Which function; by default the one that is not static or called by another",
+            },
             { "defines, include", "As for `gpu.kernel`" },
             { "options", 'Flags for the compiler, after `-O2`; such as `"-O3 -march=native"`' },
         },
@@ -31,22 +34,28 @@ time total(a, a.size)]=],
     {
         name = "gpu.compare",
         usage = "gpu.compare({contenders...}, arguments...)",
-        summary = "Checks C functions and kernels against the first, and tabulates their times.",
+        summary = "Checks that C functions and kernels agree with the first one, and times them all.",
         details = [[
 A contender is a C function, a kernel, or a table such as `{k, block = {32, 8}, name = "tiled"}`.
-The braces around the list may be left out. Times and speed-ups are given with and without
-transfers, and the arrays are left as they were.
+The braces around the list may be left out. Times and speed-ups are given with and without the
+transfers between host and device. The arrays are left as they were.
 
-The result has `ok` and `results`. Each of those has a `name` and `ok`, and then either an `error`
-or `median_ms`, `total_ms`, `speedup` and `speedup_with_transfers`.]],
+The result has `ok`, and an entry in `results` for each contender. An entry has `name` and `ok`, and
+then either `error`, or `median_ms`, `total_ms`, `speedup` and `speedup_with_transfers`. The error of
+a contender that disagrees has `where` and `likeness`, as `gpu.diff` gives them.
+
+If that contender is a kernel, the error also has the `line`, `formula` and `causes` of its first
+wrong element, as `k:check` gives them. `missing_inputs` has the inputs of that element which only the
+reference uses, and `extra_inputs` those which only the kernel uses. Each maps a parameter's name to
+sorted flat indices. `partial_inputs.missing` or `.extra` is true if there may be more.]],
         options = {
-            { "name", "Of a contender: what the table calls it" },
-            { "args", "Of a contender: a list of its own arguments" },
+            { "name", "In a contender: its name in the report" },
+            { "args", "In a contender: a list of its own arguments" },
             {
                 "grid, block, ...",
-                "Of a contender, or of the list for all: as for `k:launch`, and `warm`",
+                "In a contender, or in the list for all: the keys of `k:launch`, and `warm`",
             },
-            { "rtol, atol", "Of the list: the tolerance, which by default suits the type" },
+            { "rtol, atol", "In the list: the tolerance, which by default suits the type" },
         },
         example = [=[
 in_c = gpu.cfunc [[
@@ -61,7 +70,7 @@ gpu.compare({in_c, scale, {scale, block = {8, 8}, name = "8 x 8"}}, b, a, 64, 48
         summary = "Draws one series or several in the terminal, and to SVG if given a `file`.",
         details = [[
 A series is `{name = , x = , y = }`, a list of numbers or of `{x, y}` points, or an array with one
-axis. Several go in a list, or in a table by name. `gpu.plot(x, y, options)` works too.
+axis. Several series go in a list, or in a table by name. `gpu.plot(x, y, options)` works too.
 
 Points that are NaN, infinite, or at or below 0 on a log axis leave a gap, and are counted under
 the plot.]],
@@ -71,7 +80,7 @@ the plot.]],
             { "xrange, yrange", "`{low, high}`; by default all points are in view" },
             { "x", "The x values of every series that has none of its own" },
             { "style", '`"lines"`, `"points"` or `"both"`; a series may have its own' },
-            { "legend", "`false` leaves it out" },
+            { "legend", "`false` leaves out the legend" },
             { "file", "A name that ends in `.svg`" },
             { "show", "`false` draws nothing in the terminal" },
             { "size, mode", "As for `a:show`" },

@@ -7,26 +7,27 @@ return {
         usage = "gpu.device()",
         summary = "The device in use.",
         details = [[
-It has a `name`, a `backend` (`"cuda"` or `"cpu"`), `capability`, `multiprocessors`, `memory`,
-`warp_size`, `max_threads`, `max_block`, `max_grid` and `max_shared`.]],
+The result has a `name`, a `backend` (`"cuda"` or `"cpu"`), `capability`, `multiprocessors`,
+`memory`, `warp_size`, `max_threads`, `max_block`, `max_grid` and `max_shared`. If the display's
+watchdog limits how long a kernel may run, `watchdog` is that limit in seconds.]],
         example = "gpu.device().max_threads",
     },
     {
         name = "gpu.devices",
         usage = "gpu.devices()",
-        summary = "The GPUs, and last the emulator. `gridsh --device` chooses among them.",
+        summary = "Lists the GPUs, and then the emulator. `gridsh --device` chooses among them.",
         example = "gpu.devices()",
     },
     {
         name = "gpu.memory",
         usage = "gpu.memory()",
-        summary = "The bytes that are `free`, the `total`, those `used` by arrays, and their count, `arrays`.",
+        summary = "The device's `free` and `total` bytes, the bytes `used` by arrays, and the number of `arrays`.",
         example = "gpu.memory().used",
     },
     {
         name = "gpu.sync",
         usage = "gpu.sync()",
-        summary = "Waits for raw launches, and raises any error of theirs.",
+        summary = "Waits for launches made with `raw = true`, and raises an error if one failed.",
         example = "scale:launch({raw = true}, b, a, 64, 48);\ngpu.sync()",
     },
     {

@@ -8,7 +8,7 @@ return {
         summary = "Compiles CUDA source, and returns its kernel.",
         details = [[
 The kernel has the fields `name`, `signature`, `params` (each a `name` and a `type`), `variables`,
-`ptx` and `warnings`. Its source stands alone, and sees nothing typed at the prompt.]],
+`ptx` and `warnings`. The source cannot use macros or functions that were typed at the prompt.]],
         options = {
             {
                 "name",
@@ -27,8 +27,8 @@ set.params]],
         usage = "gpu.kernel_file(path, options)",
         summary = "As `gpu.kernel`, from a file.",
         details = [[
-The file may be a whole program, or PTX. A launch recompiles it first if the file has changed, or a
-header beside it that it includes in quotes.]],
+The file may be a whole program, or PTX. If the file changes, the next launch recompiles the kernel.
+The same goes for a header in the file's folder that is included in quotes.]],
         example = [[
 file = io.open("set.cu", "w")
 file:write("__global__ void set(int *out) { *out = 7; }"):close();
@@ -40,12 +40,12 @@ set = gpu.kernel_file("set.cu")]],
         also = "program",
         summary = "All the kernels of some source or of a file, by name, and its variables.",
         details = [[
-The options are those of `gpu.kernel`. Overloaded kernels go by their signatures, and
+The options are those of `gpu.kernel`. Overloaded kernels are named by their signatures, and
 `m["k<float>"]` instantiates a template.
 
-A whole program goes through nvcc. Its host code is never run; `m.launches` lists the launches in
-it. If the host code does not compile, the device code is compiled alone, and `m.left_out` says
-without what.]],
+A whole program is compiled by nvcc. Only `gpu.run` runs its host code, but `m.launches` lists the launches
+that it contains. If the host code does not compile, the device code is compiled alone, and
+`m.left_out` says what was left out.]],
         example = [=[
 m = gpu.module [[
 __global__ void up(int *n) { *n += 1; }
@@ -54,16 +54,50 @@ __global__ void down(int *n) { *n -= 1; }
 m.up(gpu.zeros(1, "i32"))]=],
     },
     {
+        name = "gpu.run",
+        usage = "gpu.run(path_or_paths, options)",
+        also = "main",
+        summary = "Builds and runs a whole program, and returns its output and what is wrong with it.",
+        details = [[
+The result has `ok`, the exit `status`, and the program's `output`. Each of its `findings` has a
+`kind`, a `message`, a `file` and a `line`. `advice`, `notes` and `unjudged` are lists of strings.
+`arrays` has the program's buffers by name. Each of the first 10,000 `launches` has a `kernel`, a
+`grid`, a `block`, `shared` and `arguments`.
+
+A program that crashes is a result, and only one that does not build is an error.]],
+        options = {
+            { "args", "A list of the program's arguments" },
+            { "stdin", "Its input, as a string; empty by default" },
+            {
+                "defines, include, options",
+                "As for `gpu.kernel`; `options` may also have `-l` and `-L`",
+            },
+            {
+                "checks",
+                'Of its launches: `"all"`, `"first"` (the default), `"guard"` or `"none"`',
+            },
+            { "timeout", "Seconds after which it is stopped, with the status 124" },
+            {
+                "stop_before, stop_after",
+                "Ends it at a launch: a number from 1, or a kernel's name",
+            },
+        },
+        example = [[
+result = gpu.run("examples/saxpy.cu")
+print(result.output, result.findings[1].kind)]],
+    },
+    {
         name = "variables",
         also = "__constant__ __device__ cudaMemcpyToSymbol",
         usage = "v:get(indices...), v:set(indices..., value)",
         summary = "Reads and sets a `__constant__` or `__device__` variable.",
         details = [[
 A variable is `m.NAME` of a module or `k.variables.NAME` of a kernel, and assigning to either sets
-it. One that is typed or loaded at the prompt is a global.
+it. A variable that is typed or loaded at the prompt is a Lua global.
 
-Indices start at 0, and without any the whole value is meant: a number, a table, or for `set` an
-array. `v:copy()` gives it as an array, and `v:fill(x)` sets every element.]],
+Indices start at 0. With no indices, `get` and `set` work on the whole value, which is a number or a
+table; `set` also takes an array. `v:copy()` gives the value as an array, and `v:fill(x)` sets every
+element.]],
         example = [[
 __constant__ float weights[3];
 weights:set{0.25, 0.5, 0.25}
@@ -89,19 +123,20 @@ mark_end<<<1, 1>>>({length = 64, cells = b})]],
         summary = "Runs a kernel, and returns the `grid` and `block` that it used.",
         details = [[
 `k(arguments...)` is the same with an empty configuration. The arguments are checked against the
-signature. The launch is guarded: a bad access is skipped and then raised as an error with its line,
-and Ctrl-C stops it.
+signature. The launch is guarded: an access out of bounds is skipped, and then raised as an error
+with its line. Ctrl-C stops a guarded launch.
 
-With neither `grid` nor `over`, the arrays that the kernel may write are covered, if they share one
-shape. `grid`, `block` and `shared` may be functions of a table that holds the defines and `block`.]],
+With neither `grid` nor `over`, each element of the arrays that the kernel may write gets a thread,
+so those arrays must have one shape. `grid`, `block` and `shared` may each be a function, which is
+given a table of the defines and `block`.]],
         options = {
-            { "grid", "The blocks, x first" },
-            { "block", "The threads of a block, x first" },
+            { "grid", "The number of blocks along each axis, x first" },
+            { "block", "The number of threads in a block along each axis, x first" },
             { "shared", "The bytes of `extern __shared__` memory" },
             { "over", "An array or a shape to cover with a thread for each element or pixel" },
             { "defines", "Macros for this launch" },
-            { "timeout", "Seconds, after which it is stopped with an error" },
-            { "raw", "`true` runs it unguarded, and does not wait for it" },
+            { "timeout", "The seconds after which the kernel is stopped with an error" },
+            { "raw", "`true` runs the kernel unguarded, and does not wait for it to end" },
         },
         example = "scale:launch({grid = {4, 3}, block = {16, 16}}, b, a, 64, 48)",
     },
@@ -109,7 +144,7 @@ shape. `grid`, `block` and `shared` may be functions of a table that holds the d
         name = "gpu.dims",
         usage = "gpu.dims(shape, block)",
         summary = "The `grid` and `block` that give each element of a shape or an array a thread.",
-        details = "The result also counts the `threads` and the `idle` ones, and is a configuration.",
+        details = "The result also counts the `threads` and the `idle` ones. `k:launch` accepts it.",
         example = "gpu.dims({400, 500}, {32, 8})",
     },
     {

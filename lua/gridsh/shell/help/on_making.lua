@@ -11,8 +11,8 @@ return {
         usage = "gpu.empty(shape, dtype, options)",
         summary = "An array that nothing has written yet.",
         details = [[
-A shape is rows first, `{rows, cols}`, with 1 to 4 extents; a number is a shape of one. With a third
-extent of at most 4 it is an image, `{rows, cols, channels}`. The types are
+A shape gives the sizes of 1 to 4 axes, rows first, as in `{rows, cols}`; a plain number gives one
+axis. An array of `{rows, cols, channels}` with at most 4 channels is an image. The types are
 `u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64`, and the default is `f32`.]],
         options = { PITCHED },
         example = 'gpu.empty({4, 6}, "i32")',
@@ -48,8 +48,8 @@ extent of at most 4 it is an image, `{rows, cols, channels}`. The types are
         usage = "gpu.rand(shape, dtype, options)",
         summary = "Uniform random numbers.",
         details = [[
-Floats lie in [0, 1), and integers anywhere in their non-negative range. Each call differs, and each
-run and back end gives the same.]],
+Floats lie in [0, 1), and integers anywhere in their non-negative range. Each call gives new
+numbers, but the sequence is the same in every run, on a GPU or on the emulator.]],
         options = {
             SEED,
             { "low", "The least value" },
@@ -95,6 +95,8 @@ run and back end gives the same.]],
                 "decimal",
                 'For text: `"."` or `","`, where the file leaves the decimal mark in doubt',
             },
+            { "separator", [[For text: `","`, `";"`, `"\t"`, `"|"` or `" "`, between the cells]] },
+            { "index", "For text: whether to leave out the first column, as labels of the rows" },
             { "skip", "For text: the lines to pass over at the top, such as a header of numbers" },
             PITCHED,
         },

@@ -1,9 +1,11 @@
--- Help on checking, timing, tuning and profiling.
+-- Help on checking, explaining, timing, tuning and profiling.
 
-local EXPECT =
-    { "expect", "What outputs should hold, by parameter name, as in `{out = reference}`" }
+local EXPECT = {
+    "expect",
+    "An array that the one output should equal, or a table such as `{out = reference}`",
+}
 local TOLERANCE =
-    { "rtol, atol", "How far floats may be from that; by default, what rounding explains" }
+    { "rtol, atol", "How far floats may be from `expect`; by default, enough for rounding" }
 local WARM = { "warm", "`true` leaves the arrays in the L2 cache between samples" }
 
 ---@type gridsh.Topic[]
@@ -13,11 +15,19 @@ return {
         usage = "k:check(configuration, arguments...)",
         summary = "Looks for faults in a launch, and leaves the arrays as they were.",
         details = [[
-The report has `ok`, `findings` and `unjudged`. A finding has a `kind`, a `message`, a `line`, an
-`arg` and a `count`, a word for each of its `causes`, and the corrected `launch` if there is one.
+The report has `ok`, a list of `findings`, and a list of what was left `unjudged`. A finding has a
+`kind`, a `message`, a `count`, and a word for each of its `causes`. Where they apply, it also has
+the `file` and `line`, the parameter's name as `arg`, and a corrected `launch`.
+
+`block` and `thread` (x first) name the lowest thread at fault, `element` is the flat index that it
+touched, and `access` is `"read"`, `"write"` or `"atomic"`. For a race, `other` has the same fields for
+the other thread.
+
+A `mismatch` has `where` and `likeness` as `gpu.diff` gives them, and up to six wrong elements as
+`samples`, each with `index`, `got` and `expected`. Its `formula` is that of the first.
 
 `report:coverage(a)` is an array that holds 0 where no thread wrote `a`, 1 where one did and 2 where
-several did. `report:save(path, a)` draws that as a PNG.]],
+several did. `report:save(path, a)` draws that array as a PNG.]],
         options = { EXPECT, TOLERANCE },
         example = [[
 report = scale:check({grid = {3, 3}, block = {16, 16}}, gpu.empty{48, 64}, a, 64, 48)
@@ -25,13 +35,52 @@ report
 report:save("coverage.png")]],
     },
     {
+        name = "k:why",
+        usage = "k:why(configuration, arguments...)",
+        summary = "Says how one element gets its value, and leaves the arrays as they were.",
+        details = [[
+The result has the element's `value`, and the `block`, `thread` and `line` that wrote it. `variables`
+are those of that line. `formula` gives the element in terms of the inputs, and `inputs` has the flat
+indices that flow into it, by parameter. `steps` are the variables and stores that the value passed
+through, each with a `line`, a `name` or a `place`, and a `value`.
+
+If `is_written` is false, `nearest` has the `block` and `thread` that came nearest, and the `line` of
+the test that stopped that thread. `origins` say where a NaN or an infinity was made. `is_cut` and
+`is_reproduced` say whether the story is whole, and whether the replay gave the launch's value.]],
+        options = {
+            {
+                "at",
+                "The element, as in `{out = {row, column}}`; by default the first mismatch or NaN",
+            },
+            EXPECT,
+            TOLERANCE,
+        },
+        example = "scale:why({at = {out = {2, 5}}}, b, a, 64, 48)",
+    },
+    {
+        name = "k:trace",
+        usage = "k:trace(configuration, arguments...)",
+        summary = "Lists what one thread does, and leaves the arrays as they were.",
+        details = [[
+Each of the result's `steps` has a `kind` and a `line`. A `"set"` has the variable's `name` and
+`value`. A `"read"`, `"write"` or `"atomic"` has its `place` as text, the array as `arg`, a flat
+`element` and a `value`. A `"branch"` has the `to_line` at which the thread goes on. The other kinds
+are `"barrier"`, `"call"` and `"return"`. Only the printed trace has its loops folded.]],
+        options = {
+            { "who", "The thread, as in `{block = {0, 1}, thread = {0, 3}}`, with x first" },
+            { "only", "The name of a variable or an array, or a list of names" },
+            { "lines", "A line, or `{first, last}`" },
+        },
+        example = "scale:trace({who = {thread = {3, 1}}}, b, a, 64, 48)",
+    },
+    {
         name = "k:time",
         usage = "k:time(configuration, arguments...)",
         summary = "Times a launch, and leaves the arrays as they were.",
         details = [[
-Each sample starts from the same arrays and a cold cache, and the host's delay is left out. The
-result has `median_ms`, `min_ms`, `max_ms`, `noise` and `samples`. On a GPU it also has the `bytes`
-moved, the `bandwidth` in bytes a second, and that as a `share` of a plain copy's.]],
+Each sample starts from the same arrays and a cold L2 cache, and counts only the kernel's own time.
+The result has `median_ms`, `min_ms`, `max_ms`, `noise` and `samples`. On a GPU it also has the
+`bytes` moved, the `bandwidth` in bytes a second, and its `share` of the bandwidth of a plain copy.]],
         options = {
             WARM,
             {
@@ -47,9 +96,10 @@ moved, the `bandwidth` in bytes a second, and that as a `share` of a plain copy'
         usage = "gpu.time(work, options)",
         summary = "Times a function, with a result like that of `k:time`.",
         details = [[
-It runs once guarded and then many times with raw launches, so its effects repeat. If it waits for
-the device, or computes for long in Lua, the time includes that, and the result says so.]],
-        options = { WARM, { "bytes", "The bytes that it moves, to get a bandwidth" } },
+The function runs once with guarded launches, and then many times with unguarded ones, so its
+effects repeat. If it waits for the device, or computes for long in Lua, the time includes that
+delay, and the result says so.]],
+        options = { WARM, { "bytes", "The bytes that the function moves, to get a bandwidth" } },
         example = "gpu.time(function() scale(b, a, 64, 48) end)",
     },
     {
@@ -57,13 +107,15 @@ the device, or computes for long in Lua, the time includes that, and the result 
         usage = "k:tune(configuration, arguments...)",
         summary = "Searches for the fastest block and defines, and leaves the arrays as they were.",
         details = [[
-Every candidate first runs guarded, and has to write what the configuration as given does. The result
-has `best`, a configuration for `k:launch`, and `results`, fastest first, each with its `grid`,
-`block`, `defines`, `status`, and `median_ms` or the `reason` that it was rejected.
-`result:save(path)` writes those as .csv or .json.
+Each candidate first runs guarded, and must give the same output as the configuration that you
+passed. The result has `best`, a configuration for `k:launch`, and `results`, which lists the
+candidates, fastest first. Each has its `grid`, `block`, `defines` and `status`, and either
+`median_ms` or the `reason` that it was rejected. `result:save(path)` writes the list as .csv or
+.json.
 
-With a `space`, a `block` that is given stays as it is, so make it a function of the defines if it
-depends on them. On the emulator, candidates are ranked by a profile's counts, as their `cost`.]],
+If you give both `space` and `block`, the block is not varied, but it may be a function of the
+defines. On the emulator, candidates are ranked by a `cost` that is worked out from the counts of
+`k:profile`.]],
         options = {
             {
                 "space",
@@ -81,9 +133,11 @@ depends on them. On the emulator, candidates are ranked by a profile's counts, a
         usage = "k:profile(configuration, arguments...)",
         summary = "Counts what each line costs, and leaves the arrays as they were.",
         details = [[
-The result has `lines`, each with its `instructions` and the share of lanes `active`; `accesses`, each
-with its `line`, `arg`, `bytes`, and `sectors` or `bank_conflicts`; the totals of those; and `advice`.
-On a GPU it also has `registers`, `spill_bytes`, `occupancy` and `timing`.]],
+In the result, each of the `lines` has its `instructions`, and the share of a warp's threads that
+are `active`. Each of the `accesses` has its `line`, `arg` and `bytes`, and either its
+`bank_conflicts` or its `sectors`, the 32-byte pieces of global memory that it touches. The result
+also has the totals of those counts, and `advice`. On a GPU it has `registers`, `spill_bytes`,
+`occupancy` and `timing`.]],
         example = "scale:profile({block = {1, 32}}, b, a, 64, 48)",
     },
 }

@@ -20,9 +20,9 @@ __global__ void scale(float *out, const float *in, int width, int height) {
         usage = "__global__ void NAME(...) { ... }",
         summary = "CUDA source is typed or pasted as it is.",
         details = [[
-Each kernel, numeric `#define` and numeric constant becomes a global. Later kernels can use earlier
-macros, types and `__device__` functions. Defining a name again replaces it, and recompiles the
-kernels that use it; a definition that does not compile changes nothing. Host functions such as
+Each kernel, numeric `#define` and numeric constant becomes a Lua global. Later kernels can use
+earlier macros, types and `__device__` functions. Defining a name again replaces it, and recompiles
+the kernels that use it; a definition that does not compile changes nothing. Host functions such as
 `main` are left out.]],
         example = [[
 #define N 8
@@ -40,8 +40,8 @@ out]],
         details = [[
 `grid` and `block` are numbers, `dim3` values or tables, x first. `shared` is in bytes and may be
 left out. Arithmetic between the brackets is C's: integers divide to an integer, and casts and
-`sizeof` work. One table, such as `{over = a}`, is a configuration as for `k:launch`.
-`KERNEL(arguments)` chooses the dimensions itself.]],
+`sizeof` work. The brackets may instead hold one table, such as `{over = a}`, with the keys of
+`k:launch`. `KERNEL(arguments)` chooses the dimensions itself.]],
         example = [[
 scale<<<dim3((a.width + 15) / 16, (a.height + 15) / 16), dim3(16, 16)>>>(b, a, 64, 48);
 scale<<<{over = b, block = {32, 4}}>>>(b, a, 64, 48)
@@ -51,7 +51,7 @@ scale(b, a, 64, 48)]],
         name = "dim3",
         usage = "dim3(x, y, z)",
         summary = "The size of a grid or a block, with the fields `x`, `y` and `z`.",
-        details = "Sizes left out are 1. Its arithmetic is C's. It can also be declared as in C.",
+        details = "Sizes left out are 1, and integers divide as in C. A `dim3` can be declared as in C.",
         example = [[
 dim3 block(16, 16), grid((64 + block.x - 1) / block.x, (48 + block.y - 1) / block.y);
 scale<<<grid, block>>>(b, a, 64, 48);]],
@@ -62,8 +62,8 @@ scale<<<grid, block>>>(b, a, 64, 48);]],
         usage = "KERNEL<arguments><<<grid, block>>>(...)",
         summary = "A kernel template is compiled for each set of arguments that it is used with.",
         details = [[
-Type arguments may be left out where the arrays show them. `KERNEL:instance("float", 4)` gives one
-instance as an ordinary kernel.]],
+Type arguments may be left out where they follow from the types of the arrays.
+At the prompt, `KERNEL:instance("float", 4)` gives one instance as an ordinary kernel.]],
         example = [[
 template <typename T, int STEP = 1>
 __global__ void count(T *out) { out[threadIdx.x] = STEP * threadIdx.x; }
@@ -75,7 +75,7 @@ count<<<1, 8>>>(out)]],
         name = "lua",
         also = "_ local",
         usage = "EXPRESSION or STATEMENT",
-        summary = "What is neither CUDA nor a command is Lua 5.4.",
+        summary = "Anything that is neither CUDA nor a command is run as Lua 5.4.",
         details = [[
 A result is printed unless a semicolon ends the line, and is kept in `_`. A top-level `local` lasts
 like a global. Literals such as `0.5f` and declarations such as `int n = 1 << 20;` are understood.]],
@@ -88,11 +88,12 @@ _ * 2]],
     {
         name = "part",
         usage = "A[FIRST:END, FIRST:END]",
-        summary = "On a line of its own, prints part of an array, or one element.",
+        summary = "Reads or assigns part of an array, or one element.",
         details = [[
-Ranges leave out their end, and negative numbers count from the end of the axis. Commands take the
-same form. Inside Lua, use `a:get` and `a:slice`.]],
-        example = "a[10:13, -4:]\na[0, 1]",
+Ranges leave out their end, and negative numbers count from the end of the axis. Commands such as
+`show` accept such a part too. A part can be assigned a number, an array or a table. A part that is
+read is a copy. In a .lua file, use `a:get`, `a:set` and `a:slice`.]],
+        example = "a[10:13, -4:]\na[0, 1]\nb[0:2, :] = 1",
     },
     {
         name = "shell",

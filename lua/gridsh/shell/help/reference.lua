@@ -1,5 +1,5 @@
 -- The text of docs/reference.md.
-local help = require "gridsh.help"
+local help = require "gridsh.shell.help"
 
 local WIDTH = 100
 
@@ -7,7 +7,7 @@ local INTRODUCTION = [[
 # Reference
 
 Every command, function and method, as `help` shows it. The examples are typed at the prompt, after
-those under [examples](#examples). This page is made from `lua/gridsh/help/` by `scripts/reference`.]]
+those under [examples](#examples). This page is made from `lua/gridsh/shell/help/` by `scripts/reference`.]]
 
 local function anchor(title)
     return (title:lower():gsub("[^%w_ -]", ""):gsub(" ", "-"))

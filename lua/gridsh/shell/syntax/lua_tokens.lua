@@ -1,16 +1,16 @@
 -- An entry as Lua tokens, which can be edited in place and joined again with every line kept.
-local globals = require "gridsh.shell.globals"
+local lua_keywords = require "gridsh.util.lua_keywords"
 
-local tokens = {}
+local lua_tokens = {}
 
 ---@class gridsh.LuaToken
 ---@field kind "name"|"keyword"|"number"|"string"|"symbol"|"end"
 ---@field text string as it was typed
 ---@field space string the blanks and comments before it
 ---@field before string? text to insert
----@field instead string?
+---@field instead string? text to put in its place
 ---@field after string?
----@field is_rewritten boolean?
+---@field is_rewritten boolean? set on the ( of a dim3, which two rules can reach
 
 local SYMBOLS = { "^<< ?<", "^>> ?>", "^%.%.%.?", "^[=~<>]=", "^<<", "^>>", "^//", "^::", "^." }
 
@@ -58,7 +58,7 @@ end
 local function scan(text, from)
     local word = text:match("^[%a_][%w_]*", from)
     if word then
-        return globals.is_keyword[word] and "keyword" or "name", from + #word - 1
+        return lua_keywords[word] and "keyword" or "name", from + #word - 1
     elseif text:find("^%.?%d", from) then
         return "number", end_of_number(text, from)
     elseif text:find("^[\"']", from) then
@@ -76,7 +76,7 @@ end
 ---The last token is of the kind "end". Comments in C's style are blanked.
 ---@param text string
 ---@return gridsh.LuaToken[]? list nil if the text ends in a long string or comment
-function tokens.split(text)
+function lua_tokens.split(text)
     local list, space, at = {}, "", 1
     while at <= #text do
         local to = last_of(text, "^%s+", at) or end_of_comment(text, at, (list[#list] or {}).text)
@@ -98,9 +98,33 @@ function tokens.split(text)
     return list
 end
 
+local function end_of_string_or_comment(text, from)
+    return text:find("^[\"']", from) and end_of_string(text, from)
+        or end_of_long_bracket(text, from)
+        or end_of_comment(text, from)
+end
+
+---Changes each string, each comment, and each stretch of code between them.
+---@param text string
+---@param change fun(piece: string, is_code: boolean): string
+---@return string
+function lua_tokens.map_pieces(text, change)
+    local pieces, copied, from = {}, 0, text:find("[\"'[/-]")
+    while from do
+        local to = end_of_string_or_comment(text, from)
+        if to then
+            table.insert(pieces, (change(text:sub(copied + 1, from - 1), true)))
+            table.insert(pieces, (change(text:sub(from, to), false)))
+            copied = to
+        end
+        from = text:find("[\"'[/-]", (to or from) + 1)
+    end
+    return table.concat(pieces) .. change(text:sub(copied + 1), true)
+end
+
 ---@param list gridsh.LuaToken[]
 ---@return string
-function tokens.join(list)
+function lua_tokens.join(list)
     local pieces = {}
     for i, token in ipairs(list) do
         local text = token.instead or token.text
@@ -113,17 +137,26 @@ local NESTING = { ["("] = 1, ["["] = 1, ["{"] = 1, [")"] = -1, ["]"] = -1, ["}"]
 
 ---@param token gridsh.LuaToken
 ---@return integer change in the depth of brackets
-function tokens.nesting(token)
+function lua_tokens.nesting(token)
     return NESTING[token.text] or 0
+end
+
+local BLOCK_NESTING =
+    { ["function"] = 1, ["do"] = 1, ["if"] = 1, ["repeat"] = 1, ["end"] = -1, ["until"] = -1 }
+
+---@param token gridsh.LuaToken
+---@return integer change in the depth of blocks
+function lua_tokens.block_nesting(token)
+    return BLOCK_NESTING[token.text] or 0
 end
 
 ---@param list gridsh.LuaToken[]
 ---@param from integer the index of an opening bracket
 ---@return integer? index
-function tokens.closing(list, from)
+function lua_tokens.closing(list, from)
     local depth = 0
     for at = from, #list do
-        depth = depth + tokens.nesting(list[at])
+        depth = depth + lua_tokens.nesting(list[at])
         if depth == 0 then
             return at
         end
@@ -135,14 +168,16 @@ end
 ---@param from integer
 ---@param to integer
 ---@return {from: integer, to: integer}[]
-function tokens.items(list, from, to)
+function lua_tokens.items(list, from, to)
     local items, depth, start = {}, 0, from
     for at = from, to + 1 do
         if at > to or (depth == 0 and list[at].text == ",") then
-            items[#items + 1] = at > start and { from = start, to = at - 1 } or nil
+            if at > start then
+                table.insert(items, { from = start, to = at - 1 })
+            end
             start = at + 1
         else
-            depth = depth + tokens.nesting(list[at])
+            depth = depth + lua_tokens.nesting(list[at])
         end
     end
     return items
@@ -152,7 +187,7 @@ end
 ---@param from integer
 ---@param to integer
 ---@return string the tokens as typed, on one line
-function tokens.spelling(list, from, to)
+function lua_tokens.spelling(list, from, to)
     local words = {}
     for at = from, to do
         table.insert(words, (at > from and list[at].space ~= "" and " " or "") .. list[at].text)
@@ -165,10 +200,10 @@ end
 ---@param from integer
 ---@param to integer
 ---@param text string
-function tokens.replace(list, from, to, text)
+function lua_tokens.replace(list, from, to, text)
     for at = from, to do
         list[at].instead = at == from and text or ""
     end
 end
 
-return tokens
+return lua_tokens

@@ -1,13 +1,16 @@
 -- What rewritten entries call.
-local c_types = require "gridsh.cxx.types"
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local geometry = require "gridsh.launch.geometry"
-local kernel = require "gridsh.kernel"
+local build = require "gridsh.compile.build"
+local c_types = require "gridsh.cxx.c_types"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local geometry = require "gridsh.util.geometry"
 local native = require "gridsh.native"
-local template = require "gridsh.shell.cuda.template"
+local tables = require "gridsh.util.tables"
+local template = require "gridsh.launch.template"
 
 local runtime = {}
+
+runtime.parts = require "gridsh.shell.syntax.array_parts"
 
 local Dividend = {}
 
@@ -75,6 +78,7 @@ function runtime.sizeof(type_name)
     return size --[[@as integer]]
 end
 
+---The function that a name such as `ceil` stands for: the user's if there is one, or else Lua's.
 ---@param own any the user's variable of that name
 ---@param name string
 ---@return function
@@ -82,12 +86,8 @@ function runtime.c_function(own, name)
     return type(own) == "function" and own or math[name]
 end
 
-local AXES = { x = 1, y = 2, z = 3 }
-local Dim3 = { __tostring = geometry.format_dim3 }
-
-function Dim3.__index(sizes, key)
-    return rawget(sizes, AXES[key] or 0)
-end
+local AXES = geometry.AXIS_NUMBERS
+local Dim3 = tables.merged(geometry.Dim3)
 
 function Dim3.__newindex(sizes, key, size)
     if not AXES[key] then
@@ -121,9 +121,7 @@ function runtime.configuration(...)
     local count, grid, block, shared, stream = select("#", ...), ...
     local config = {}
     if is_configuration(grid) then
-        for key, value in pairs(grid) do
-            config[key] = value
-        end
+        config = tables.merged(grid)
     elseif count < 2 then
         errors.refuse("<<< >>> takes a grid and a block, or one configuration such as {over = a}")
     elseif grid == nil or native.is_array(grid) then
@@ -146,19 +144,19 @@ end
 ---@param value any
 ---@return boolean
 function runtime.is_launchable(value)
-    return kernel.is_kernel(value) or template.is_template(value)
+    return build.is_kernel(value) or template.is_template(value)
 end
 
----Stands in for a kernel, so that a launch in any of its forms calls another method.
+---Stands in for a kernel, so that a launch in any of its forms calls `action` instead.
 ---@param target gridsh.Kernel|gridsh.Template
----@param method string
+---@param action fun(launch: gridsh.TypedLaunch): any
 ---@return table
-function runtime.redirect(target, method)
+function runtime.redirect(target, action)
     local function launch(_, config, ...)
-        return target[method](target, config, ...)
+        return action { target = target, config = config, arguments = table.pack(...) }
     end
     local function instance(_, ...)
-        return runtime.redirect((target --[[@as gridsh.Template]]):instance(...), method)
+        return runtime.redirect((target --[[@as gridsh.Template]]):instance(...), action)
     end
     return setmetatable({ launch = launch, instance = target.instance and instance }, {
         __call = function(self, ...)
