@@ -1,20 +1,14 @@
 -- The `gpu` module: everything that scripts call.
-local build = require "gridsh.build"
-local builtins = require "gridsh.builtins"
+local build = require "gridsh.compile.build"
 local choose = require "gridsh.launch.choose"
-local device = require "gridsh.device"
+local device = require "gridsh.array.device"
 local files = require "gridsh.array.files"
-local look = require "gridsh.look"
 local make = require "gridsh.array.make"
-local map = require "gridsh.builtins.map"
 local native = require "gridsh.native"
-local poisson = require "gridsh.builtins.poisson"
-local random = require "gridsh.array.random"
-local source = require "gridsh.builtins.source"
-local timing = require "gridsh.timing"
+local timing = require "gridsh.measure.timing"
 
-require "gridsh.array"
-require "gridsh.kernel"
+require "gridsh.api.array_type"
+require "gridsh.api.kernel"
 
 ---A function whose module loads on first use, to keep start-up quick.
 local function on_demand(module_name, name)
@@ -36,33 +30,32 @@ return {
     ones = make.ones,
     full = make.full,
     arange = make.arange,
-    rand = random.rand,
-    randn = random.randn,
+    rand = on_demand("gridsh.array.random", "rand"),
+    randn = on_demand("gridsh.array.random", "randn"),
     empty_like = make.empty_like,
     zeros_like = make.zeros_like,
     array = make.array,
     load = files.load,
-    allclose = look.allclose,
-    diff = look.diff,
-    plot = on_demand("gridsh.plot", "show"),
+    allclose = on_demand("gridsh.verify.diff", "allclose"),
+    diff = on_demand("gridsh.verify.pattern", "diff"),
+    plot = on_demand("gridsh.view.plot", "show"),
 
     kernel = build.from_source,
     kernel_file = build.from_file,
-    module = function(...) -- it brings a C++ reader, which most scripts need not load
-        return require("gridsh.module").new(...)
-    end,
+    module = on_demand("gridsh.api.module", "new"),
+    run = on_demand("gridsh.program", "run"),
     null = native.null,
     dims = choose.dims,
     time = timing.of_function,
-    cfunc = on_demand("gridsh.cfunc", "new"),
-    compare = on_demand("gridsh.compare", "run"),
+    cfunc = on_demand("gridsh.measure.cfunc", "new"),
+    compare = on_demand("gridsh.measure.compare", "run"),
 
-    julia = builtins.julia,
-    relu = builtins.relu,
-    transpose = builtins.transpose,
-    add_rows = builtins.add_rows,
-    jacobi = builtins.jacobi,
-    poisson = poisson.solve,
-    map = map.map,
-    source = source,
+    julia = on_demand("gridsh.builtins", "julia"),
+    relu = on_demand("gridsh.builtins", "relu"),
+    transpose = on_demand("gridsh.builtins", "transpose"),
+    add_rows = on_demand("gridsh.builtins", "add_rows"),
+    jacobi = on_demand("gridsh.builtins", "jacobi"),
+    poisson = on_demand("gridsh.builtins.poisson", "solve"),
+    map = on_demand("gridsh.builtins.map", "map"),
+    source = on_demand("gridsh.builtins.source", "of"),
 }

@@ -35,14 +35,14 @@ static bool pack_pointer(lua_State *L, int index, const Param *param, Array **ar
 {
     Array *whole = luaL_testudata(L, index, ARRAY_TYPE);
     const Pointer *given = whole ? NULL : luaL_testudata(L, index, POINTER_TYPE);
-    Pointer pointer = given ? *given : (Pointer){whole, 0};
+    Pointer pointer = given ? *given : (Pointer){.array = whole};
     if (!given && !pointer.array)
         return fail(err, ERROR_ARGUMENT, "expected an array, got %s%s",
                     bind_describe(L, index).chars,
                     lua_istable(L, index) ? "; gpu.array makes one from a table" : "");
-    if (pointer.array && !check_array(param, pointer.array, err))
+    if (pointer.array && !check_array(pointer.is_untyped ? &(Param){0} : param, pointer.array, err))
         return false;
-    DevPtr address = pointer.array ? pointer.array->address + pointer.offset : 0;
+    DevPtr address = (pointer.array ? pointer.array->address : 0) + pointer.offset;
     memcpy(out, &address, sizeof address);
     *array = pointer.array;
     return true;
@@ -65,9 +65,8 @@ static bool pack_scalar(lua_State *L, int index, const Param *param, char *out, 
     Number value;
     if (param->is_bool && lua_isboolean(L, index))
         value = (Number){NUMBER_SIGNED, .as_signed = lua_toboolean(L, index)};
-    else if (!bind_to_number(L, index, &value))
-        return fail(err, ERROR_ARGUMENT, "expected a number, got %s",
-                    bind_describe(L, index).chars);
+    else if (!bind_read_number(L, index, &value, err))
+        return false;
 
     double real = number_to_double(value);
     if (param->is_bool && real != 0 && real != 1)
@@ -112,7 +111,7 @@ static bool pack_vector(lua_State *L, int index, const Param *param, char *out, 
     return true;
 }
 
-/* A table has been turned into bytes by now. */
+/* Lua has already turned a table of the struct's fields into a string of bytes. */
 static bool pack_struct(lua_State *L, int index, const Param *param, char *out, Error *err)
 {
     size_t length = 0;
@@ -140,45 +139,24 @@ static bool pack(lua_State *L, int index, Call *call, size_t number, Error *err)
     return pack_scalar(L, index, param, out, err);
 }
 
-static _Noreturn void refuse_count(lua_State *L, const Signature *signature, size_t given)
-{
-    Text declared = {0};
-    signature_write(signature, &declared);
-    Error err;
-    error_fill(&err, ERROR_ARGUMENT, 0, "%s takes %zu argument%s, but got %zu",
-               text_string(&declared), signature->param_count,
-               signature->param_count == 1 ? "" : "s", given);
-    text_free(&declared);
-    bind_raise(L, &err);
-}
-
-static _Noreturn void refuse_argument(lua_State *L, const Signature *signature, size_t number,
-                                      Error *err)
-{
-    Text declared = {0};
-    param_write(&signature->params[number], &declared);
-    error_fill(err, err->kind, 0, "argument %zu of %s (%s): %s", number + 1, signature->name,
-               text_string(&declared), err->text);
-    text_free(&declared);
-    bind_raise(L, err);
-}
-
 void bind_pack_call(lua_State *L, Call *call, int first, int last)
 {
     const Signature *signature = &call->kernel->signature;
     int given = last - first + 1;
     if ((size_t)given != signature->param_count)
-        refuse_count(L, signature, (size_t)given);
+        bind_refuse(L, "%s takes %zu argument%s, but got %d", signature->declaration,
+                    signature->param_count, signature->param_count == 1 ? "" : "s", given);
     for (size_t i = 0; i < signature->param_count; i++) {
         Error err;
         if (!pack(L, first + (int)i, call, i, &err))
-            refuse_argument(L, signature, i, &err);
+            bind_fail(L, err.kind, "argument %zu of %s (%s): %s", i + 1, signature->name,
+                      signature->params[i].declaration, err.text);
     }
 }
 
-Call *bind_push_call(lua_State *L, int kernel_index, int first)
+int bind_arguments(lua_State *L)
 {
-    Kernel *kernel = bind_check_kernel(L, kernel_index);
+    Kernel *kernel = bind_check_kernel(L, 1);
     size_t count = kernel->signature.param_count;
     int last = lua_gettop(L);
     Call *call =
@@ -186,7 +164,7 @@ Call *bind_push_call(lua_State *L, int kernel_index, int first)
     call->kernel = kernel;
     call->arrays = (Array **)(call + 1);
     call->bytes = (char *)(call->arrays + count);
-    bind_pack_call(L, call, first, last);
+    bind_pack_call(L, call, 2, last);
 
     lua_createtable(L, last, 0);
     for (int index = 1; index <= last; index++) {
@@ -194,5 +172,5 @@ Call *bind_push_call(lua_State *L, int kernel_index, int first)
         lua_rawseti(L, -2, index);
     }
     lua_setiuservalue(L, -2, 1);
-    return call;
+    return 1;
 }

@@ -1,4 +1,4 @@
-/* array.c: arrays and pointers as Lua values. Their methods are in lua/gridsh/array/. */
+/* array.c: arrays and pointers as Lua values. Their methods are in lua/gridsh/api/. */
 #include "bind/bind.h"
 
 Array *bind_check_array(lua_State *L, int index)
@@ -26,15 +26,16 @@ DType bind_check_dtype(lua_State *L, int index)
 static Array *push_array(lua_State *L, const Shape *shape, DType dtype, bool pitched,
                          uint64_t pitch)
 {
-    Backend *device = bind_device(L);
+    LaunchContext *context = bind_context(L);
     Array *array = bind_new(L, sizeof *array, ARRAY_TYPE);
     Error err;
-    if (!array_plan(array, device, shape, dtype, pitched, &err))
+    if (!array_plan(array, context->device, shape, dtype, pitched, &err))
         bind_raise(L, &err);
     if (pitch > array->pitch)
         array->pitch = pitch;
     bind_charge_collector(L, array_allocated_bytes(array));
-    if (!array_allocate(array, &err) && !(bind_reclaim(L, &err) && array_allocate(array, &err)))
+    if (!array_allocate(array, &context->arrays, &err) &&
+        !(bind_reclaim(L, &err) && array_allocate(array, &context->arrays, &err)))
         bind_raise(L, &err);
     return array;
 }
@@ -44,15 +45,21 @@ Array *bind_push_array(lua_State *L, const Shape *shape, DType dtype, bool pitch
     return push_array(L, shape, dtype, pitched, 0);
 }
 
-/* allocate(extents, dtype, whether to pad the rows, or their exact pitch) -> array */
-static int allocate(lua_State *L)
+Shape bind_check_shape(lua_State *L, int index)
 {
-    Shape shape = {.rank = (int)luaL_len(L, 1)};
+    Shape shape = {.rank = (int)luaL_len(L, index)};
     for (int axis = 0; axis < shape.rank && axis < MAX_RANK; axis++) {
-        lua_geti(L, 1, axis + 1);
+        lua_geti(L, index, axis + 1);
         shape.extents[axis] = (uint64_t)luaL_checkinteger(L, -1);
         lua_pop(L, 1);
     }
+    return shape;
+}
+
+/* allocate(extents, dtype, whether to pad the rows, or their exact pitch) -> array */
+static int allocate(lua_State *L)
+{
+    Shape shape = bind_check_shape(L, 1);
     uint64_t pitch = (uint64_t)lua_tointeger(L, 3);
     push_array(L, &shape, bind_check_dtype(L, 2), !pitch && lua_toboolean(L, 3), pitch);
     return 1;
@@ -116,7 +123,7 @@ static int pointer(lua_State *L)
 {
     Array *array = bind_check_array(L, 1);
     uint64_t offset = (uint64_t)luaL_checkinteger(L, 2);
-    *(Pointer *)bind_new(L, sizeof(Pointer), POINTER_TYPE) = (Pointer){array, offset};
+    *(Pointer *)bind_new(L, sizeof(Pointer), POINTER_TYPE) = (Pointer){array, offset, false};
     lua_pushvalue(L, 1);
     lua_setiuservalue(L, -2, 1);
     return 1;
@@ -129,6 +136,8 @@ static int pointer_to_string(lua_State *L)
         lua_pushfstring(L, "pointer to element %I of %s",
                         (lua_Integer)(self->offset / dtype_size(self->array->dtype)),
                         array_describe(self->array).chars);
+    else if (self->offset)
+        lua_pushfstring(L, "pointer to %p", (void *)(uintptr_t)self->offset);
     else
         lua_pushliteral(L, "null pointer");
     return 1;
@@ -138,10 +147,11 @@ static int pointer_to_string(lua_State *L)
 static int address(lua_State *L)
 {
     const Pointer *given = luaL_testudata(L, 1, POINTER_TYPE);
-    Pointer pointer = given ? *given : (Pointer){luaL_testudata(L, 1, ARRAY_TYPE), 0};
+    Pointer pointer = given ? *given : (Pointer){.array = luaL_testudata(L, 1, ARRAY_TYPE)};
     if (!given && !pointer.array)
         return 0;
-    lua_pushinteger(L, (lua_Integer)(pointer.array ? pointer.array->address + pointer.offset : 0));
+    DevPtr address = (pointer.array ? pointer.array->address : 0) + pointer.offset;
+    lua_pushinteger(L, (lua_Integer)address);
     return 1;
 }
 

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char CHOICE_KEY[] = "gridsh.choice";
+static const char CHOICE_KEY[] = "gridsh.choice", CONTEXT_KEY[] = "gridsh.context";
 
 void bind_push_error(lua_State *L, ErrorKind kind, int line, const char *message)
 {
@@ -22,7 +22,7 @@ void bind_push_error(lua_State *L, ErrorKind kind, int line, const char *message
     lua_pushlstring(L, message, length);
     lua_setfield(L, -2, "message");
     if (line)
-        bind_set_integer(L, "line", (uint64_t)line);
+        bind_set_integer(L, "line", line);
     luaL_setmetatable(L, ERROR_TYPE);
 }
 
@@ -33,9 +33,18 @@ void bind_raise(lua_State *L, const Error *err)
     abort();
 }
 
-void bind_refuse(lua_State *L, const char *format, ...)
+int bind_push_failure(lua_State *L, const Error *err)
 {
-    Error err = {.kind = ERROR_ARGUMENT};
+    if (err->kind == ERROR_INTERRUPTED)
+        bind_raise(L, err);
+    lua_pushnil(L);
+    lua_pushstring(L, err->text);
+    return 2;
+}
+
+void bind_fail(lua_State *L, ErrorKind kind, const char *format, ...)
+{
+    Error err = {.kind = kind};
     va_list args;
     va_start(args, format);
     vsnprintf(err.text, sizeof err.text, format, args);
@@ -43,12 +52,25 @@ void bind_refuse(lua_State *L, const char *format, ...)
     bind_raise(L, &err);
 }
 
+static void *registered(lua_State *L, const char *key)
+{
+    lua_rawgetp(L, LUA_REGISTRYINDEX, key);
+    void *value = lua_touserdata(L, -1);
+    lua_pop(L, 1);
+    return value;
+}
+
 DeviceChoice *bind_choice(lua_State *L)
 {
-    lua_rawgetp(L, LUA_REGISTRYINDEX, CHOICE_KEY);
-    DeviceChoice *choice = lua_touserdata(L, -1);
-    lua_pop(L, 1);
-    return choice;
+    return registered(L, CHOICE_KEY);
+}
+
+LaunchContext *bind_context(lua_State *L)
+{
+    LaunchContext *context = registered(L, CONTEXT_KEY);
+    if (!context->device)
+        context->device = bind_device(L);
+    return context;
 }
 
 void bind_charge_collector(lua_State *L, uint64_t bytes)
@@ -62,16 +84,16 @@ bool bind_reclaim(lua_State *L, const Error *err)
 {
     if (err->kind != ERROR_OUT_OF_MEMORY)
         return false;
-    Backend *device = bind_device(L);
-    device->release(device, device->spare);
-    device->spare = device->spare_bytes = 0;
+    LaunchContext *context = bind_context(L);
+    context->device->release(context->device, context->spare_workspace);
+    context->spare_workspace = context->spare_bytes = 0;
     lua_gc(L, LUA_GCCOLLECT);
     return true;
 }
 
-void bind_set_integer(lua_State *L, const char *key, uint64_t value)
+void bind_set_integer(lua_State *L, const char *key, lua_Integer value)
 {
-    lua_pushinteger(L, (lua_Integer)value);
+    lua_pushinteger(L, value);
     lua_setfield(L, -2, key);
 }
 
@@ -96,10 +118,29 @@ void bind_push_integers(lua_State *L, const uint64_t *values, size_t count)
     }
 }
 
+void bind_push_bytes(lua_State *L, DevPtr address, size_t count)
+{
+    luaL_Buffer bytes;
+    Error err;
+    if (!backend_download(bind_device(L), luaL_buffinitsize(L, &bytes, count), address, count,
+                          &err))
+        bind_raise(L, &err);
+    luaL_pushresultsize(&bytes, count);
+}
+
 void *bind_new(lua_State *L, size_t size, const char *type)
 {
     void *object = memset(lua_newuserdatauv(L, size, 1), 0, size);
     luaL_setmetatable(L, type);
+    return object;
+}
+
+void *bind_new_owner(lua_State *L, size_t size, lua_CFunction release)
+{
+    void *object = memset(lua_newuserdatauv(L, size, 0), 0, size);
+    lua_createtable(L, 0, 2);
+    luaL_setfuncs(L, (luaL_Reg[]){{"__gc", release}, {"__close", release}, {0}}, 0);
+    lua_setmetatable(L, -2);
     return object;
 }
 
@@ -112,13 +153,29 @@ void bind_new_type(lua_State *L, const char *type, const luaL_Reg *methods)
     lua_pop(L, 1);
 }
 
-bool bind_to_number(lua_State *L, int index, Number *out)
+void bind_wrap(lua_State *L, const char *library, const char *name, lua_CFunction wrapper)
+{
+    lua_getglobal(L, library);
+    lua_getfield(L, -1, name);
+    lua_pushcclosure(L, wrapper, 1);
+    lua_setfield(L, -2, name);
+    lua_pop(L, 1);
+}
+
+Span bind_check_span(lua_State *L, int index)
+{
+    const char *start = luaL_checkstring(L, index);
+    return (Span){start, start + lua_rawlen(L, index)};
+}
+
+bool bind_read_number(lua_State *L, int index, Number *out, Error *err)
 {
     if (lua_isinteger(L, index))
         *out = (Number){NUMBER_SIGNED, .as_signed = lua_tointeger(L, index)};
     else
         *out = (Number){NUMBER_FLOAT, .as_float = lua_tonumber(L, index)};
-    return lua_type(L, index) == LUA_TNUMBER;
+    return lua_type(L, index) == LUA_TNUMBER ||
+           fail(err, ERROR_ARGUMENT, "expected a number, got %s", bind_describe(L, index).chars);
 }
 
 void bind_push_number(lua_State *L, Number value)
@@ -136,13 +193,12 @@ Phrase bind_describe(lua_State *L, int index)
     char *text = phrase.chars;
     const size_t size = sizeof phrase.chars;
     const Array *array = luaL_testudata(L, index, ARRAY_TYPE);
-    Number number;
     if (array)
         snprintf(text, size, "an array (%.80s)", array_describe(array).chars);
     else if (luaL_testudata(L, index, POINTER_TYPE))
         snprintf(text, size, "a pointer");
-    else if (bind_to_number(L, index, &number))
-        snprintf(text, size, "the number %.15g", number_to_double(number));
+    else if (lua_type(L, index) == LUA_TNUMBER)
+        snprintf(text, size, "the number %.15g", lua_tonumber(L, index));
     else if (lua_type(L, index) == LUA_TSTRING)
         snprintf(text, size, "the string \"%.40s\"", lua_tostring(L, index));
     else if (lua_isnoneornil(L, index))
@@ -182,16 +238,20 @@ static int open_native(lua_State *L)
     bind_set_string(L, "version", GRIDSH_VERSION);
     luaL_getmetatable(L, ERROR_TYPE);
     lua_setfield(L, -2, "error_metatable");
-    bind_devices(L);
-    bind_setup(L);
+    luaL_setfuncs(L, bind_device_functions, 0);
+    luaL_setfuncs(L, bind_setup_functions, 0);
+    luaL_setfuncs(L, bind_transfer_functions, 0);
+    luaL_setfuncs(L, bind_timer_functions, 0);
+    luaL_setfuncs(L, bind_json_functions, 0);
     bind_arrays(L);
-    bind_transfers(L);
     bind_kernels(L);
     bind_launches(L);
     bind_snapshots(L);
-    bind_timers(L);
     bind_pictures(L);
     bind_cfuncs(L);
+    bind_cxx(L);
+    bind_children(L);
+    luaL_setfuncs(L, bind_program_functions, 0);
     return 1;
 }
 
@@ -206,14 +266,16 @@ static int load_embedded(lua_State *L)
     return 1;
 }
 
-/* lua/gridsh/array/make.lua becomes the module "gridsh.array.make". */
+/* lua/gridsh/array/make.lua becomes the module "gridsh.array.make", and
+ * lua/gridsh/check/init.lua the module "gridsh.check". */
 static void preload_embedded(lua_State *L)
 {
     for (const EmbeddedFile *file = embedded_files; file->path; file++) {
         if (!text_starts_with(file->path, "lua/"))
             continue;
         const char *stem = file->path + strlen("lua/");
-        luaL_gsub(L, lua_pushlstring(L, stem, strlen(stem) - strlen(".lua")), "/", ".");
+        const char *ending = strstr(stem, "/init.lua") ? "/init.lua" : ".lua";
+        luaL_gsub(L, lua_pushlstring(L, stem, strlen(stem) - strlen(ending)), "/", ".");
         lua_remove(L, -2);
         lua_pushlightuserdata(L, (void *)file);
         lua_pushcclosure(L, load_embedded, 1);
@@ -225,6 +287,9 @@ void bind_open(lua_State *L, DeviceChoice *choice)
 {
     lua_pushlightuserdata(L, choice);
     lua_rawsetp(L, LUA_REGISTRYINDEX, CHOICE_KEY);
+    /* lua_close frees this only after the finalizers of arrays and modules, which use it. */
+    *(LaunchContext *)lua_newuserdatauv(L, sizeof(LaunchContext), 0) = (LaunchContext){0};
+    lua_rawsetp(L, LUA_REGISTRYINDEX, CONTEXT_KEY);
     luaL_newmetatable(L, ERROR_TYPE);
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
     lua_pushcfunction(L, open_native);

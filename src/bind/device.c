@@ -1,7 +1,7 @@
 /* device.c: the device and its memory. */
-#include "backend/gpu.h"
 #include "bind/bind.h"
-#include "emulator/emulator.h"
+#include "device/emulator/emulator.h"
+#include "device/gpu/gpu.h"
 
 #include <stdio.h>
 
@@ -38,16 +38,24 @@ static void push_info(lua_State *L, const DeviceInfo *info)
     bind_set_string(L, "name", info->name);
     bind_set_string(L, "backend", info->is_emulator ? "cpu" : "cuda");
     if (!info->is_emulator)
-        bind_set_integer(L, "index", (uint64_t)info->index);
+        bind_set_integer(L, "index", info->index);
     lua_pushfstring(L, "%d.%d", info->capability / 10, info->capability % 10);
     lua_setfield(L, -2, "capability");
-    bind_set_integer(L, "multiprocessors", (uint64_t)info->multiprocessors);
+    bind_set_integer(L, "multiprocessors", info->multiprocessors);
     bind_set_integer(L, "memory", info->memory_bytes);
     bind_set_integer(L, "warp_size", WARP_SIZE);
-    bind_set_integer(L, "max_threads", (uint64_t)info->max_threads);
-    bind_set_integer(L, "max_shared", (uint64_t)info->max_shared_bytes);
-    bind_set_integer(L, "max_resident_threads", (uint64_t)info->threads_per_multiprocessor);
-    bind_set_integer(L, "l2_cache", (uint64_t)info->cache_bytes);
+    bind_set_integer(L, "max_threads", info->max_threads);
+    bind_set_integer(L, "max_shared", info->max_shared_bytes);
+    bind_set_integer(L, "max_resident_threads", info->threads_per_multiprocessor);
+    bind_set_integer(L, "max_resident_blocks", info->blocks_per_multiprocessor);
+    bind_set_integer(L, "max_resident_registers", info->registers_per_multiprocessor);
+    bind_set_integer(L, "max_resident_shared", info->shared_bytes_per_multiprocessor);
+    bind_set_integer(L, "reserved_shared", info->reserved_shared_bytes);
+    if (info->watchdog_seconds > 0) {
+        lua_pushnumber(L, info->watchdog_seconds);
+        lua_setfield(L, -2, "watchdog");
+    }
+    bind_set_integer(L, "l2_cache", info->cache_bytes);
     set_triple(L, "max_block", info->max_block);
     set_triple(L, "max_grid", info->max_grid);
 }
@@ -83,16 +91,58 @@ static int devices(lua_State *L)
 /* memory() -> free, total, the bytes that arrays hold, the number of arrays */
 static int memory(lua_State *L)
 {
-    Backend *backend = bind_device(L);
-    uint64_t available;
+    const LaunchContext *context = bind_context(L);
+    Backend *backend = context->device;
+    uint64_t available, used = 0, count = 0;
     Error err;
     if (!backend->free_bytes(backend, &available, &err))
         bind_raise(L, &err);
+    for (Array *array = LIST_FIRST(&context->arrays); array; array = LIST_NEXT(array, link)) {
+        used += array_allocated_bytes(array);
+        count++;
+    }
     lua_pushinteger(L, (lua_Integer)available);
     lua_pushinteger(L, (lua_Integer)backend->info.memory_bytes);
-    lua_pushinteger(L, (lua_Integer)backend->array_bytes);
-    lua_pushinteger(L, (lua_Integer)backend->array_count);
+    lua_pushinteger(L, (lua_Integer)used);
+    lua_pushinteger(L, (lua_Integer)count);
     return 4;
+}
+
+static struct {
+    bool (*alloc)(Backend *, uint64_t bytes, DevPtr *out, Error *err);
+    uint64_t least_free;
+} watch;
+
+static bool watched_alloc(Backend *backend, uint64_t bytes, DevPtr *out, Error *err)
+{
+    uint64_t available;
+    if (!watch.alloc(backend, bytes, out, err))
+        return false;
+    if (backend->free_bytes(backend, &available, &(Error){0}) && available < watch.least_free)
+        watch.least_free = available;
+    return true;
+}
+
+/* peak_memory(work) -> how far the device's free memory falls while `work` runs */
+static int peak_memory(lua_State *L)
+{
+    luaL_checktype(L, 1, LUA_TFUNCTION);
+    lua_settop(L, 1);
+    Backend *backend = bind_device(L);
+    luaL_argcheck(L, backend->alloc != watched_alloc, 1, "memory is being watched already");
+    uint64_t free_before;
+    Error err;
+    if (!backend->free_bytes(backend, &free_before, &err))
+        bind_raise(L, &err);
+    watch.least_free = free_before;
+    watch.alloc = backend->alloc;
+    backend->alloc = watched_alloc;
+    int status = lua_pcall(L, 0, 0, 0);
+    backend->alloc = watch.alloc;
+    if (status != LUA_OK)
+        return lua_error(L);
+    lua_pushinteger(L, (lua_Integer)(free_before - watch.least_free));
+    return 1;
 }
 
 static int synchronise(lua_State *L)
@@ -104,17 +154,18 @@ static int synchronise(lua_State *L)
     return 0;
 }
 
-/* As sync, so that a script cannot end without hearing of a fault; but it opens no device. */
+/* Waits for a device that is open, so that a script cannot end without hearing of a fault. */
 static int finish(lua_State *L)
 {
     return bind_choice(L)->backend ? synchronise(L) : 0;
 }
 
-void bind_devices(lua_State *L)
-{
-    static const luaL_Reg functions[] = {
-        {"device", device},    {"devices", devices}, {"memory", memory},
-        {"sync", synchronise}, {"finish", finish},   {0},
-    };
-    luaL_setfuncs(L, functions, 0);
-}
+const luaL_Reg bind_device_functions[] = {
+    {"device", device},
+    {"devices", devices},
+    {"memory", memory},
+    {"peak_memory", peak_memory},
+    {"sync", synchronise},
+    {"finish", finish},
+    {0},
+};

@@ -46,12 +46,7 @@ static int read_bytes(lua_State *L)
     const Array *array = bind_check_array(L, 1);
     size_t count = (size_t)luaL_checkinteger(L, 2);
     luaL_argcheck(L, count <= array_allocated_bytes(array), 2, "outside the array");
-    luaL_Buffer bytes;
-    Error err;
-    if (!backend_download(array->device, luaL_buffinitsize(L, &bytes, count), array->address, count,
-                          &err))
-        bind_raise(L, &err);
-    luaL_pushresultsize(&bytes, count);
+    bind_push_bytes(L, array->address, count);
     return 1;
 }
 

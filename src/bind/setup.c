@@ -1,16 +1,9 @@
 /* setup.c: what is installed, for `gridsh --doctor`. Each gives nil and the reason on failure. */
-#include "backend/driver.h"
 #include "bind/bind.h"
 #include "compile/cache.h"
 #include "compile/run_nvcc.h"
 #include "compile/toolkit.h"
-
-static int push_failure(lua_State *L, const Error *err)
-{
-    lua_pushnil(L);
-    lua_pushstring(L, err->text);
-    return 2;
-}
+#include "device/gpu/driver.h"
 
 /* driver_version() -> "13.0" */
 static int driver_version(lua_State *L)
@@ -18,7 +11,7 @@ static int driver_version(lua_State *L)
     Error err;
     const Driver *driver = driver_load(&err);
     if (!driver)
-        return push_failure(L, &err);
+        return bind_push_failure(L, &err);
     lua_pushstring(L, driver_version_text(driver).chars);
     return 1;
 }
@@ -29,7 +22,7 @@ static int count_gpus(lua_State *L)
     Error err;
     const Driver *driver = driver_open(&err);
     if (!driver)
-        return push_failure(L, &err);
+        return bind_push_failure(L, &err);
     lua_pushinteger(L, driver->device_count);
     return 1;
 }
@@ -40,7 +33,7 @@ static int toolkit(lua_State *L)
     Error err;
     const Toolkit *found = toolkit_open(&err);
     if (!found)
-        return push_failure(L, &err);
+        return bind_push_failure(L, &err);
     lua_newtable(L);
     lua_pushfstring(L, "%d.%d", found->major, found->minor);
     lua_setfield(L, -2, "version");
@@ -51,13 +44,19 @@ static int toolkit(lua_State *L)
     return 1;
 }
 
-/* try_nvcc() -> true. It goes round the cache, which would hide that nvcc has stopped working. */
+static int compiling_seconds(lua_State *L)
+{
+    lua_pushnumber(L, compile_seconds());
+    return 1;
+}
+
+/* try_nvcc() -> true. The cache is bypassed, since it would hide that nvcc has stopped working. */
 static int try_nvcc(lua_State *L)
 {
     CompileRequest request = {
         .compiler = COMPILER_NVCC,
-        .source = "__global__ void trial() {}",
-        .source_name = "trial.cu",
+        .source = "__global__ void nothing() {}",
+        .source_name = "nothing.cu",
         .capability = 80,
     };
     Compiled compiled = {0};
@@ -67,7 +66,7 @@ static int try_nvcc(lua_State *L)
         (compiled.ptx.length || fail(&err, ERROR_COMPILE, "%s", text_string(&compiled.log)));
     compiled_free(&compiled);
     if (!works)
-        return push_failure(L, &err);
+        return bind_push_failure(L, &err);
     lua_pushboolean(L, true);
     return 1;
 }
@@ -78,20 +77,17 @@ static int try_cache(lua_State *L)
     char folder[PATH_MAX];
     Error err;
     if (!cache_try(folder, &err))
-        return push_failure(L, &err);
+        return bind_push_failure(L, &err);
     lua_pushstring(L, folder);
     return 1;
 }
 
-void bind_setup(lua_State *L)
-{
-    static const luaL_Reg functions[] = {
-        {"driver_version", driver_version},
-        {"count_gpus", count_gpus},
-        {"toolkit", toolkit},
-        {"try_nvcc", try_nvcc},
-        {"try_cache", try_cache},
-        {0},
-    };
-    luaL_setfuncs(L, functions, 0);
-}
+const luaL_Reg bind_setup_functions[] = {
+    {"driver_version", driver_version},
+    {"count_gpus", count_gpus},
+    {"toolkit", toolkit},
+    {"compiling_seconds", compiling_seconds},
+    {"try_nvcc", try_nvcc},
+    {"try_cache", try_cache},
+    {0},
+};

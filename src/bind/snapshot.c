@@ -57,9 +57,22 @@ static int take(lua_State *L)
     return 1;
 }
 
+/* copy_bytes(array, a former result for it or nil) -> its bytes, padding included */
+static int copy_bytes(lua_State *L)
+{
+    const Array *original = bind_check_array(L, 1);
+    uint64_t bytes = array_allocated_bytes(original);
+    lua_settop(L, 2);
+    const Array *copy = lua_isnil(L, 2) ? bind_push_array(L, &(Shape){1, {bytes}}, DTYPE_U8, false)
+                                        : bind_check_array(L, 2);
+    luaL_argcheck(L, array_allocated_bytes(copy) == bytes, 2, "has another size");
+    copy_whole(L, copy, original);
+    return 1;
+}
+
 void bind_snapshots(lua_State *L)
 {
-    luaL_setfuncs(L, (luaL_Reg[]){{"snapshot", take}, {0}}, 0);
+    luaL_setfuncs(L, (luaL_Reg[]){{"snapshot", take}, {"copy_bytes", copy_bytes}, {0}}, 0);
     bind_new_type(L, SNAPSHOT_TYPE,
                   (luaL_Reg[]){{"restore", restore}, {"__close", close_snapshot}, {0}});
 }

@@ -1,24 +1,24 @@
-/* transfer.c: elements between arrays, Lua values and files. */
+/* transfer.c: elements and text between arrays, Lua values and files. */
+#include "base/encoding.h"
 #include "base/host_memory.h"
 #include "bind/bind.h"
 #include "io/io.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-
-#define HOST_ARRAY_TYPE "gridsh.host_array"
 
 static int free_host_array(lua_State *L)
 {
-    host_array_free(luaL_checkudata(L, 1, HOST_ARRAY_TYPE));
+    host_array_free(lua_touserdata(L, 1));
     return 0;
 }
 
-/* It is freed when the calling function returns or fails. */
+/* The host array is freed when the calling function returns or fails. */
 static HostArray *push_host_array(lua_State *L)
 {
-    HostArray *host = bind_new(L, sizeof *host, HOST_ARRAY_TYPE);
+    HostArray *host = bind_new_owner(L, sizeof *host, free_host_array);
     lua_toclose(L, -1);
     return host;
 }
@@ -42,10 +42,7 @@ static void push_upload(lua_State *L, const HostArray *host, bool pitched)
 static bool encode_value(lua_State *L, int index, DType dtype, void *element, Error *err)
 {
     Number value;
-    if (!bind_to_number(L, index, &value))
-        return fail(err, ERROR_ARGUMENT, "expected a number, got %s",
-                    bind_describe(L, index).chars);
-    return dtype_write(dtype, value, element, err);
+    return bind_read_number(L, index, &value, err) && dtype_write(dtype, value, element, err);
 }
 
 /* encode(dtype, number) -> the element's bits, and the number that they stand for */
@@ -161,17 +158,14 @@ static int to_table(lua_State *L)
 {
     const Array *array = bind_check_array(L, 1);
     uint64_t bytes = bytes_as_tables(&array->shape);
-    if (!host_memory_has(bytes + array_allocated_bytes(array))) {
-        Error err;
-        error_fill(&err, ERROR_OUT_OF_MEMORY, 0, "out of host memory: %s needs %s as Lua tables",
-                   array_describe(array).chars, text_bytes(bytes).chars);
-        bind_raise(L, &err);
-    }
+    if (!host_memory_has(bytes + array_allocated_bytes(array)))
+        bind_fail(L, ERROR_OUT_OF_MEMORY, "out of host memory: %s needs %s as Lua tables",
+                  array_describe(array).chars, text_bytes(bytes).chars);
     push_axis(L, push_download(L, array), 0, &(uint64_t){0});
     return 1;
 }
 
-/* Follows the first items down. */
+/* The shape that nested tables would have if every item were like the first. */
 static Shape shape_of_table(lua_State *L, int index)
 {
     Shape shape = {0};
@@ -249,7 +243,13 @@ static int from_table(lua_State *L)
     return 1;
 }
 
-/* save(array, path, cmap, low, high, zoom, written) */
+static int free_warnings(lua_State *L)
+{
+    text_free(lua_touserdata(L, 1));
+    return 0;
+}
+
+/* save(array, path, cmap, low, high, zoom, written) -> warnings */
 static int save(lua_State *L)
 {
     const Array *array = bind_check_array(L, 1);
@@ -266,24 +266,44 @@ static int save(lua_State *L)
         luaL_argcheck(L, shape_size(&written->shape) == shape_size(&array->shape), 7, "wrong size");
         options.written = push_download(L, written)->data;
     }
+    options.warnings = bind_new_owner(L, sizeof *options.warnings, free_warnings);
     Error err;
     if (!io_save(path, push_download(L, array), &options, &err))
         bind_raise(L, &err);
-    return 0;
+    lua_pushstring(L, text_string(options.warnings));
+    return 1;
 }
 
 /* save_text(path, text) */
 static int save_text(lua_State *L)
 {
-    size_t length;
-    const char *path = luaL_checkstring(L, 1), *text = luaL_checklstring(L, 2, &length);
     Error err;
-    if (!io_save_text(path, text, length, &err))
+    if (!io_save_text(luaL_checkstring(L, 1), bind_check_span(L, 2), &err))
         bind_raise(L, &err);
     return 0;
 }
 
-/* load(path, dtype, channels, pitched, decimal, skip) -> array */
+static int free_decoded(lua_State *L)
+{
+    free(((DecodedText *)lua_touserdata(L, 1))->converted);
+    return 0;
+}
+
+/* decode_text(bytes, an 8-bit encoding or nil for a file's own) -> text, or nil and the reason */
+static int decode_text(lua_State *L)
+{
+    Span bytes = bind_check_span(L, 1);
+    const char *name = luaL_optstring(L, 2, NULL);
+    DecodedText *decoded = bind_new_owner(L, sizeof *decoded, free_decoded);
+    Error err;
+    if (!(name ? encoding_convert(bytes, name, 1, decoded, &err)
+               : encoding_decode_file(bytes, decoded, &err)))
+        return bind_push_failure(L, &err);
+    lua_pushlstring(L, decoded->text.start, span_length(decoded->text));
+    return 1;
+}
+
+/* load(path, dtype, channels, pitched, decimal, skip, separator, index) -> array, warnings */
 static int load(lua_State *L)
 {
     const char *path = luaL_checkstring(L, 1);
@@ -291,35 +311,35 @@ static int load(lua_State *L)
                            .channels = (int)luaL_optinteger(L, 3, 0),
                            .decimal_mark = *luaL_optstring(L, 5, ""),
                            .has_skip = !lua_isnoneornil(L, 6),
-                           .skip = (int)luaL_optinteger(L, 6, 0)};
+                           .skip = (int)luaL_optinteger(L, 6, 0),
+                           .separator = *luaL_optstring(L, 7, "")};
+    if (!lua_isnoneornil(L, 8))
+        options.index = lua_toboolean(L, 8) ? INDEX_DROP : INDEX_KEEP;
     if (options.has_dtype)
         options.dtype = bind_check_dtype(L, 2);
     bool pitched = lua_toboolean(L, 4);
+    options.warnings = bind_new_owner(L, sizeof *options.warnings, free_warnings);
     HostArray *host = push_host_array(L);
     Error err;
     if (!io_load(path, &options, host, &err))
         bind_raise(L, &err);
     push_upload(L, host, pitched);
-    return 1;
+    lua_pushstring(L, text_string(options.warnings));
+    return 2;
 }
 
-void bind_transfers(lua_State *L)
-{
-    static const luaL_Reg functions[] = {
-        {"encode", encode},
-        {"decode", decode},
-        {"read", read_element},
-        {"write", write_element},
-        {"fill_bytes", fill_bytes},
-        {"copy_rows", copy_rows},
-        {"to_table", to_table},
-        {"from_table", from_table},
-        {"save", save},
-        {"save_text", save_text},
-        {"load", load},
-        {0},
-    };
-    luaL_setfuncs(L, functions, 0);
-    bind_new_type(L, HOST_ARRAY_TYPE,
-                  (luaL_Reg[]){{"__gc", free_host_array}, {"__close", free_host_array}, {0}});
-}
+const luaL_Reg bind_transfer_functions[] = {
+    {"encode", encode},
+    {"decode", decode},
+    {"read", read_element},
+    {"write", write_element},
+    {"fill_bytes", fill_bytes},
+    {"copy_rows", copy_rows},
+    {"to_table", to_table},
+    {"from_table", from_table},
+    {"save", save},
+    {"save_text", save_text},
+    {"decode_text", decode_text},
+    {"load", load},
+    {0},
+};

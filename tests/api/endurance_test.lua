@@ -1,6 +1,6 @@
--- Shorter runs of bench/endurance_bench.lua. They are too short to show in the size of the process;
+-- Shorter runs of tests/bench/endurance_bench.lua. They are too short to show in the size of the process;
 -- under SANITIZE=1 a leak in C fails them.
-local endurance = dofile "bench/endurance.lua"
+local endurance = dofile "tests/bench/endurance.lua"
 local t = require "harness"
 
 local function require_flat(growth, lua_bytes)

@@ -1,8 +1,8 @@
 -- Every public function and method, with each argument and each option in turn made wrong. The call
 -- may succeed, if the value happens to make sense. Otherwise the error has to be gridsh's own.
-local errors = require "gridsh.errors"
-local help = require "gridsh.help"
-local kernel = require "gridsh.kernel"
+local errors = require "gridsh.util.errors"
+local help = require "gridsh.shell.help"
+local kernel = require "gridsh.api.kernel"
 local native = require "gridsh.native"
 local t = require "harness"
 
@@ -100,6 +100,13 @@ local CALLS = {
     ["gpu.kernel"] = { { SOURCE, { defines = { N = 1 } }, options = 2 } },
     ["gpu.kernel_file"] = { { source_path, { include = { "." } } } },
     ["gpu.module"] = { { SOURCE, { options = { "-DN=1" } } } },
+    ["gpu.run"] = {
+        {
+            t.write_file(t.path("main.c"), "int main(void) { return 0; }"),
+            { args = { "a" } },
+            options = 2,
+        },
+    },
     ["gpu.dims"] = { { { 4, 5 }, { 2, 2 } } },
     ["gpu.time"] = { { do_nothing, {}, options = 2 } },
     ["gpu.plot"] = {
@@ -143,11 +150,19 @@ local CALLS = {
 
     ["k:launch"] = { launch_arguments {}, launch_arguments { raw = true } },
     ["k:check"] = { launch_arguments { expect = { out = vector() } } },
+    ["k:why"] = { launch_arguments { at = { out = { 1 } } } },
+    ["k:trace"] = {
+        launch_arguments {
+            who = { block = { 0 }, thread = { 1, 0 } },
+            only = { "i" },
+            lines = { 4, 5 },
+        },
+    },
     ["k:time"] = { launch_arguments {} },
     ["k:profile"] = { launch_arguments {} },
     ["k:tune"] = { launch_arguments { blocks = { { 8 } }, space = { N = { 1 } } } },
 }
-for _, name in ipairs { "k:launch", "k:check", "k:time", "k:tune" } do
+for _, name in ipairs { "k:launch", "k:check", "k:why", "k:trace", "k:time", "k:tune" } do
     CALLS[name][1].options = 2
 end
 

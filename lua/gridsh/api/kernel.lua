@@ -1,37 +1,37 @@
 -- The methods of a kernel.
-local build = require "gridsh.build"
+local build = require "gridsh.compile.build"
 local choose = require "gridsh.launch.choose"
-local errors = require "gridsh.errors"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
 local launch = require "gridsh.launch"
 local native = require "gridsh.native"
-local progress = require "gridsh.progress"
-local timing = require "gridsh.timing"
+local past = require "gridsh.launch.past"
+local progress = require "gridsh.util.progress"
+local tables = require "gridsh.util.tables"
+local template = require "gridsh.launch.template"
+local timing = require "gridsh.measure.timing"
 local written = require "gridsh.array.written"
+
+require "gridsh.launch.variable" -- the methods of what is in `k.variables`
 
 local kernel = {}
 
----@class gridsh.Kernel
----@field quick_geometry gridsh.Geometry? of its latest quick launch, which the next may return again
+---@class (partial) gridsh.Kernel
+---@field quick_geometry gridsh.Geometry? of the latest raw launch, to return again if unchanged
 local Kernel = build.Kernel
 
 kernel.methods = Kernel
 
----The result of the latest launch that was given both its grid and its block, for the prompt to
----pass over in silence.
+---The result of the latest launch that was given both its grid and its block. The prompt does not
+---print such a result.
 ---@type gridsh.Geometry?
-kernel.last_dictated = nil
+kernel.last_given = nil
 
----The result of the latest launch that had something chosen for it.
+---The result of the latest launch whose grid or block gridsh chose. The prompt prints it.
 ---@type gridsh.Geometry?
 kernel.last_chosen = nil
 
----@param value any
----@return boolean
-function kernel.is_kernel(value)
-    return getmetatable(value) == Kernel
-end
-
----The status line would get mixed up with what a kernel prints.
+---A kernel that prints gets no status line, which would be mixed up with its output.
 local function show_progress(activity, planned)
     if not planned.kernel.prints then
         return progress.start(activity, planned.kernel.name)
@@ -39,9 +39,7 @@ local function show_progress(activity, planned)
 end
 
 local function prepare(method, self, config)
-    if getmetatable(self) ~= Kernel then
-        errors.refuse("%s is a method: write k:%s(...), with a colon", method, method)
-    end
+    expect.colon(getmetatable(self) == Kernel, "k", method)
     launch.check_config(config, method)
     if self.recipe.stamps then
         build.refresh_for_launch(self, config)
@@ -63,20 +61,22 @@ function Kernel:launch(config, ...)
         if self.recipe.stamps then
             build.refresh_for_launch(self, config)
         end
+        -- C runs a simple raw launch by itself, without a plan. It returns nil for any other.
         local is_as_before
         if not self.unit.variables[1] then
             is_as_before = launch_quickly(self.handle, config, records, ...)
         end
         if is_as_before ~= nil then
             local used = is_as_before and self.quick_geometry or choose.geometry(self, config, {})
-            self.quick_geometry, kernel.last_dictated = used, used
+            self.quick_geometry, kernel.last_given = used, used
+            past.raw_launches = past.raw_launches + 1
             return used
         end
     end
     local planned = plan("launch", self, config, ...)
     local _ <close> = show_progress("running", planned)
     local geometry = launch.run(planned)
-    kernel[config.grid and config.block and "last_dictated" or "last_chosen"] = geometry
+    kernel[config.grid and config.block and "last_given" or "last_chosen"] = geometry
     return geometry
 end
 
@@ -88,6 +88,26 @@ function Kernel:check(config, ...)
     local planned = plan("check", self, config, ...)
     local _ <close> = progress.start("checking", planned.kernel.name)
     return require("gridsh.check").run(planned)
+end
+
+---Leaves every array as it was.
+---@param config gridsh.Config
+---@param ... any the kernel's arguments
+---@return gridsh.Why
+function Kernel:why(config, ...)
+    local planned = plan("why", self, config, ...)
+    local _ <close> = show_progress("replaying", planned)
+    return require("gridsh.explain.why").of_launch(planned)
+end
+
+---Leaves every array as it was.
+---@param config gridsh.Config
+---@param ... any the kernel's arguments
+---@return gridsh.Trace
+function Kernel:trace(config, ...)
+    local planned = plan("trace", self, config, ...)
+    local _ <close> = progress.start("replaying", planned.kernel.name)
+    return require("gridsh.explain.trace").of_launch(planned)
 end
 
 ---Leaves every array as it was.
@@ -107,7 +127,7 @@ end
 function Kernel:profile(config, ...)
     local planned = plan("profile", self, config, ...)
     local _ <close> = progress.start("profiling", planned.kernel.name)
-    return require("gridsh.profile").run(planned)
+    return require("gridsh.measure.profile").run(planned)
 end
 
 ---Leaves every array as it was.
@@ -117,7 +137,35 @@ end
 function Kernel:tune(config, ...)
     local subject = prepare("tune", self, config)
     local _ <close> = not subject.prints and progress.start("tuning", subject.name) or nil
-    return require("gridsh.tune").run(subject, config, table.pack(...))
+    return require("gridsh.measure.tune").run(subject, config, table.pack(...))
+end
+
+---@class (partial) gridsh.Template
+local Template = template.Template
+
+---Starts from the first instance in the space that compiles.
+---@param config gridsh.Config
+---@param ... any the kernel's arguments
+---@return gridsh.Tuning
+function Template:tune(config, ...)
+    expect.colon(template.is_template(self), "k", "tune")
+    launch.check_config(config, "tune")
+    local first_failure
+    for _, set in ipairs(require("gridsh.measure.tune.candidates").define_sets(config.space)) do
+        local defines = tables.merged(expect.type(config.defines or {}, "table", "defines"), set)
+        local failure, start = errors.attempt(
+            { interrupted = true },
+            template.deduce,
+            self,
+            { ... },
+            defines
+        )
+        if not failure then
+            return start:tune(config, ...)
+        end
+        first_failure = first_failure or failure
+    end
+    error(first_failure, 0)
 end
 
 function Kernel:__call(...)

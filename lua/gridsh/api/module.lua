@@ -1,11 +1,15 @@
 -- gpu.module: all the kernels of a source, and its variables.
-local build = require "gridsh.build"
+local build = require "gridsh.compile.build"
 local compile = require "gridsh.compile"
-local errors = require "gridsh.errors"
-local expect = require "gridsh.expect"
-local source_file = require "gridsh.source_file"
-local survey = require "gridsh.compile.survey"
-local variable = require "gridsh.variable"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local lists = require "gridsh.util.lists"
+local source_file = require "gridsh.cxx.source_file"
+local survey = require "gridsh.cxx.survey"
+local symbols = require "gridsh.compile.symbols"
+local tables = require "gridsh.util.tables"
+local template = require "gridsh.launch.template"
+local variable = require "gridsh.launch.variable"
 
 local module = {}
 
@@ -13,14 +17,14 @@ local module = {}
 ---@field recipe gridsh.Recipe
 ---@field kernels gridsh.Kernel[] in the order of the source
 ---@field variables gridsh.Variable[]
----@field templates gridsh.Declaration[]
+---@field templates gridsh.Definition[]
 ---@field launches gridsh.Launch[] that its host code holds
 ---@field left_out string?
----@field instances table<string, gridsh.Kernel> made since, by plain name
+---@field instances table<string, gridsh.Kernel> compiled on demand, by their plain names
 
 ---NVRTC also makes a device variable of each plain `const int N`.
 local function without_plain_constants(variables, declarations)
-    local is_plain, kept = {}, {}
+    local is_plain = {}
     for _, item in ipairs(declarations) do
         local is_const = item.uses.const or item.uses.constexpr
         if is_const and not (item.uses.__device__ or item.uses.__constant__) then
@@ -29,22 +33,21 @@ local function without_plain_constants(variables, declarations)
             end
         end
     end
-    for _, each in ipairs(variables) do
-        kept[#kept + 1] = not is_plain[each.name] and each or nil
-    end
-    return kept
+    return lists.filter(variables, function(each)
+        return not is_plain[each.name]
+    end)
 end
 
 ---@param recipe gridsh.Recipe
 ---@return gridsh.Program
 function module.read(recipe)
     local kernels, _, unit = build.all_kernels(recipe)
-    local declarations = survey.all_declarations(recipe)
+    local declarations, compiled = survey.all_declarations(recipe)
     local program = {
         recipe = recipe,
         kernels = kernels,
-        variables = without_plain_constants(variable.all(recipe.state, unit), declarations),
-        templates = survey.templates(declarations),
+        variables = without_plain_constants(symbols.all(recipe.state, unit), declarations),
+        templates = survey.templates(declarations, compiled),
         launches = survey.launches(recipe.source),
         left_out = unit.left_out,
         instances = {},
@@ -66,13 +69,23 @@ function module.instance(program, name)
         end
     end
     if not program.instances[plain] then
-        local recipe = compile.merged(program.recipe, { name = name })
+        local recipe = tables.merged(program.recipe, { name = name })
         if recipe.stamps then
             recipe = build.with_source(recipe, source_file.read_and_stamp(recipe.source_name))
         end
         program.instances[plain] = build.kernel(recipe)
     end
     return program.instances[plain]
+end
+
+---@param program gridsh.Program
+---@param definition gridsh.Definition one of its templates
+---@param known gridsh.Kernel[]? the instances that the program has made
+---@return gridsh.Template
+function module.template(program, definition, known)
+    return template.new(definition, function(name)
+        return module.instance(program, name)
+    end, known)
 end
 
 ---@param program gridsh.Program
@@ -86,18 +99,18 @@ function module.list_launches(program)
 end
 
 local function describe(program)
-    local lines = {}
-    for _, kernel in ipairs(program.kernels) do
-        table.insert(lines, tostring(kernel))
+    local lines = lists.map(program.kernels, tostring)
+    for _, definition in ipairs(program.templates) do
+        table.insert(lines, ("template %s%s"):format(definition.scope, definition.names[1]))
     end
-    for _, template in ipairs(program.templates) do
-        table.insert(lines, ("template %s%s"):format(template.scope, template.names[1]))
+    lists.append(lines, lists.map(program.variables, variable.declaration))
+    local launches = module.list_launches(program)
+    if launches then
+        table.insert(lines, launches)
     end
-    for _, each in ipairs(program.variables) do
-        table.insert(lines, variable.declaration(each))
+    if program.left_out then
+        table.insert(lines, program.left_out)
     end
-    table.insert(lines, module.list_launches(program) or nil)
-    table.insert(lines, program.left_out)
     return table.concat(lines, "\n")
 end
 
@@ -118,9 +131,9 @@ local function find_kernel(program, name)
     elseif not found and name:find("<.*>%s*$") then
         return module.instance(program, name)
     end
-    for _, template in ipairs(found and {} or program.templates) do
-        if template.names[1] == name then
-            errors.refuse('%s is a template: say which instance, as in ["%s<float>"]', name, name)
+    for _, definition in ipairs(found and {} or program.templates) do
+        if definition.names[1] == name or definition.scope .. definition.names[1] == name then
+            return module.template(program, definition)
         end
     end
     return found
@@ -128,7 +141,7 @@ end
 
 ---Only the kernels are keys of the table, so that `pairs` gives those.
 local function new_metatable(program)
-    local variables = variable.by_name(program.variables)
+    local variables = symbols.by_name(program.variables)
     local facts =
         { variables = variables, launches = program.launches, left_out = program.left_out }
     return {

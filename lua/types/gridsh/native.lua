@@ -1,7 +1,7 @@
 ---@meta gridsh.native
 -- What src/bind gives to Lua, for the language server. Failures are raised as gridsh.Error.
 
----Its methods are added by lua/gridsh/array/.
+---Files in lua/gridsh/array/, and lua/gridsh/api/array_type.lua, add its methods.
 ---@class gridsh.Array
 ---@field shape integer[]
 ---@field dtype string
@@ -32,14 +32,30 @@ function KernelHandle:occupancy(threads, shared) end
 function KernelHandle:name_parameter(number, name) end
 
 ---A compiled source.
----@class gridsh.ModuleHandle
+---@class (partial) gridsh.ModuleHandle
 local ModuleHandle = {}
 
+---@param source string? in place of its own
 ---@return string ptx with debug information
-function ModuleHandle:debug_ptx() end
+function ModuleHandle:debug_ptx(source) end
+
+---@return string source as it was compiled
+---@return string name
+function ModuleHandle:source() end
+
+---Makes the unoptimised code from this source, unless there is such code already.
+---@param source string with markers on its inner indices
+function ModuleHandle:compile_marked(source) end
+
+---@return boolean
+function ModuleHandle:may_copy_structs() end
+
+---@param layouts string[] of structs, one for each size, with "x" for data, "." for padding and "?" for either
+function ModuleHandle:set_layouts(layouts) end
 
 ---@return gridsh.DeclaredVariable[]
-function ModuleHandle:variables() end
+---@param of_addresses boolean? list instead those that start out as addresses
+function ModuleHandle:variables(of_addresses) end
 
 ---@param symbol string
 ---@param offset integer
@@ -73,29 +89,44 @@ function Call:check_limits(geometry) end
 ---@param geometry gridsh.Geometry
 function Call:launch_raw(geometry) end
 
+---A bit for each parameter; the highest stands for all the later ones too. `variables` has the
+---symbols that the code names.
+---@param geometry gridsh.Geometry
+---@return {read_params: integer, written_params: integer, variables: table<string, true>}
+function Call:params_used(geometry) end
+
+---@param geometry gridsh.Geometry
+---@param ptx string
+---@param arrays {array: gridsh.Array, contents: gridsh.Array}[]
+---@param variables {symbol: string, contents: gridsh.Array}[] earlier copies
+---@param registers gridsh.VariableRegister[]
+---@param timeout number?
+---@return gridsh.ReplayHandle
+function Call:begin_replay(geometry, ptx, arrays, variables, registers, timeout) end
+
 ---@param geometry gridsh.Geometry
 ---@param timeout number?
----@param maps table<integer, gridsh.Array> by parameter
----@return gridsh.RawFinding[], gridsh.Limits, number milliseconds
+---@param maps gridsh.Maps
+---@return gridsh.RuntimeRecord[], gridsh.Limits, number milliseconds
 function Call:launch_guarded(geometry, timeout, maps) end
 
 ---@param geometry gridsh.Geometry
 ---@param timeout number?
----@param maps table<integer, gridsh.Array> by parameter
+---@param maps gridsh.Maps
 ---@param is_optimised boolean
 ---@return gridsh.Check
 function Call:begin_check(geometry, timeout, maps, is_optimised) end
 
 ---@param geometry gridsh.Geometry
 ---@param timeout number?
----@return gridsh.RawFinding[], gridsh.Limits, gridsh.Stretch[], gridsh.Resources
+---@return gridsh.RuntimeRecord[], gridsh.Limits, gridsh.Stretch[], gridsh.Resources
 function Call:profile(geometry, timeout) end
 
 ---Closing it puts the arrays back.
 ---@class gridsh.Snapshot
 ---@field restore fun(self: gridsh.Snapshot)
 
----@class gridsh.native
+---@class (partial) gridsh.native
 ---@field version string
 ---@field null gridsh.Pointer
 ---@field error_metatable table
@@ -128,6 +159,11 @@ function native.devices() end
 ---@return integer arrays
 function native.memory() end
 
+---How far the device's free memory falls while `work` runs.
+---@param work function
+---@return integer bytes
+function native.peak_memory(work) end
+
 ---@return string? version of CUDA, such as "13.0"
 ---@return string? reason
 function native.driver_version() end
@@ -139,6 +175,9 @@ function native.count_gpus() end
 ---@return {version: string, root: string, library: string, headers: string?, nvcc: string?}?
 ---@return string? reason
 function native.toolkit() end
+
+---@return number seconds that all compilations so far have taken
+function native.compiling_seconds() end
 
 ---@return true? works
 ---@return string? reason
@@ -182,7 +221,7 @@ function native.pointer(array, offset) end
 function native.pointee(value) end
 
 ---@param value any
----@return integer? address on the device, if it is an array or a pointer
+---@return integer address on the device; nil unless it is an array or a pointer
 function native.address(value) end
 
 ---@param dtype string
@@ -206,6 +245,11 @@ function native.read(array, index) end
 ---@param index integer row-major
 ---@param bits integer
 function native.write(array, index, bits) end
+
+---@param array gridsh.Array
+---@param former gridsh.Array? a result for the same array, to use again
+---@return gridsh.Array bytes padding included
+function native.copy_bytes(array, former) end
 
 ---Fills the padding too.
 ---@param array gridsh.Array
@@ -250,12 +294,25 @@ function native.from_table(values, dtype, pitched) end
 ---@param high number?
 ---@param zoom integer?
 ---@param written gridsh.Array? u8, with 0 for each element that was never written
+---@return string warnings a line for each
 function native.save(array, path, cmap, low, high, zoom, written) end
 
 ---Makes missing folders. A failure leaves an existing file as it was.
 ---@param path string
 ---@param text string
 function native.save_text(path, text) end
+
+---Without `encoding`, converts UTF-16 and UTF-32, drops a byte order mark, and keeps other bytes.
+---@param bytes string
+---@param encoding string? iconv's name for an 8-bit encoding
+---@return string? text, string? problem
+function native.decode_text(bytes, encoding) end
+
+---@param keys string[]
+---@param values table<string, string|number|boolean> nil, NaN and the infinities become null
+---@param digits integer of a float
+---@return string object on one line
+function native.encode_json(keys, values, digits) end
 
 ---@type integer 0xRRGGBB
 native.unwritten_color = 0
@@ -266,8 +323,11 @@ native.unwritten_color = 0
 ---@param pitched boolean?
 ---@param decimal string?
 ---@param skip integer?
+---@param separator string?
+---@param index boolean?
 ---@return gridsh.Array
-function native.load(path, dtype, channels, pitched, decimal, skip) end
+---@return string warnings a line for each
+function native.load(path, dtype, channels, pitched, decimal, skip, separator, index) end
 
 ---@param array gridsh.Array
 ---@param count integer
@@ -285,16 +345,34 @@ function native.screen() end
 function native.map_color(cmap, low, high, value) end
 
 ---@param source string
----@param source_name string
+---@param name string
 ---@param defines string[]
 ---@param options string[]
 ---@param name_expressions string[]
 ---@param compiler ("nvrtc"|"nvcc"|"none")? with none, the source is PTX
+---@param language ("cu"|"c++"|"c")? for nvcc, which then makes an object file of the host code too
 ---@return table[] kernels
 ---@return string ptx
 ---@return string warnings
 ---@return gridsh.ModuleHandle
-function native.compile(source, source_name, defines, options, name_expressions, compiler) end
+function native.compile(source, name, defines, options, name_expressions, compiler, language) end
+
+---@param text string C++
+---@param is_one_line boolean? whether to stop at the end of the line, and take # for a symbol
+---@return gridsh.CudaToken[]
+---@return boolean is_whole false if the text ends inside a comment or a continued line
+---@return integer open_braces
+function native.cxx_tokens(text, is_one_line) end
+
+---@param text string C++
+---@return gridsh.CudaToken[]
+function native.cxx_directives(text) end
+
+---Each stretch of the text that has `name(` or `name<`, from the ; or brace before that to a {.
+---@param text string C++
+---@param name string
+---@return string[]
+function native.cxx_headings(text, name) end
 
 ---@param geometry gridsh.Geometry
 function native.check_limits(geometry) end
@@ -320,14 +398,14 @@ function native.launch_quickly(kernel, config, records, ...) end
 function native.time_round_trip(a) end
 
 ---A scratch folder in which to run tools. Closing it removes the folder.
----@class gridsh.Workshop
----@field run fun(self: gridsh.Workshop, words: string[]): boolean, string
----@field write fun(self: gridsh.Workshop, path: string, bytes: string)
----@field apply_defines fun(self: gridsh.Workshop, source: string, defines: string[]): string, string
+---@class gridsh.NativeBuildFolder
+---@field run fun(self: gridsh.NativeBuildFolder, words: string[]): boolean, string
+---@field write fun(self: gridsh.NativeBuildFolder, path: string, bytes: string)
+---@field apply_defines fun(self: gridsh.NativeBuildFolder, source: string, defines: string[]): string, string
 
----@return gridsh.Workshop
+---@return gridsh.NativeBuildFolder
 ---@return string folder
-function native.workshop() end
+function native.build_folder() end
 
 ---@param name string
 ---@return string? path
@@ -338,14 +416,14 @@ function native.find_program(name) end
 function native.rename_kernel(kernel, name) end
 
 ---@class gridsh.COutcome
----@field ending string as in kernels/cfunc/job.h
+---@field ending string as in src/cfunc/child/job.h
 ---@field value (number|boolean)?
 ---@field times number[] milliseconds
 ---@field access "reads"|"writes"|"touches"
 ---@field param integer whose array was overrun
 ---@field offset integer bytes from that array's start; or the bad address
 ---@field signal string
----@field assertion string
+---@field text string of a failed assertion, or of an exception
 ---@field status integer? nil if the process was killed
 ---@field frames integer[] addresses in the library, innermost first
 

@@ -11,9 +11,6 @@ function system.stamp(path) end
 ---@return boolean is_there
 function system.make_private_folder(path) end
 
----@return string path
-function system.make_temporary_folder() end
-
 ---@param program string
 ---@param ... string
 ---@return boolean succeeded
