@@ -1,114 +1,118 @@
--- What the guard and check cost, against a raw launch and against compute-sanitizer.
+-- What the guard and check cost against a raw launch, on the device in use.
+local costs = require "costs"
 local guard = require "gridsh.launch.guard"
-local jobs = require "jobs"
-local launch = require "gridsh.launch"
 local native = require "gridsh.native"
 local report = require "report"
 local written = require "gridsh.array.written"
 
-local function wall_time(work, ...)
-    local started = native.clock()
-    local result = work(...)
-    return 1000 * (native.clock() - started), result
+---Holds the ratio against `target`, if there is one.
+local function over_raw(target, title, milliseconds, raw)
+    local detail = costs.ms(milliseconds) .. " against " .. costs.ms(raw)
+    if target then
+        report.at_most(target, title, milliseconds / raw, detail)
+    else
+        report.figure(title, milliseconds / raw, detail)
+    end
 end
 
-if gpu.device().backend == "cpu" then
-    local k =
-        gpu.kernel_file("tests/cases/julia-stride-uses-block-index.cu", { defines = { FIXED = 0 } })
+---The ways take turns, so that a busy spell hits them all.
+local function least_times(rounds, ways)
+    local least = {}
+    for _ = 1, rounds do
+        for name, measure in pairs(ways) do
+            least[name] = math.min(least[name] or math.huge, (measure()))
+        end
+    end
+    return least
+end
+
+local function on_emulator(name)
+    local plan = costs.plan(name)
+    local kernel, out = plan.kernel, plan.arguments[1]
+    local function launch_into(array, is_raw)
+        local config = { grid = plan.config.grid, block = plan.config.block, raw = is_raw }
+        return costs.wall_time(
+            kernel.launch,
+            kernel,
+            config,
+            array,
+            table.unpack(plan.arguments, 2)
+        )
+    end
+    local function into_fresh(is_raw)
+        local fresh <close> = gpu.empty_like(out)
+        return launch_into(fresh, is_raw)
+    end
+
+    local least = least_times(9, {
+        raw = function()
+            return launch_into(out, true)
+        end,
+        guarded = function()
+            return launch_into(out, false)
+        end,
+        fresh_raw = function()
+            return into_fresh(true)
+        end,
+        fresh_guarded = function()
+            return into_fresh(false)
+        end,
+    })
+    over_raw(1.5, name .. ", guarded over raw", least.guarded, least.raw)
+    over_raw(nil, name .. ", the same into a fresh empty", least.fresh_guarded, least.fresh_raw)
+
+    local checked = least_times(3, {
+        whole_call = function()
+            return costs.check_into(plan, out)
+        end,
+    })
+    over_raw(15, name .. ", check over raw", checked.whole_call, least.raw)
+end
+
+local function faulty_julia()
+    local path = "tests/data/cases/julia-stride-uses-block-index.cu"
+    local k = gpu.kernel_file(path, { defines = { FIXED = 0 } })
     local image = gpu.empty({ 1024, 1024, 4 }, "u8")
-    local milliseconds = wall_time(k.check, k, gpu.dims(image, { 16, 16 }), image, 1024)
-    report.at_most(
-        5,
-        "check of a faulty 1024 x 1024 Julia, seconds",
-        milliseconds / 1000,
-        tostring(gpu.device())
-    )
-end
-if not report.has_gpu() then
-    return
+    local seconds = costs.wall_time(k.check, k, gpu.dims(image, { 16, 16 }), image, 1024) / 1000
+    report.at_most(5, "check of a faulty 1024 x 1024 Julia, seconds", seconds, "")
 end
 
-local function ms(milliseconds)
-    return ("%.3f ms"):format(milliseconds)
-end
-
-local function measure_guard(name, plan, raw)
+local function on_gpu(name, targets)
+    local plan = costs.plan(name)
+    local raw = costs.raw(plan)
     local guarded = report.median(51, function()
         return select(2, guard.run(plan, {}))
     end)
-    report.at_most(
-        1.5,
-        name .. ", guarded over raw",
-        guarded / raw,
-        ms(guarded) .. " against " .. ms(raw)
-    )
+    over_raw(targets.guard, name .. ", guarded over raw", guarded, raw)
 
     local map <close> = written.new_map(plan.arguments[1])
     local marking = report.median(51, function()
         native.fill_bytes(map, 0)
         return select(2, guard.run(plan, { map }))
     end)
-    report.figure(name .. ", the same into a fresh empty", marking / raw, ms(marking))
+    over_raw(nil, name .. ", the same into a fresh empty", marking, raw)
+
+    local whole_call, kernel_alone = costs.check(plan)
+    over_raw(targets.check, name .. ", check over raw", whole_call, raw)
+    over_raw(targets.checked_kernel, name .. ", its kernel alone", kernel_alone, raw)
 end
 
-local function measure_check(plan)
-    local calls, kernels = {}, {}
-    for i = 1, 6 do
-        local out <close> = gpu.empty_like(plan.arguments[1])
-        written.record(out)
-        local milliseconds, checked = wall_time(
-            plan.kernel.check,
-            plan.kernel,
-            plan.config,
-            out,
-            table.unpack(plan.arguments, 2)
-        )
-        assert(checked.ok and #checked.unjudged == 0, checked)
-        calls[i], kernels[i] = milliseconds, checked.kernel_ms
-    end
-    return report.median_of(kernels), report.median_of(calls)
+local function memory()
+    local device = gpu.device().backend == "cpu" and "cpu" or gpu.device().index
+    local command = ("%s --device %s tests/bench/peak_memory.lua"):format(report.program, device)
+    local peak, array = report.output_of(command):match("bytes%s+(%d+)%s+(%d+)")
+    local detail = ("%.1f MiB for %.1f MiB"):format(peak / 2 ^ 20, array / 2 ^ 20)
+    report.at_most(5, "check's memory over a written f32 array's", peak / array, detail)
 end
 
-local function under_sanitizer(tool, name)
-    local command = "compute-sanitizer --tool %s %s bench/raw_time.lua %s"
-    return tonumber(
-        report.output_of(command:format(tool, report.program, name)):match("milliseconds%s+(%S+)")
-    )
+if gpu.device().backend == "cpu" then
+    on_emulator("add")
+    on_emulator("tree_sum")
+    on_emulator("product")
+    faulty_julia()
+else
+    on_gpu("relu", { guard = 1.5, check = 12, checked_kernel = 6 })
+    on_gpu("stencil", { guard = 1.5, check = 12, checked_kernel = 6 })
+    on_gpu("product", { check = 50 })
 end
-
-local has_sanitizer = report.has_program("compute-sanitizer")
-for _, job in ipairs {
-    { "relu", "memcheck", 3 },
-    { "stencil", "memcheck", 3 },
-    { "product", "racecheck", 20 },
-} do
-    local name, tool, target = table.unpack(job)
-    local kernel, config, arguments = jobs[name]()
-    local plan = launch.plan(kernel, config, table.unpack(arguments))
-    local raw = report.median(51, function()
-        return report.device_time(plan.call.launch_raw, plan.call, plan.geometry)
-    end)
-    if tool == "memcheck" then
-        measure_guard(name, plan, raw)
-    else
-        report.figure(name .. ", guarded over raw", report.median(51, function()
-            return select(2, guard.run(plan, {}))
-        end) / raw, "raw: " .. ms(raw))
-    end
-
-    local checked, whole_call = measure_check(plan)
-    report.figure(
-        name .. ", checked over raw",
-        checked / raw,
-        ("%s; the whole call %s"):format(ms(checked), ms(whole_call))
-    )
-    if has_sanitizer then
-        local sanitized = under_sanitizer(tool, name)
-        report.at_least(
-            target,
-            ("%s, %s over check"):format(name, tool),
-            sanitized / checked,
-            ms(sanitized)
-        )
-    end
-end
+memory()

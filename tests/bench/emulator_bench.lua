@@ -56,7 +56,7 @@ local function on_cores(count, command)
 end
 
 local function emulated(core_count, job, n, mode)
-    local command = "%s --device cpu bench/emulator/time_kernel.lua %s %d %s"
+    local command = "%s --device cpu tests/bench/emulator/time_kernel.lua %s %d %s"
     return on_cores(core_count, command:format(report.program, job.kernel, n, mode))
 end
 

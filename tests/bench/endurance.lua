@@ -22,9 +22,10 @@ __global__ void fill(float *out, int n) {
 ]]
 
 -- A third each are freed, closed, and left to the collector. Now and then a launch fails.
+-- The latest launch's small arrays are kept for `why`, so every run counts down to the same round.
 local ROUNDS = [[
 function run_rounds(count)
-    for round = 1, count do
+    for round = count, 1, -1 do
         local n = 200 + round % 56
         local a = round % 2 == 0 and gpu.empty(n) or gpu.zeros(n)
         fill:launch({grid = 1, block = 256, raw = round % 5 == 0}, a, n)

@@ -1,6 +1,6 @@
 -- The transposes of the examples at three sizes. Run as a script, it launches each raw, for a
 -- profiler to watch.
-package.path = "bench/?.lua;" .. package.path
+package.path = "tests/bench/?.lua;" .. package.path
 local kernels, rungs = require("jobs").example("transpose"), {}
 
 for _, side in ipairs { 256, 2048, 8192 } do

@@ -21,7 +21,7 @@ local function run_ncu()
         table.insert(names, name)
     end
     local command = "ncu --clock-control none --csv --print-units base -k 'regex:naive|tiled|padded' "
-        .. "--metrics %s %s bench/ladder.lua"
+        .. "--metrics %s %s tests/bench/ladder.lua"
     local output = report.output_of(command:format(table.concat(names, ","), report.program))
     for id, name, value in output:gmatch('\n"(%d+)",[^\n]-"([%w_.]+)","[^"]*","([%d,.]+)"%f[\n]') do
         launches[id + 1] = launches[id + 1] or {}

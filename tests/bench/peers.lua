@@ -64,7 +64,7 @@ function peers.run(libraries, suite, input, arguments)
     input:save(folder .. "/input.npy")
     for _, library in ipairs(libraries) do
         local words =
-            { "python3 bench/peers.py", library, suite, folder .. "/input.npy", arguments }
+            { "python3 tests/bench/peers.py", library, suite, folder .. "/input.npy", arguments }
         run_library(library, table.concat(words, " "), results)
     end
     return results

@@ -1,4 +1,5 @@
-/* Kernels as a newcomer would first write them: a thread for each element of an n by n array. */
+/* Kernels as a newcomer would first write them, with a thread for each element. The first three
+ * take n by n arrays. */
 
 __global__ void relu(float *out, const float *in, int n)
 {
@@ -34,4 +35,29 @@ __global__ void product(float *out, const float *a, const float *b, int n)
         __syncthreads();
     }
     out[y * n + x] = sum;
+}
+
+/* These two take flat arrays of n elements, and blocks of BLOCK threads. */
+#define BLOCK 256
+__global__ void add(float *out, const float *a, const float *b, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n)
+        out[i] = a[i] + b[i];
+}
+
+/* Each block writes the sum of its own elements. */
+__global__ void tree_sum(float *out, const float *in, int n)
+{
+    __shared__ float sums[BLOCK];
+    int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;
+    sums[t] = i < n ? in[i] : 0.0f;
+    __syncthreads();
+    for (int half = blockDim.x / 2; half > 0; half /= 2) {
+        if (t < half)
+            sums[t] += sums[t + half];
+        __syncthreads();
+    }
+    if (t == 0)
+        out[blockIdx.x] = sums[0];
 }

@@ -1,5 +1,5 @@
--- gridsh bench/raw_time.lua JOB: prints the milliseconds of a raw launch, to be run under a tool.
-package.path = "bench/?.lua;" .. package.path
+-- gridsh tests/bench/raw_time.lua JOB: prints the milliseconds of a raw launch, to be run under a tool.
+package.path = "tests/bench/?.lua;" .. package.path
 local report = require "report"
 
 local kernel, config, arguments = require("jobs")[arg[1]]()

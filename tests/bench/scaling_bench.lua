@@ -7,21 +7,37 @@ if gpu.device().backend ~= "cpu" then
     return
 end
 
-local MOST_RATIO = 20
+local MOST_RATIO, MOST_RATIO_FOR_ENTRIES = 20, 15
 -- Below these, a figure is mostly noise.
 local LEAST_SECONDS, LEAST_BYTES = 0.02, 4 << 20
 
-local PREAMBLE = [[
-function peak_bytes()
-    local status <close> = assert(io.open("/proc/self/status"))
-    return status:read("a"):match("VmHWM:%s*(%d+)") * 1024
-end
-__global__ void warm(int *out) { *out = 1; }
+-- `spent` gives the seconds and the peak bytes of gridsh and of the compiler's process together.
+local PREAMBLE = [=[
+__global__ void warm(int *out) { *out = RUN; }
 warm<<<1, 1>>>(gpu.zeros(1, "i32"))
 check warm<<<1, 1>>>(gpu.zeros(1, "i32"))
-]]
-local START = "started, held = os.clock(), peak_bytes()\n"
-local STOP = '\nprint("cost", os.clock() - started, peak_bytes() - held)\n'
+function spent()
+    local function read(path)
+        local file <close> = io.open(path)
+        return file and file:read("a") or ""
+    end
+    local seconds, kib = os.clock(), read("/proc/self/status"):match("VmHWM:%s*(%d+)")
+    local children <close> = io.popen([[grep -ls "^PPid:.$PPID$" /proc/[0-9]*/status]])
+    for path in children:read("a"):gmatch("(%S+)/status") do
+        if read(path .. "/comm") == "gridsh-nvrtc\n" then
+            local user, system = read(path .. "/stat"):match("%)" .. (" %S+"):rep(11) .. " (%d+) (%d+)")
+            seconds = seconds + (user + system) / 100
+            kib = kib + read(path .. "/status"):match("VmHWM:%s*(%d+)")
+        end
+    end
+    return seconds, kib * 1024
+end
+]=]
+local START = "started, held = spent()\n"
+local STOP = '\nstopped, peak = spent()\nprint("cost", stopped - started, peak - held)\n'
+
+-- Sources have this count in place of RUN, so that none is found in the cache.
+local runs = 0
 
 local folder = report.output_of("mktemp -d"):match("[^\n]+")
 
@@ -31,11 +47,12 @@ local function write_file(name, text)
     return folder .. "/" .. name
 end
 
----The template `count` times, with each @ replaced by its number.
+---The template `count` times, with each @ replaced by its number, and $ by the one before.
 local function numbered(template, count)
     local pieces = {}
+    template = template:gsub("RUN", runs)
     for i = 1, count do
-        pieces[i] = template:gsub("@", i)
+        pieces[i] = template:gsub("[@$]", { ["@"] = i, ["$"] = i - 1 })
     end
     return table.concat(pieces)
 end
@@ -49,13 +66,21 @@ local function load_and_save(extension, dtype)
 end
 
 local function long_kernel(lines)
-    local body = numbered("    out[@] = out[@ - 1] * 0.5f + @;\n", lines)
+    local body = numbered("    out[@] = out[@ - 1] * 0.5f + @ + RUN;\n", lines)
     return ("__global__ void long_one(float *out) {\n%s}\n"):format(body)
 end
 
-local SMALL_KERNEL = "__global__ void k@(int *out) { *out = @; }\n"
+local SMALL_KERNEL = "__global__ void k@(int *out) { *out = @ + RUN; }\n"
 
--- Each has its title, its usual size, and what to type for a size. An `uneven` one has no target.
+local function entries(title, usual, template, is_file)
+    local function entries_for(count)
+        return "#define N0 0\n" .. numbered(template, count)
+    end
+    return { title, usual, entries_for, most = MOST_RATIO_FOR_ENTRIES, is_file = is_file }
+end
+
+-- Each has its title, its usual size, and what to type for a size. An `uneven` one has no target,
+-- and one that `is_file` is run as a .gsh file.
 local JOBS = {
     { "load and save .npy, rows", 4000, load_and_save(".npy", "f32") },
     { "load and save .png, rows", 1000, load_and_save(".png", "u8") },
@@ -90,29 +115,12 @@ local JOBS = {
             )
         end,
     },
-    {
-        "type one by one, kernels",
-        20,
-        function(count)
-            return numbered(SMALL_KERNEL:gsub("= @", "= @ + " .. count), count)
-        end,
-    },
-    {
-        "type one by one, #defines",
-        50,
-        function(count)
-            return numbered("#define N@ @\n", count)
-        end,
-        uneven = "quadratic",
-    },
-    {
-        "Lua entries",
-        2000,
-        function(count)
-            return numbered("x = @ + 1\n", count)
-        end,
-        uneven = "partly quadratic",
-    },
+    entries("type one by one, kernels", 20, SMALL_KERNEL),
+    entries("a .gsh file, kernels", 50, SMALL_KERNEL, true),
+    entries("type one by one, #defines", 500, "#define N@ @\n"),
+    entries("type one by one, #defines that use the last", 500, "#define N@ (N$ + 1)\n"),
+    entries("a pipe, Lua entries", 2000, "x = @ + 1\n"),
+    entries("a .gsh file, Lua functions", 2000, "function f() return @ end\n", true),
     {
         "one Lua entry, lines",
         200,
@@ -124,7 +132,7 @@ local JOBS = {
         "check, faulty lines",
         20,
         function(lines)
-            local body = numbered("    out[threadIdx.x + 64 * @] = 1;\n", lines)
+            local body = numbered("    out[threadIdx.x + 64 * @] = RUN;\n", lines)
             return ("__global__ void bad(int *out) {\n%s}\n"):format(body)
                 .. 'print(bad:check({grid = 1, block = 64}, gpu.zeros(64, "i32")))'
         end,
@@ -149,31 +157,46 @@ local JOBS = {
     },
 }
 
----The processor's seconds, and the rise in peak memory. The cache starts empty.
-local function cost_of(entries)
-    local path = write_file("entries", PREAMBLE .. START .. entries .. STOP)
-    local command = "XDG_CACHE_HOME=%s %s --device cpu <%s"
+---The processor's seconds, and the rise in peak memory.
+local function cost_of(job, size)
+    runs = runs + 1
+    local path =
+        write_file("entries.gsh", PREAMBLE:gsub("RUN", runs) .. START .. job[3](size) .. STOP)
+    local command = "XDG_CACHE_HOME=%s %s --device cpu " .. (job.is_file and "%s" or "<%s")
     local output = report.output_of(command:format(folder, report.program, path))
     local seconds, bytes = output:match("cost\t(%S+)\t(%S+)")
     return tonumber(seconds), tonumber(bytes)
 end
 
+-- A busy machine slows one run and not the next, so the two sizes take turns.
+local ROUNDS = 3
+
+local function mean_costs(job, usual)
+    local costs = { 0, 0, 0, 0 }
+    for _ = 1, ROUNDS do
+        local seconds, bytes = cost_of(job, usual)
+        for i, cost in ipairs { seconds, bytes, cost_of(job, 10 * usual) } do
+            costs[i] = costs[i] + cost / ROUNDS
+        end
+    end
+    return table.unpack(costs)
+end
+
 for _, job in ipairs(JOBS) do
-    local title, usual, entries_for = table.unpack(job)
-    cost_of(entries_for(usual // 10)) -- compiles the built-in kernels that the job uses
-    local seconds, bytes = cost_of(entries_for(usual))
-    local more_seconds, more_bytes = cost_of(entries_for(10 * usual))
+    local title, usual = table.unpack(job)
+    cost_of(job, usual // 10) -- compiles the built-in kernels that the job uses
+    local seconds, bytes, more_seconds, more_bytes = mean_costs(job, usual)
     local ratio = math.max(
         more_seconds / math.max(seconds, LEAST_SECONDS),
         more_bytes / math.max(bytes, LEAST_BYTES)
     )
     local detail = "%.2f to %.2f s, %d to %d MiB"
-    detail = detail:format(seconds, more_seconds, bytes >> 20, more_bytes >> 20)
+    detail = detail:format(seconds, more_seconds, bytes // 2 ^ 20, more_bytes // 2 ^ 20)
     title = ("%s: %d to %d"):format(title, usual, 10 * usual)
     if job.uneven then
         report.figure(title, ratio, detail, job.uneven)
     else
-        report.at_most(MOST_RATIO, title, ratio, detail)
+        report.at_most(job.most or MOST_RATIO, title, ratio, detail)
     end
 end
 report.output_of("rm -r " .. folder)

@@ -1,4 +1,5 @@
-/* Kernels as a newcomer writes them. scalar_loops.c and tests/scalar_julia.c hold the same loops.
+/* Kernels as a newcomer writes them. scalar_loops.c and tests/support/scalar_julia.c hold the same
+ * loops.
  */
 
 __global__ void julia(int *steps, int width, int height)

@@ -24,8 +24,8 @@ function launches.matmul()
     return config, gpu.zeros { n, n }, signed { n, n }, signed { n, n }, n
 end
 
-local kernel = name == "matmul" and gpu.kernel_file("bench/plain.cu", { name = "product" })
-    or gpu.kernel_file("bench/emulator/kernels.cu", { name = name })
+local kernel = name == "matmul" and gpu.kernel_file("tests/bench/plain.cu", { name = "product" })
+    or gpu.kernel_file("tests/bench/emulator/kernels.cu", { name = name })
 local launch = { launches[name]() }
 launch[1].raw = mode == "raw" or nil
 local run = mode == "checked" and kernel.check or kernel.launch
