@@ -10,9 +10,8 @@ ignore = { "581" }
 
 -- Scripts run inside the shell, which defines `gpu`. The shell's own modules require it.
 local script = { read_globals = { gpu = { other_fields = true } } }
-files["bench"] = script
 files["examples"] = script
 files["tests"] = script
 
 -- Declarations have no bodies to use their arguments in.
-files["types"] = { unused_args = false, ignore = { "241" } }
+files["lua/types"] = { unused_args = false, ignore = { "241" } }

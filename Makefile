@@ -2,6 +2,7 @@
 # make run        gets what is missing, builds, and opens the prompt; ARGS=script.lua runs a script
 # make test       gets what is missing, builds, and runs the tests; ONLY=word picks test files
 # make test-threads  runs the tests of the emulator's threads under ThreadSanitizer
+# make test-oldest-cuda  runs the tests of compiling and checking with CUDA 12.0, which it gets
 # make bench      measures the speed targets
 # make install    builds, and installs under PREFIX (/usr/local), inside DESTDIR if that is set
 # make uninstall  removes what that installed
@@ -11,7 +12,8 @@
 # make format     formats C, CUDA and Lua in place; FILES picks here too
 # make deps       only gets what is missing
 # make dev-deps   gets that, the linters, and the programs that some tests use
-# STATIC=1        links Lua, Readline and libpng statically, for hosts that lack them
+# CUDA=12         uses that version of CUDA, 12 or 13, and gets it if it is missing
+# STATIC=1        links all but the system's own libraries statically, for hosts that lack them
 # SANITIZE=1      builds under AddressSanitizer and UBSan, in build/sanitize
 # WERROR=1        makes warnings errors
 
@@ -24,8 +26,18 @@ CFLAGS ?= -O2 -g
 PREFIX ?= /usr/local
 export CC
 
+# Other programs give a variable named CUDA other meanings, so one in the environment is ignored.
+CUDA =
+ifneq ($(filter-out 12 13,$(CUDA)),)
+$(error CUDA is 12 or 13, not $(CUDA). To name a toolkit's folder, set CUDA_HOME)
+endif
+CUDA_MAJOR := $(or $(CUDA),$(shell scripts/cuda for-card))
+export CUDA_MAJOR
+# The program prefers these variables to the toolkit of the build, and they may name another version.
+IN_CHOSEN_CUDA = $(if $(CUDA_MAJOR),env -u CUDA_HOME -u CUDA_PATH)
+
 .PHONY: all for-run for-tests run test test-threads bench deps dev-deps lint format clean FORCE
-.PHONY: install uninstall dist
+.PHONY: test-oldest-cuda install uninstall dist
 .DELETE_ON_ERROR:
 
 all: $(PROGRAM)
@@ -44,13 +56,19 @@ for-run: deps
 	@$(MAKE) $(QUIETLY) all
 
 for-tests: for-run
-	@$(MAKE) $(QUIETLY) $(BUILD)/scalar_julia $(BUILD)/fake_driver/libcuda.so.1
+	@$(MAKE) $(QUIETLY) $(BUILD)/scalar_julia $(BUILD)/json_reader.so \
+	    $(BUILD)/fake_driver/libcuda.so.1
 
 run: for-run
-	@exec scripts/foreground $(PROGRAM) $(ARGS)
+	@exec $(IN_CHOSEN_CUDA) scripts/foreground $(PROGRAM) $(ARGS)
 
 test: for-tests
-	@$(PROGRAM) tests/run.lua $(ONLY)
+	@$(IN_CHOSEN_CUDA) $(PROGRAM) tests/run.lua $(ONLY)
+
+test-oldest-cuda: for-tests
+	@scripts/cuda fetch-oldest
+	@CUDA_HOME=$(call quote,$(abspath .deps/oldest-cuda)) $(PROGRAM) tests/run.lua \
+	    $(or $(ONLY),tests/compile/ tests/check/ ptx_target cards_test doctor)
 
 # ThreadSanitizer cannot place its shadow where addresses are as random as new kernels make them.
 test-threads: deps
@@ -60,10 +78,13 @@ test-threads: deps
 
 bench: for-tests
 	@$(MAKE) $(QUIETLY) $(BUILD)/bare_driver $(BUILD)/scalar_loops
-	@XDG_CACHE_HOME=$(call quote,$(abspath $(BUILD))/cache) $(PROGRAM) bench/run.lua $(ONLY)
+	@XDG_CACHE_HOME=$(call quote,$(abspath $(BUILD))/cache) $(IN_CHOSEN_CUDA) \
+	    $(PROGRAM) tests/bench/run.lua $(ONLY)
 
+# CUDA_ROOT is empty if this very make had to download the toolkit.
 install: for-run
-	@scripts/install add $(call quote,$(DESTDIR)$(PREFIX)) $(PROGRAM) $(call quote,$(CUDA_ROOT))
+	@scripts/install add $(call quote,$(DESTDIR)$(PREFIX)) $(PROGRAM) \
+	    $(call quote,$(or $(CUDA_ROOT),.deps/cuda))
 
 uninstall:
 	@scripts/install remove $(call quote,$(DESTDIR)$(PREFIX))
@@ -82,17 +103,21 @@ clean:
 	rm -rf build
 
 # Before make 4.4, $(shell) does not see a variable that is set on make's command line.
-CUDA_ROOT := $(shell CUDA_HOME=$(call quote,$(CUDA_HOME)) scripts/cuda find)
+CUDA_ROOT := $(shell CUDA_HOME=$(call quote,$(CUDA_HOME)) CUDA_MAJOR=$(CUDA_MAJOR) \
+    scripts/cuda find)
+CUDA_HEADERS := $(shell test -d $(call quote,$(CUDA_ROOT)/cuda_nvrtc) && \
+    echo cuda_runtime/include cuda_nvrtc/include || echo include)
 # Naming /usr/include again would upset the order of the compiler's own folders.
-CUDA_FLAGS = $(if $(filter-out /usr,$(CUDA_ROOT)),-isystem $(call quote,$(CUDA_ROOT)/include))
+CUDA_FLAGS = $(if $(filter-out /usr,$(CUDA_ROOT)),$(foreach folder,$(CUDA_HEADERS),-isystem \
+    $(call quote,$(CUDA_ROOT)/$(folder))))
 
-PACKAGES := $(shell scripts/deps lua-package) libpng readline
+PACKAGES := $(shell scripts/deps lua-package) libpng readline jansson libdw
 package_flags = $(shell pkg-config $(1) $(PACKAGES) 2>/dev/null || true)
 PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(call package_flags,--cflags-only-I))
 
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes $(if $(call is_on,WERROR),-Werror)
 # Contracting a * b + c would change the emulator's rounding.
-COMPILE_FLAGS = -std=c11 -D_GNU_SOURCE -ffp-contract=off -fopenmp-simd -Isrc $(PACKAGE_FLAGS) \
+COMPILE_FLAGS = -std=c11 -D_GNU_SOURCE -ffp-contract=off -fopenmp-simd -Isrc -Ikernels $(PACKAGE_FLAGS) \
     $(CUDA_FLAGS) $(WARNINGS)
 COMPILE = $(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZERS) -MMD -MP
 LANE_FLAGS = -O3 -fno-math-errno -fno-trapping-math -fno-strict-aliasing
@@ -107,15 +132,18 @@ else
 LIBS := $(call package_flags,--libs) $(SYSTEM_LIBS)
 endif
 
-SOURCES := $(sort $(shell find src -name '*.c'))
-EMBEDDED := $(sort $(shell find lua kernels -type f -not -name '.*' -not -name '*~'))
+# The user's compilers build src/cfunc/child and src/cudart, when they are first needed.
+SOURCES := $(sort $(shell find src -name '*.c' -not -path 'src/cfunc/child/*' \
+    -not -path 'src/cudart/*'))
+EMBEDDED := $(sort $(shell find lua/gpu.lua lua/gridsh kernels src/cfunc/child src/cudart \
+    -type f -not -name '.*' -not -name '*~'))
 OBJECTS = $(SOURCES:src/%.c=$(BUILD)/objects/%.o) $(BUILD)/objects/embedded_files.o
 
 ifeq ($(SANITIZE),thread)
 SANITIZERS = -fsanitize=thread -Wno-tsan
 LANE_FLAGS += -O1
 # Races in the device's memory are a kernel's own affair, and often intended.
-$(BUILD)/objects/emulator/lanes/memory%o: private LANE_FLAGS += -fno-sanitize=thread
+$(BUILD)/objects/device/emulator/lanes/memory%o: private LANE_FLAGS += -fno-sanitize=thread
 else ifneq ($(call is_on,SANITIZE),)
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 OBJECTS += $(BUILD)/objects/sanitizer_defaults.o
@@ -125,12 +153,12 @@ endif
 
 # The emulator's lane loops are compiled once more for AVX2, and chosen at run time.
 ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null || true)),)
-OBJECTS += $(patsubst src/%.c,$(BUILD)/objects/%.avx2.o,$(wildcard src/emulator/lanes/*.c))
+OBJECTS += $(patsubst src/%.c,$(BUILD)/objects/%.avx2.o,$(wildcard src/device/emulator/lanes/*.c))
 endif
-$(BUILD)/objects/emulator/lanes/%.o: EXTRA_FLAGS = $(LANE_FLAGS)
+$(BUILD)/objects/device/emulator/lanes/%.o: EXTRA_FLAGS = $(LANE_FLAGS)
 $(BUILD)/objects/compile/toolkit.o: EXTRA_FLAGS = -DGRIDSH_CUDA_ROOT=$(call quote,"$(CUDA_ROOT)")
 # A change in how kernels are compiled retires what the cache holds.
-COMPILER_SOURCES := $(sort $(wildcard src/compile/*))
+COMPILER_SOURCES := $(sort $(wildcard src/compile/* src/cxx/*))
 $(BUILD)/objects/compile/key.o: $(COMPILER_SOURCES)
 $(BUILD)/objects/compile/key.o: EXTRA_FLAGS = \
     -DGRIDSH_COMPILE_CHECKSUM='"$(shell cat $(COMPILER_SOURCES) | cksum)"'
@@ -164,27 +192,31 @@ $(BUILD)/objects/embedded_files.o: $(BUILD)/embedded_files.c $(BUILD)/compile-co
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 
-$(BUILD)/objects/sanitizer_defaults.o: tests/sanitizer_defaults.c $(BUILD)/compile-command
+$(BUILD)/objects/sanitizer_defaults.o: tests/support/sanitizer_defaults.c $(BUILD)/compile-command
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 
 # The plain C that tests and benchmarks hold the Julia kernels against.
-$(BUILD)/scalar_julia: tests/scalar_julia.c $(BUILD)/compile-command
+$(BUILD)/scalar_julia: tests/support/scalar_julia.c $(BUILD)/compile-command
 	$(CC) -std=c11 -D_GNU_SOURCE -O2 -ffp-contract=off -Isrc $(WARNINGS) -o $@ $<
 
+$(BUILD)/json_reader.so: tests/support/json_reader.c $(BUILD)/compile-command
+	$(CC) -std=c11 -O1 -g $(PACKAGE_FLAGS) $(WARNINGS) -shared -fPIC -o $@ $< -ljansson
+
 # The least that a program does on the driver API, which the benchmarks hold gridsh against.
-$(BUILD)/bare_driver: bench/bare_driver.c $(BUILD)/compile-command
+$(BUILD)/bare_driver: tests/bench/bare_driver.c $(BUILD)/compile-command
 	$(CC) -std=c11 -D_GNU_SOURCE -O2 -Isrc $(CUDA_FLAGS) $(WARNINGS) -o $@ $< -ldl
 
-$(BUILD)/scalar_loops: bench/emulator/scalar_loops.c $(BUILD)/compile-command
+$(BUILD)/scalar_loops: tests/bench/emulator/scalar_loops.c $(BUILD)/compile-command
 	$(CC) -std=c11 -D_GNU_SOURCE -O2 -fno-tree-vectorize -Isrc $(WARNINGS) -o $@ $<
 
 # It needs only a C compiler and cuda.h, so the tests can build it beside a program from elsewhere.
-$(BUILD)/fake_driver/libcuda.so.1: tests/fake_driver/libcuda.c $(wildcard src/backend/*.h)
+$(BUILD)/fake_driver/libcuda.so.1: tests/support/fake_driver/libcuda.c \
+    $(wildcard src/device/*.h src/device/*/*.h)
 	@mkdir -p $(@D)
 	$(CC) -std=c11 -D_GNU_SOURCE -O1 -g -Isrc $(CUDA_FLAGS) $(WARNINGS) -shared -fPIC -pthread \
 	    -Wl,-soname,$(@F) -o $@ $<
 
 -include $(OBJECTS:.o=.d)
 
-include fuzz/fuzz.mk
+include tests/fuzz/fuzz.mk

@@ -54,11 +54,21 @@ local function next_token(source, from)
     end
 end
 
+-- The neighbours that a stand-in would run together with. It gets a space only beside those, since
+-- StyLua keeps every space in a part that it is told to ignore.
+local MERGES_WITH = { [".."] = "[%w.]", ["-"] = "[~-]" }
+
+local function space_beside(stand_in, neighbour)
+    return MERGES_WITH[stand_in] and neighbour:find(MERGES_WITH[stand_in]) and " " or ""
+end
+
 local function rewrite(source, replace)
     local pieces, from = {}, 1
     while from <= #source do
         local token, stand_in = next_token(source, from)
-        table.insert(pieces, stand_in and replace(token, stand_in) or token)
+        local before, after =
+            source:sub(from - 1, from - 1), source:sub(from + #token, from + #token)
+        table.insert(pieces, stand_in and replace(token, stand_in, before, after) or token)
         from = from + #token
     end
     return table.concat(pieces)
@@ -81,12 +91,12 @@ end
 
 local function format(source)
     local hidden = {}
-    local disguised = rewrite(source, function(token, stand_in)
+    local disguised = rewrite(source, function(token, stand_in, before, after)
         table.insert(hidden, token:find("<c") and " " .. token:match("%S+") or token)
         if stand_in == NAME then
             return "Z" .. ("_"):rep(#hidden[#hidden] - 2) .. "Z"
         end
-        return " " .. stand_in .. " "
+        return space_beside(stand_in, before) .. stand_in .. space_beside(stand_in, after)
     end)
     local count = 0
     local formatted = rewrite(run_stylua(disguised), function()

@@ -1,6 +1,7 @@
--- gridsh tests/run.lua [WORD]: runs tests/*WORD*_test.lua on the emulator, and on GPU 0 if there is
--- one. Each file gets its own process, so that a crash or a lost GPU context is one failure.
-package.path = "tests/?.lua;" .. package.path
+-- gridsh tests/run.lua [WORD...]: runs each tests/*/*_test.lua that has a WORD in its path, on the
+-- emulator and on GPU 0 if there is one. Each file gets its own process, so that a crash or a lost
+-- GPU context is one failure.
+package.path = "tests/support/?.lua;" .. package.path
 local t = require "harness"
 
 local MARK = "\1"
@@ -64,7 +65,16 @@ local function finish(job)
     io.stdout:flush()
 end
 
-local function list_jobs(word)
+local function is_picked(path)
+    for _, word in ipairs(arg) do
+        if path:find(word, 1, true) then
+            return true
+        end
+    end
+    return not arg[1]
+end
+
+local function list_jobs()
     local devices = { "cpu" }
     if gpu.devices()[1].backend == "cuda" then
         table.insert(devices, "0")
@@ -74,8 +84,8 @@ local function list_jobs(word)
     end
     local jobs = {}
     for _, device in ipairs(devices) do
-        for path in t.shell("ls tests/*_test.lua"):gmatch("[^\n]+") do
-            if path:find(word, 1, true) then
+        for path in t.shell("ls tests/*/*_test.lua"):gmatch("[^\n]+") do
+            if is_picked(path) then
                 table.insert(jobs, { path = path, device = device })
             end
         end
@@ -88,7 +98,7 @@ if arg[1] == "--file" then
     return
 end
 
-local jobs = list_jobs(arg[1] or "")
+local jobs = list_jobs()
 local at_once = math.min(tonumber((t.shell("nproc"))) + 1, 6)
 for i = 1, #jobs + at_once do
     if jobs[i - at_once] then

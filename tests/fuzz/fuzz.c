@@ -1,6 +1,7 @@
 #include "fuzz.h"
 
 #include "base/memory.h"
+#include "compile/worker.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -119,4 +120,11 @@ bool fuzz_arrays_equal(const HostArray *a, const HostArray *b)
             return false;
     }
     return true;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the signature is libFuzzer's
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+    worker_serve_if_asked(*argc, *argv);
+    return 0;
 }

@@ -4,6 +4,8 @@
 #include "array/host_array.h"
 #include "io/stream.h"
 
+/* libFuzzer calls this first, in place of a `main` of ours. */
+int LLVMFuzzerInitialize(int *argc, char ***argv);
 /* Each target defines this. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 /* Those whose input is a language define this too, as fuzz_mutate_words. */

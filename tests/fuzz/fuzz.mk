@@ -2,18 +2,19 @@
 # coverage; the rest of gridsh is linked in as the ordinary build has it.
 FUZZ_CC ?= clang
 FUZZ = $(BUILD)/fuzz
+# Instrumented loops do not vectorise, which clang would report at each `omp simd`.
 FUZZ_FLAGS = -O1 -gline-tables-only -fno-omit-frame-pointer -fsanitize=address,undefined \
-    -fno-sanitize-recover=all
-FUZZ_TARGETS := $(notdir $(wildcard fuzz/seeds/*))
+    -fno-sanitize-recover=all -Wno-pass-failed
+FUZZ_TARGETS := $(notdir $(wildcard tests/fuzz/seeds/*))
 
-EXPLORED := $(wildcard $(addprefix src/,$(addsuffix .c,array/* base/* emulator/* \
-    emulator/lower/* instrument/* io/* ptx/* compile/ptx_file compile/signature compile/source \
-    launch/module launch/parameters)))
-FUZZ_OBJECTS = $(EXPLORED:%.c=$(FUZZ)/objects/%.o) $(FUZZ)/objects/fuzz/fuzz.o \
+EXPLORED := $(wildcard $(addprefix src/,$(addsuffix .c,array/* base/* device/emulator/* \
+    device/emulator/lower/* instrument/* io/* ptx/* compile/ptx_file compile/signature compile/defines \
+    cxx/* launch/module launch/parameters)))
+FUZZ_OBJECTS = $(EXPLORED:%.c=$(FUZZ)/objects/%.o) $(FUZZ)/objects/tests/fuzz/fuzz.o \
     $(filter-out $(patsubst src/%.c,$(BUILD)/objects/%.o,src/main.c $(EXPLORED)),$(OBJECTS))
 
 .PHONY: fuzz fuzzers
-.SECONDARY: $(FUZZ_OBJECTS) $(FUZZ_TARGETS:%=$(FUZZ)/objects/fuzz/%.o)
+.SECONDARY: $(FUZZ_OBJECTS) $(FUZZ_TARGETS:%=$(FUZZ)/objects/tests/fuzz/%.o)
 
 fuzz: for-run
 	@FUZZ_CC=$(call quote,$(FUZZ_CC)) scripts/fuzz-deps
@@ -30,7 +31,7 @@ $(FUZZ)/objects/%.o: %.c $(BUILD)/compile-command
 	@mkdir -p $(@D)
 	$(FUZZ_CC) $(COMPILE_FLAGS) $(FUZZ_FLAGS) $(COVERAGE) -MMD -MP -c -o $@ $<
 
-$(FUZZ_TARGETS:%=$(FUZZ)/%): $(FUZZ)/%: $(FUZZ)/objects/fuzz/%.o $(FUZZ_OBJECTS)
+$(FUZZ_TARGETS:%=$(FUZZ)/%): $(FUZZ)/%: $(FUZZ)/objects/tests/fuzz/%.o $(FUZZ_OBJECTS)
 	$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS) -lz
 
--include $(wildcard $(EXPLORED:%.c=$(FUZZ)/objects/%.d) $(FUZZ)/objects/fuzz/*.d)
+-include $(wildcard $(EXPLORED:%.c=$(FUZZ)/objects/%.d) $(FUZZ)/objects/tests/fuzz/*.d)

@@ -12,7 +12,7 @@ static void require_round_trip(const HostArray *array)
     fuzz_require(io_write_npy(stream, array, &err), "what was loaded can be saved");
     fclose(stream);
 
-    HostArray again;
+    HostArray again = {0};
     fuzz_require(io_read_npy(saved, &again, &err), "what was saved can be loaded");
     fuzz_require(fuzz_arrays_equal(array, &again), "the array comes back as it was");
     host_array_free(&again);
@@ -28,10 +28,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Error err = {0};
     if (io_read_npy(file, &array, &err)) {
         require_round_trip(&array);
-        host_array_free(&array);
     } else {
         fuzz_require_message(&err);
     }
+    host_array_free(&array);
     free(file.data);
     return 0;
 }

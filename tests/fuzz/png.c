@@ -60,10 +60,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (io_read_png(file, channels, &image, &err)) {
         fuzz_require(!channels || shape_layout(&image.shape).channels == (uint64_t)channels,
                      "the image has the channels that were asked for");
-        host_array_free(&image);
     } else {
         fuzz_require_message(&err);
     }
+    host_array_free(&image);
     free(file.data);
     return 0;
 }

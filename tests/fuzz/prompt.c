@@ -46,7 +46,7 @@ static lua_State *open_state(void)
     luaL_requiref(L, "gridsh.ticker", ticker_open, false);
     lua_settop(L, 0);
     lua_pushcfunction(L, add_traceback);
-    require_success(L, luaL_dofile(L, "fuzz/prompt.lua"));
+    require_success(L, luaL_dofile(L, "tests/fuzz/prompt.lua"));
     lua_sethook(L, count_step, LUA_MASKLINE, 0);
     return L;
 }

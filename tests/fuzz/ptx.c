@@ -1,7 +1,7 @@
 /* ptx.c: any text as a PTX file. Each kernel in it is instrumented in every mode, and is lowered
  * and run by the emulator. */
 #include "base/clock.h"
-#include "emulator/emulator.h"
+#include "device/emulator/emulator.h"
 #include "fuzz.h"
 #include "instrument/instrument.h"
 #include "launch/module.h"
@@ -20,8 +20,9 @@ static void instrument_every_way(const Kernel *kernel)
                                      .module = kernel->module->ptx,
                                      .entry = kernel->entry,
                                      .signature = &kernel->signature,
-                                     .runtime = "",
-                                     .is_unoptimised = mode == MODE_CHECK};
+                                     .runtime = &(PtxModule){.text = ""},
+                                     .is_unoptimised = mode == MODE_CHECK,
+                                     .is_for_emulator = mode == MODE_GUARD};
         Instrumented code;
         instrument(&request, &code);
         instrumented_free(&code);
@@ -44,7 +45,7 @@ static void run(Kernel *kernel, DevPtr array)
                      .param_bytes = kernel->param_bytes,
                      .timeout = SECONDS_TO_RUN,
                      .started = clock_seconds()};
-    Backend *device = kernel->module->device;
+    Backend *device = kernel->module->context->device;
     Error err = {0};
     if (!device->fill(device, array, 1, ARRAY_BYTES, &err) ||
         !device->launch(device, &launch, &err))
@@ -54,19 +55,21 @@ static void run(Kernel *kernel, DevPtr array)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static Backend *device;
+    static LaunchContext context;
     static DevPtr array;
     Error err = {0};
-    if (!device) {
-        device = emulator_open();
+    if (!context.device) {
+        Backend *device = context.device = emulator_open();
         fuzz_require(device->alloc(device, ARRAY_BYTES, &array, &err), "there is memory");
     }
 
     char *text = fuzz_string(data, size);
-    KernelModule module = {.device = device};
+    KernelModule module = {.context = &context};
     module.request =
         (CompileRequest){.compiler = COMPILER_NONE, .source = text, .source_name = "input.ptx"};
     if (kernel_module_build(&module, &err)) {
+        if (!kernel_module_unoptimised(&module, &err)) /* this inlines its wrappers */
+            fuzz_require_message(&err);
         VEC_FOR_EACH (kernel, &module.kernels) {
             instrument_every_way(kernel);
             if (kernel_load(kernel, &err) && kernel->param_bytes <= MOST_PARAM_BYTES)

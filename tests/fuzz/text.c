@@ -1,5 +1,5 @@
-/* text.c: any bytes as a text file of numbers; the first byte picks the options. What loads must
- * survive being saved and loaded again. */
+/* text.c: any bytes as a text file of numbers; the first byte and the length pick the options.
+ * What loads must survive being saved and loaded again. */
 #include "fuzz.h"
 #include "io/formats.h"
 
@@ -21,7 +21,7 @@ static void require_round_trip(const HostArray *array, char separator)
     fuzz_require(io_write_text(stream, array, separator, &err), "what was loaded can be saved");
     fclose(stream);
 
-    HostArray again;
+    HostArray again = {0};
     LoadOptions options = {.has_dtype = true, .dtype = array->dtype};
     fuzz_require(io_read_text(saved, &options, &again, &err), "what was saved can be loaded");
     fuzz_require(fuzz_arrays_equal(array, &again), "the array comes back as it was");
@@ -35,14 +35,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     Bytes file = fuzz_bytes(data + 1, size - 1);
     LoadOptions options = options_from(data[0]);
+    Text warnings = {0};
+    options.warnings = &warnings;
+    options.separator = "\0\0\0\0\0\0,;\t| "[size % 11];
+    options.index = size % 7 == 0 ? INDEX_DROP : INDEX_UNSAID;
     HostArray array = {0};
     Error err = {0};
     if (io_read_text(file, &options, &array, &err)) {
         require_round_trip(&array, size % 2 ? ',' : ' ');
-        host_array_free(&array);
     } else {
         fuzz_require_message(&err);
     }
+    host_array_free(&array);
+    text_free(&warnings);
     free(file.data);
     return 0;
 }

@@ -14,7 +14,7 @@ local function run(name, words)
 end
 
 local LESSONS = {
-    julia = { "49,?7%d%d pixels are inside" },
+    julia = { "49,?723 pixels are inside" },
     julia_tuned = { "31 of 32 lanes idle", "best: julia<<<" },
     relu_break_even = { "kernel and copies: " },
     add_rows = { "by_row<<<.*12%% used.*by_element<<<.*writes `out`[^%%]*100%% used" },
@@ -24,6 +24,7 @@ local LESSONS = {
     render = { "never reads threadIdx.y" },
     transpose = { "naive<<<.*bytes apart.*tiled<<<.*32%-way.*padded<<<.*no bank conflicts" },
     reduction = { "atomicAdd.*no faults in queueing.*no faults in by_warp" },
+    sharpen = { "where: .*seams.*= in%[0,16%]%*2 %- left where left = 0, line 12" },
     heat = { "12 frames in heat; the hottest point is down to 0.60" },
 }
 
@@ -52,6 +53,8 @@ t.test("grade", function()
         misspelt = "compile",
         no_guard = "out-of-bounds",
         one_block = "race",
+        program = "pass",
+        program_short_copy = "wrong-size",
         wrong_function = "mismatch",
     } do
         t.contains(output, ("%s %s/examples/submissions/%s.cu"):format(verdict, root, file))

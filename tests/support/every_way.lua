@@ -1,11 +1,15 @@
--- Runs the kernels of tests/kernels/ raw, guarded and checked, and expects the same from each.
+-- Runs the kernels of tests/data/kernels/ raw, guarded and checked, and expects the same from each.
 local t = require "harness"
 
 local every_way = {}
 
----Skips the test if the toolkit lacks the header, as some distributions' packages do.
+---Skips the test if the toolkit lacks the header, as some distributions' packages do, or is known
+---not to compile it.
 ---@param header string
 function every_way.needs_header(header)
+    if header:find("^cub/") and require("gridsh.native").toolkit().version:find("^12%.0") then
+        t.skip("NVRTC 12.0 cannot compile CUB")
+    end
     local probe = "#if !__has_include(<%s>)\n#error absent\n#endif\n__global__ void k() {}"
     local found, err = pcall(gpu.kernel, probe:format(header))
     if not found then
@@ -13,6 +17,14 @@ function every_way.needs_header(header)
         t.skip(
             ("the CUDA toolkit has no <%s>; `scripts/cuda fetch` gets one that has"):format(header)
         )
+    end
+end
+
+---The same for each header of CUB and libcu++ that a source includes.
+---@param source string?
+function every_way.needs_libraries_of(source)
+    for header in (source or ""):gmatch("#include <(cu[bd]a?/.-)>") do
+        every_way.needs_header(header)
     end
 end
 

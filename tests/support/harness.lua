@@ -96,6 +96,21 @@ function t.raises(body, ...)
     return err
 end
 
+-- Returns the warnings that `body` gives, unwrapped, and then its result.
+function t.warnings(body)
+    local errors = require "gridsh.util.errors"
+    local warn, lines = errors.warn, {}
+    function errors.warn(template, ...)
+        table.insert(lines, template:format(...))
+    end
+    local succeeded, result = pcall(body)
+    errors.warn = warn
+    if not succeeded then
+        error(result, 0)
+    end
+    return table.concat(lines, "\n"), result
+end
+
 function t.quote(word)
     return "'" .. word:gsub("'", [['\'']]) .. "'"
 end
@@ -132,6 +147,12 @@ end
 function t.read_file(path)
     local file <close> = assert(io.open(path, "rb"))
     return file:read("a")
+end
+
+-- `null` is what stands for JSON's null.
+function t.decode_json(text, null)
+    local open = assert(package.loadlib(t.build_folder .. "/json_reader.so", "luaopen_json_reader"))
+    return open()(text, null)
 end
 
 -- {f(0), f(1), ..., f(count - 1)}

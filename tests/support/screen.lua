@@ -56,18 +56,19 @@ function Screen:press(...)
     self:tmux("send-keys", ...)
 end
 
-local function send(self, text, flags)
+-- `flags` are those of tmux's paste-buffer: p for brackets, and r to send LF as it is and not as CR.
+function Screen:send(text, flags)
     self:tmux("load-buffer", t.write_file(self.socket .. ".buffer", text))
-    self:tmux("paste-buffer", flags)
+    self:tmux("paste-buffer", "-d" .. flags)
 end
 
 function Screen:type(text)
-    send(self, text, "-d")
+    self:send(text, "")
 end
 
 -- A bracketed paste, and then Enter.
 function Screen:paste(text)
-    send(self, text, "-dp")
+    self:send(text, "p")
     self:press("Enter")
 end
 
