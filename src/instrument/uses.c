@@ -220,35 +220,64 @@ static Sum as_sum(const Rewriter *r, const PtxOperand *operand)
     return sum;
 }
 
+/* What an instruction multiplies its registers by before it adds them, or 0 if it does more. */
+static uint64_t scale_of(const PtxInstruction *instruction)
+{
+    if (instruction->op == OP_ADD || instruction->op == OP_CVT)
+        return 1;
+    if (instruction->operand_count != 3 || instruction->operands[2].kind != OPERAND_INTEGER)
+        return 0;
+    uint64_t number = instruction->operands[2].value;
+    if (instruction->op == OP_SHL)
+        return number < 64 ? UINT64_C(1) << number : 0;
+    return instruction->op == OP_MUL && !ptx_has_modifier(instruction, "hi") ? number : 0;
+}
+
+/* The constant term of an operand once it is multiplied out: 4 for (i + 1) * 4. */
+static uint64_t constant_term(const Rewriter *r, const PtxOperand *operand, int depth)
+{
+    Sum sum = as_sum(r, operand);
+    uint64_t scale = sum.maker && depth ? scale_of(sum.maker) : 0;
+    for (size_t i = 1; scale && i < sum.maker->operand_count; i++)
+        if (sum.maker->operands[i].symbol)
+            sum.constant += scale * constant_term(r, &sum.maker->operands[i], depth - 1);
+    return sum.constant;
+}
+
 /* Whether two operands may be one expression that is written twice. A value that is loaded, or that
- * changes in a loop, may be anything. */
-static bool may_be_alike(const Rewriter *r, const PtxOperand *a, const PtxOperand *b, int depth)
+ * changes in a loop, may be anything. With `any_term`, their constant terms may differ. */
+static bool may_be_alike(const Rewriter *r, const PtxOperand *a, const PtxOperand *b, int depth,
+                         bool any_term)
 {
     Sum left = as_sum(r, a), right = as_sum(r, b);
+    bool constants_agree = left.constant == right.constant || (any_term && left.symbol);
     if (left.symbol == right.symbol)
-        return left.constant == right.constant;
+        return constants_agree;
     if (!depth || !left.maker || !right.maker || access_address(left.maker) ||
         access_address(right.maker))
         return true;
     const PtxOperand *first = left.maker->operands, *second = right.maker->operands;
     size_t count = left.maker->operand_count;
-    if (left.maker->op != right.maker->op || left.constant != right.constant ||
+    if (left.maker->op != right.maker->op || !constants_agree ||
         count != right.maker->operand_count)
         return false;
+    any_term = any_term && scale_of(left.maker);
     bool in_order = true;
     for (size_t i = 1; in_order && i < count; i++)
-        in_order = may_be_alike(r, &first[i], &second[i], depth - 1);
+        in_order = may_be_alike(r, &first[i], &second[i], depth - 1, any_term);
     bool may_be_swapped = count == 3 && first[2].symbol && second[2].symbol;
-    return in_order || (may_be_swapped && may_be_alike(r, &first[1], &second[2], depth - 1) &&
-                        may_be_alike(r, &first[2], &second[1], depth - 1));
+    return in_order ||
+           (may_be_swapped && may_be_alike(r, &first[1], &second[2], depth - 1, any_term) &&
+            may_be_alike(r, &first[2], &second[1], depth - 1, any_term));
 }
 
 static bool may_be_one_place(Rewriter *r, const PtxInstruction *a, const PtxInstruction *b)
 {
     enum { DEEPEST = 6 };
     const PtxOperand *left = access_address(a), *right = access_address(b);
+    bool terms_agree = constant_term(r, left, DEEPEST) == constant_term(r, right, DEEPEST);
     return origin_of_operand(r, left) == origin_of_operand(r, right) &&
-           may_be_alike(r, left, right, DEEPEST);
+           may_be_alike(r, left, right, DEEPEST, terms_agree);
 }
 
 /* A wrong guess only makes the swap fail, so the read that gives it needs no order. */
