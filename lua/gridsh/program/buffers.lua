@@ -137,6 +137,16 @@ function buffers.name(buffer)
         or ("the buffer from %s"):format(buffer.site)
 end
 
+---@param buffer gridsh.Buffer that has been freed
+---@return gridsh.Reason
+function buffers.when_freed(buffer)
+    local text = ("%s was freed at %s."):format(
+        buffers.name(buffer),
+        sites.with_callers(buffer.freed)
+    )
+    return { site = buffer.freed, text = text }
+end
+
 ---For a pointer that was never set: the latest buffer that a function allocated and nothing has used.
 ---@param run gridsh.ProgramRun
 ---@return gridsh.Reason?

@@ -103,17 +103,11 @@ function copy_faults.outside_buffer(run, side, transfer)
     local name = side.variable and ("`%s`"):format(side.variable.declared.name)
         or buffers.name(buffer)
     if not side.variable and buffer.freed then
-        local reason = mistakes.reason(
-            buffer.freed,
-            "%s was freed at %s.",
-            name,
-            sites.with_callers(buffer.freed)
-        )
         return {
             kind = "use-after-free",
             buffer = name,
             headline = ("%s %s, which has been freed"):format(verb, name),
-            reasons = { reason },
+            reasons = { buffers.when_freed(buffer) },
         }
     elseif needed <= room and span.width >= 0 then
         return nil

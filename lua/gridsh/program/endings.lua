@@ -22,16 +22,10 @@ local NULL_BYTES = 1 << 16
 local function of_touch(buffer, verb, site)
     local name = buffers.name(buffer)
     if buffer.freed then
-        local reason = mistakes.reason(
-            buffer.freed,
-            "%s was freed at %s.",
-            name,
-            sites.with_callers(buffer.freed)
-        )
         return {
             kind = "use-after-free",
             headline = ("the host %s %s, which has been freed, and crashes"):format(verb, name),
-            reasons = { reason },
+            reasons = { buffers.when_freed(buffer) },
         }
     elseif buffer.kind == "managed" then
         return {

@@ -42,16 +42,10 @@ local function of_bad_argument(run, call, record, found)
         call.awaits_answer and sites.variable(run, call, address)
     if stale then
         local name = buffers.name(stale)
-        local reason = mistakes.reason(
-            stale.freed,
-            "%s was freed at %s.",
-            name,
-            sites.with_callers(stale.freed)
-        )
         return {
             kind = "use-after-free",
             headline = what:format(name .. ", which has been freed,"),
-            reasons = { reason },
+            reasons = { buffers.when_freed(stale) },
             cure = "free the memory only after its last use.",
         }
     elseif address == 0 then
