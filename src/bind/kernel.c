@@ -1,5 +1,6 @@
 /* kernel.c: what Lua can learn about a kernel. */
 #include "bind/bind.h"
+#include "ptx/callers.h"
 #include "ptx/counters.h"
 #include "ptx/direction.h"
 
@@ -140,10 +141,24 @@ static int occupancy(lua_State *L)
     return 1;
 }
 
+/* kernel:callers(line) -> the first few lines that call the function in which that line lies */
+static int callers(lua_State *L)
+{
+    enum { MOST = 16 };
+    Kernel *kernel = bind_check_kernel(L, 1);
+    uint64_t line = (uint64_t)luaL_checkinteger(L, 2), lines[MOST];
+    bind_push_integers(L, lines,
+                       ptx_callers(kernel->module->ptx, kernel->entry, line, lines, MOST));
+    return 1;
+}
+
 void bind_kernels(lua_State *L)
 {
-    static const luaL_Reg methods[] = {
-        {"load", load}, {"occupancy", occupancy}, {"name_parameter", name_parameter}, {0}};
+    static const luaL_Reg methods[] = {{"load", load},
+                                       {"occupancy", occupancy},
+                                       {"name_parameter", name_parameter},
+                                       {"callers", callers},
+                                       {0}};
     bind_new_type(L, KERNEL_TYPE, methods);
     bind_modules(L);
 }

@@ -1,6 +1,7 @@
 -- The faults of a program's kernels, traced back to the host's code where they began there.
 local buffers = require "gridsh.program.buffers"
 local format = require "gridsh.util.format"
+local kernel_lines = require "gridsh.program.kernel_lines"
 local lists = require "gridsh.util.lists"
 local mistakes = require "gridsh.program.mistakes"
 local native = require "gridsh.native"
@@ -26,7 +27,7 @@ local STICKY = {
 local MOST_SEARCHED_BYTES, POINTER_BYTES = 1 << 16, 8
 
 local function place_in_kernel(found)
-    return found.line and ("%s:%d"):format(found.file, found.line) or "a line of a header"
+    return kernel_lines.describe(found) or "a line of a header"
 end
 
 local function of_bad_argument(run, call, record, found)
@@ -200,6 +201,7 @@ function kernel_faults.report(run, call, record, findings, layout)
         found.site, found.kernel = record.site, record.name
         for _, side in ipairs { found, found.other } do
             side.file = side.file and sites.short_path(side.file)
+            side.callers = side.line and kernel_lines.callers(record.kernel, side.line)
         end
         if is_nowhere(found) then
             fields = found.memory.param and of_bad_argument(run, call, record, found)

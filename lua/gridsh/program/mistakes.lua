@@ -1,5 +1,6 @@
 -- The findings of a program's run: each once, with a count, and rendered from its fields.
 local format = require "gridsh.util.format"
+local kernel_lines = require "gridsh.program.kernel_lines"
 local lists = require "gridsh.util.lists"
 local message = require "gridsh.launch.message"
 local sites = require "gridsh.program.sites"
@@ -90,8 +91,11 @@ end
 
 local function add_reasons(lines, found)
     for _, reason in ipairs(found.reasons) do
-        table.insert(lines, message.remark("cause", reason.text))
-        local site = reason.site
+        local site, text = reason.site, reason.text
+        if site and site ~= found.site and not text:find(sites.with_callers(site), 1, true) then
+            text = ("%s The line below is %s."):format(text, sites.with_callers(site))
+        end
+        table.insert(lines, message.remark("cause", text))
         if
             site
             and site.source
@@ -117,7 +121,7 @@ end
 local function opening_of_kernel_fault(found)
     local places = {}
     for _, side in ipairs { found, found.other } do
-        local place = side.line and ("%s:%d"):format(side.file, side.line)
+        local place = kernel_lines.describe(side)
         if place and place ~= places[1] then
             table.insert(places, place)
         end

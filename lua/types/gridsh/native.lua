@@ -31,6 +31,10 @@ function KernelHandle:occupancy(threads, shared) end
 ---@return string signature
 function KernelHandle:name_parameter(number, name) end
 
+---@param line integer
+---@return integer[] lines the first few that call the function in which `line` lies
+function KernelHandle:callers(line) end
+
 ---A compiled source.
 ---@class (partial) gridsh.ModuleHandle
 local ModuleHandle = {}
