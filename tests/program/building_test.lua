@@ -143,3 +143,11 @@ int main() {}]]
     t.equal(kind, "compile")
     t.contains(message, "shared")
 end)
+
+t.test("the command line shows each of the compiler's warnings once", function()
+    local path = t.write_file(t.path("unset.cu"), "int main() {\n  int n;\n  return n * 0;\n}\n")
+    for _ = 1, 2 do -- the second build comes from the cache
+        local output, status = t.gridsh(path)
+        t.equal({ select(2, output:gsub("used before its value is set", "")), status }, { 1, 0 })
+    end
+end)

@@ -20,6 +20,7 @@ local symbols = require "gridsh.compile.symbols"
 local template = require "gridsh.launch.template"
 local tokens = require "gridsh.cxx.tokens"
 local typed_code = require "gridsh.shell.cuda.typed_code"
+local warnings = require "gridsh.shell.warnings"
 
 local cuda = {}
 
@@ -54,30 +55,7 @@ function cuda.lacks(text)
     return not sections and open_braces or nil
 end
 
----Leaves out what is said of earlier input, and of definitions that later kernels may yet use.
----@param warnings string? the compiler's
----@param code gridsh.TypedCode?
----@return string?
-local function fresh_warnings(warnings, code)
-    local kept = {}
-    for message in ((warnings or "") .. "\n\n"):gmatch("(%S.-)\n\n") do
-        local unused = message:match('"([%w_]+)[^"\n]*" was declared but never referenced')
-        local is_stale = message:find("^Remark:") or message:find("^" .. selection.EARLIER)
-        if not (is_stale or (code and code:declares(unused))) then
-            table.insert(kept, message)
-        end
-    end
-    return #kept > 0 and table.concat(kept, "\n") or nil
-end
-
----Shows the warnings of files and strings. Those of typed source are shown by whatever compiles it.
----@param warnings string
----@param recipe gridsh.Recipe
-function build.on_warnings(warnings, recipe)
-    if not recipe.source_lines then
-        failure.warn(fresh_warnings(warnings))
-    end
-end
+build.on_warnings = warnings.show_unless_typed
 
 local function recipe_of(selected, origin)
     local recipe = compile.recipe("the prompt", selection.source_of(selected, origin), origin.name)
@@ -121,7 +99,7 @@ local function new_template(definition, origin)
         local recipe = recipe_of(select_kernel(definition.names[1], name), origin)
         recipe.name = name
         local instance = build.kernel(recipe)
-        failure.warn(fresh_warnings(instance.unit.log, current))
+        warnings.show(instance.unit.log, current)
         return instance
     end)
 end
@@ -387,7 +365,7 @@ local function compile_addition(addition, origin, kernel_names)
     elseif forget_omitted(addition, unit) or lists.any(addition.definitions, has_header) then
         failure.warn(unit.left_out)
     end
-    failure.warn(fresh_warnings(unit.log, current))
+    warnings.show(unit.log, current)
     return results, symbols.all(state, unit)
 end
 

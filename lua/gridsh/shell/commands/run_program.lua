@@ -1,4 +1,5 @@
 -- `run`, and `gridsh prog.cu`: a whole program, whose arrays and launches then stay at the prompt.
+local build = require "gridsh.compile.build"
 local errors = require "gridsh.util.errors"
 local format = require "gridsh.util.format"
 local globals = require "gridsh.shell.globals"
@@ -7,6 +8,7 @@ local native = require "gridsh.native"
 local program = require "gridsh.program"
 local session = require "gridsh.shell.session"
 local shape = require "gridsh.util.shape"
+local warnings = require "gridsh.shell.warnings"
 
 local run_program = {}
 
@@ -87,6 +89,7 @@ end
 ---@return integer status for gridsh to exit with
 function run_program.from_words(words, stays)
     local paths, options = read_words(words)
+    build.on_warnings = warnings.show_unless_typed
     local result, interruption = program.execute(paths, options, true)
     errors.write((interruption and "\n" or "") .. tostring(result)) -- after the ^C
     if stays then
