@@ -19,6 +19,9 @@ end
 for _, case in ipairs {
     { "sizes", "allocation-in-elements", "out-of-bounds", "cudaMalloc counts bytes" },
     { "sizes", "download-in-elements", "wrong-size", "Pass N * sizeof(float)" },
+    { "sizes", "short-through-a-helper", "uninitialized", "covers 2,048 bytes" },
+    { "sizes", "copy-of-nothing", "uninitialized", "has a size of 0 bytes" },
+    { "sizes", "swapped-launch", "bad-launch", "the order is <<<blocks, threads>>>" },
     { "sizes", "wrong-type", "wrong-size", "write sizeof(double) for sizeof(float)" },
     { "sizes", "past-the-heap", "wrong-size", "has room for 2,048 bytes" },
     { "sizes", "address-of-pointer", "wrong-size", "`p` is a pointer already" },

@@ -107,6 +107,11 @@ local function in_smaller_blocks(plan)
         return { id = "block-too-large", text = text }
     end
     text = text .. ", and let the kernel return early in the threads that are left over."
+    local blocks = geometry.volume(launch.grid)
+    if blocks % WARP == 0 and blocks <= plan.kernel.max_threads then
+        text = text
+            .. " See also that the sizes are not swapped: the order is <<<blocks, threads>>>."
+    end
     return { id = "block-too-large", text = text, launch = geometry.new(grid, block, launch.shared) }
 end
 

@@ -30,6 +30,7 @@ local buffers = {}
 ---@field is_settled boolean? the type of `array` stays from now on
 ---@field filled gridsh.Span[]? what the host wrote before then
 ---@field last_fill gridsh.HostTransfer? the host's latest write, unless that was of every byte
+---@field empty_copy gridsh.CallSite? of the latest copy of 0 bytes into it
 ---@field launch gridsh.ProgramLaunch? the latest that was given it
 ---@field writer gridsh.Work? the latest launch that may have written it
 ---@field gap gridsh.Finding? of the latest launch that left elements unwritten

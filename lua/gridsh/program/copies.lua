@@ -318,6 +318,10 @@ local function copy(run, call)
             { headline = "is given a direction that is no cudaMemcpyKind" }
         )
     elseif call[5] == 0 or call[6] == 0 then
+        local buffer = buffers.at(run, call[1])
+        if buffer then
+            buffer.empty_copy = sites.of(run, call)
+        end
         return status.Success
     end
     local impossible = refuse_impossible(run, call, call[6], call[5], call[2], call[4], call[9])

@@ -285,6 +285,11 @@ function wrong_sizes.of_unwritten(run, buffer)
         return {
             mistakes.reason(buffer.writer.site, text, buffer.writer.what, buffer.writer.site, name),
         }
+    elseif buffer.empty_copy then
+        local text =
+            "the copy into %s at %s has a size of 0 bytes, and nothing else has written there."
+        return { mistakes.reason(buffer.empty_copy, text, name, buffer.empty_copy) },
+            ("pass the size in bytes. %s holds %s."):format(name, buffers.size(buffer))
     end
     local text = "nothing has written %s since it was allocated at %s."
     return { mistakes.reason(buffer.site, text, name, buffer.site) },

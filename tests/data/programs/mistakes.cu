@@ -63,6 +63,11 @@ static void allocate_into(float *copy_of_pointer)
     cudaMalloc(&copy_of_pointer, sizeof host); // here: pointer-by-value
 }
 
+static void upload(float *d, size_t bytes)
+{
+    cudaMemcpy(d, host, bytes, cudaMemcpyHostToDevice);
+}
+
 static void fetch(const float *d, size_t bytes = sizeof result)
 {
     cudaMemcpy(result, d, bytes, cudaMemcpyDeviceToHost);
@@ -99,6 +104,19 @@ static void sizes(const char *name)
             fetch(out);
         else
             cudaMemcpy(result, out, N, cudaMemcpyDeviceToHost); // here: download-in-elements
+    } else if (!strcmp(name, "short-through-a-helper")) {
+        cudaMalloc(&in, sizeof host);
+        upload(in, mended ? sizeof host : N); // here: short-through-a-helper
+        run(out, in);
+        fetch(out);
+    } else if (!strcmp(name, "copy-of-nothing")) {
+        cudaMalloc(&in, sizeof host);
+        upload(in, mended ? sizeof host : 0); // here: copy-of-nothing
+        run(out, in);
+        fetch(out);
+    } else if (!strcmp(name, "swapped-launch")) {
+        twice<<<mended ? N : 32, mended ? 32 : N>>>(out, in, 0, N); // here: swapped-launch
+        fetch(out);
     } else if (!strcmp(name, "wrong-type")) {
         double *wide;
         std::vector<double> values(N);
