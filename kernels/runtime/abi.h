@@ -92,6 +92,8 @@ typedef struct {
     unsigned canonical;                    /* one region, chosen among aliases of this memory */
     unsigned is_traced, is_variable, is_constant;
     unsigned is_simple; /* a sound access needs nothing but its word of shadow */
+    unsigned
+        by_address; /* from `first_sorted` on: the region that has this place in rising order */
 } RuntimeRegion;
 
 /* The inline test of an access through a kernel's pointer parameter. A size of 0 sends every access
@@ -288,6 +290,7 @@ typedef struct {
     RuntimeWave wave;
     RuntimeWide mailbox, regions, findings;
     unsigned region_count;
+    unsigned first_sorted;   /* the regions from here on are arrays that do not overlap */
     unsigned allows_unknown; /* the kernel has memory of its own, from malloc */
     unsigned stack_reach;    /* how far from the kernel's frame its callees' can lie */
 

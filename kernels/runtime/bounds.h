@@ -61,13 +61,32 @@ HELPER u64 distance_from_kernel_frame(u64 address)
     return distance < 0 ? -(u64)distance : (u64)distance;
 }
 
-/* The region that holds the address, or else the nearest; ORIGIN_UNKNOWN if none is near. */
+/* The place of the last sorted region that starts at or before the address, or of the first. */
+HELPER u32 sorted_place_of(u64 address)
+{
+    u32 low = STATE.first_sorted, high = STATE.region_count;
+    NOT_UNROLLED while (low + 1 < high)
+    {
+        u32 middle = (low + high) / 2;
+        if (base_of(region_numbered(middle)->by_address) <= address)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The region that holds the address, or else the nearest; ORIGIN_UNKNOWN if none is near. Of the
+ * sorted regions, only the two on either side of the address are tried. */
 SLOW_PATH u32 gridsh_region_near(u64 address)
 {
     u32 nearest = ORIGIN_UNKNOWN;
     u64 least_gap = ~0ULL;
-    NOT_UNROLLED for (u32 number = ORIGIN_FIRST_PARAM; number < STATE.region_count; number++)
+    u32 skipped = sorted_place_of(address) - STATE.first_sorted;
+    NOT_UNROLLED for (u32 i = ORIGIN_FIRST_PARAM;
+                      i < STATE.first_sorted + 2 && i + skipped < STATE.region_count; i++)
     {
+        u32 number = i < STATE.first_sorted ? i : region_numbered(i + skipped)->by_address;
         const RuntimeRegion *region = region_numbered(number);
         u64 offset = address - base_of(number);
         if (!base_of(number) || region->memory == MEMORY_LOCAL)

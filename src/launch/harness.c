@@ -213,6 +213,33 @@ static bool may_know_other_arrays(const Harness *harness, const Call *call)
     return false;
 }
 
+static int compare_bases(const void *a, const void *b, void *regions)
+{
+    const RuntimeRegion *all = regions;
+    uint64_t left = all[*(const unsigned *)a].base, right = all[*(const unsigned *)b].base;
+    return (left > right) - (left < right);
+}
+
+/* A matrix that is an array of pointers has a region for each row, and the runtime looks up every
+ * pointer that is loaded. Returns the first region that is sorted. */
+static unsigned sort_other_arrays(Harness *harness)
+{
+    enum { MOST_UNSORTED = 16 };
+    RuntimeRegion *regions = harness->regions.items;
+    unsigned first = harness_slot_region(harness, harness->code.param_count);
+    size_t count = harness->regions.count - first;
+    if (count <= MOST_UNSORTED)
+        return (unsigned)harness->regions.count;
+    unsigned *numbers = memory_new(count, sizeof *numbers);
+    for (unsigned i = 0; i < count; i++)
+        numbers[i] = first + i;
+    qsort_r(numbers, count, sizeof *numbers, compare_bases, regions);
+    for (size_t i = 0; i < count; i++)
+        regions[first + i].by_address = numbers[i];
+    free(numbers);
+    return first;
+}
+
 void harness_describe(Harness *harness, const Call *call, const Geometry *geometry,
                       const Slots *slots)
 {
@@ -240,6 +267,7 @@ void harness_describe(Harness *harness, const Call *call, const Geometry *geomet
     uint64_t stack_bytes = (uint64_t)context->device->info.stack_bytes;
     uint64_t reach = stack_bytes / 4 * (harness->code.is_recursive ? 3 : 1);
     harness->state = (RuntimeState){
+        .first_sorted = sort_other_arrays(harness),
         .allows_unknown = harness->code.allocates || (knows_others && context->has_heap),
         .reserved_shared = harness->code.uses_reserved_shared ? RESERVED_SHARED_BYTES : 0,
         .stack_reach = (unsigned)(reach + harness->code.frame_bytes),

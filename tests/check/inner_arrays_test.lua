@@ -73,3 +73,27 @@ t.test("a guarded launch keeps their records exact, and a raw one completes them
     kernel("twice"):launch({ grid = 1, block = 1, raw = true }, job(out))
     t.equal(count_unwritten(out), 0)
 end)
+
+t.test("among many arrays in no order, a pointer is traced to its own", function()
+    local count = 101
+    local made = t.sequence(count, function()
+        return gpu.zeros(8)
+    end)
+    local planes = t.sequence(count, function(i)
+        return made[i * 37 % count + 1]
+    end)
+    kernel("add"):launch({ grid = count, block = 8 }, planes)
+    for _, plane in ipairs(planes) do
+        t.equal(plane:sum(), 8)
+    end
+    for _, short in ipairs { 1, 50, count } do
+        local whole = planes[short]
+        planes[short] = gpu.zeros(7)
+        local found = kernel("add"):check({ grid = count, block = 8 }, planes).findings
+        t.equal(
+            { found[1].kind, found[1].arg },
+            { "out-of-bounds", ("planes[%d]"):format(short - 1) }
+        )
+        planes[short] = whole
+    end
+end)
