@@ -34,9 +34,12 @@ end
 
 local counts = { passed = 0, failed = 0, skipped = 0 }
 
--- The tests share a cache of compiled kernels, apart from the user's.
+-- The tests share a cache of compiled kernels, apart from the user's. NVIDIA's compiler is slow under
+-- the sanitizers, so that build uses the ordinary build's cache, except in the tests of compiling.
 local function start(job)
-    local cache = ('"$(cd %s && pwd)/cache"'):format(t.quote(t.build_folder))
+    local folder = job.path:find("^tests/compile/") and t.build_folder
+        or t.build_folder:gsub("/sanitize$", "")
+    local cache = ('"$(cd %s && pwd)/cache"'):format(t.quote(folder))
     local settings = ("XDG_CACHE_HOME=%s GRIDSH_DEVICE=%s"):format(cache, job.device)
     local command = "%s %s tests/run.lua --file %s 2>&1 </dev/null"
     job.pipe = assert(io.popen(command:format(settings, t.quote(t.program), t.quote(job.path))))
