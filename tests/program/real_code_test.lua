@@ -115,3 +115,9 @@ t.test("Thrust runs clean, and a fault inside it has the program's line", functi
     t.contains(found.message, "out-of-bounds", marked_place(FOLDER .. "thrust.cu", "sums"))
     t.contains(found.message, "cub::DeviceReduceSingleTileKernel, launched")
 end)
+
+t.test("a plain pointer given to Thrust, or kept while its vector grows, has a cure", function()
+    for case, cure in pairs { plain = "thrust::device_ptr", grown = "take its pointer again" } do
+        t.contains(gpu.run(FOLDER .. "thrust.cu", { args = { case } }).findings[1].cure, cure)
+    end
+end)

@@ -12,6 +12,8 @@ local padding = require "gridsh.compile.padding"
 local miswritten = require "gridsh.check.causes.miswritten"
 local pretty = require "gridsh.util.pretty"
 local races = require "gridsh.check.races"
+local slots = require "gridsh.launch.slots"
+local written = require "gridsh.array.written"
 
 local suggestions = {}
 
@@ -61,6 +63,16 @@ local function outcome_of(trials, changes)
         trials.outcomes[key] = outcome or false
     end
     return trials.outcomes[key]
+end
+
+---Runs a changed launch under the checker, within the plan's timeout.
+---@param plan gridsh.Plan
+---@param changes gridsh.Alteration
+---@return gridsh.Outcome? outcome nil if the launch is refused or takes too long
+function suggestions.try(plan, changes)
+    local trials =
+        { plan = plan, maps = slots.maps(plan, written.record), timeout = plan.config.timeout }
+    return (select(2, errors.attempt(FATAL, run, trials, changes)))
 end
 
 ---@return gridsh.Outcome|false outcome if threads return at once where `condition` holds

@@ -222,6 +222,9 @@ local function judge_free(run, call, buffer)
             kind = "use-after-free",
             headline = ("frees %s a second time"):format(name),
             reasons = { reason },
+            cure = (buffer.is_reset or buffer.freed.is_in_destructor)
+                    and buffers.cure_of_early_free(buffer)
+                or nil,
         }
     elseif call[1] ~= buffer.address then
         local headline = "is given an address %s into %s, and not its start"
@@ -267,6 +270,7 @@ function calls.cudaDeviceReset(run, call)
     leaks.find(run)
     for _, buffer in ipairs(run.buffers) do
         if buffer.kind == "device" and not buffer.freed then
+            buffer.is_reset = true
             buffers.free(run, buffer, sites.of(run, call))
         end
     end

@@ -22,6 +22,7 @@ local buffers = {}
 ---@field row_bytes integer
 ---@field rows integer
 ---@field freed gridsh.CallSite?
+---@field is_reset boolean? it was freed by cudaDeviceReset
 ---@field number integer in the order of allocation
 ---@field used_until integer? how many buffers there were when it was last used
 ---@field changes integer
@@ -146,6 +147,38 @@ function buffers.when_freed(buffer)
         sites.with_callers(buffer.freed)
     )
     return { site = buffer.freed, text = text }
+end
+
+---@param buffer gridsh.Buffer that is used after it was freed
+---@return string
+function buffers.cure_of_early_free(buffer)
+    local site = assert(buffer.freed)
+    if buffer.is_reset then
+        return "cudaDeviceReset frees all device memory. Call it last, after every cudaFree "
+            .. "and destructor."
+    elseif site.is_in_destructor then
+        return "a destructor runs for each copy of an object too. Pass the object by "
+            .. "reference, and keep it until the last use of its memory."
+    elseif not site.is_direct then
+        return "a container frees its memory when it grows or ends. Keep the container, and "
+            .. "take its pointer again after it changes."
+    end
+    return "free the memory only after its last use."
+end
+
+---Two buffers are often swapped between launches. Each then goes by the pointer that now holds it.
+---@param run gridsh.ProgramRun
+---@param buffer gridsh.Buffer
+function buffers.follow_swap(run, buffer)
+    local function held_in_place_of(each)
+        local stored = each.name and each.holder and run.child:read(each.holder, 8)
+        return stored and buffers.at(run, (string.unpack("<i8", stored)))
+    end
+    local other = held_in_place_of(buffer)
+    if other and other ~= buffer and held_in_place_of(other) == buffer then
+        buffer.name, other.name = other.name, buffer.name
+        buffer.holder, other.holder = other.holder, buffer.holder
+    end
 end
 
 ---For a pointer that was never set: the latest buffer that a function allocated and nothing has used.

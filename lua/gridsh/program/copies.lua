@@ -118,6 +118,7 @@ end
 local function note_fill(run, buffer, transfer, direction)
     local is_whole = contents.is_whole(buffer, transfer.span)
     buffer.last_fill = not is_whole and transfer or nil
+    buffer.short_grid = is_whole and buffer.short_grid or nil -- the host may be doing the rest
     wrong_sizes.note_transfer(run, buffer, direction, transfer, is_whole)
     if is_whole then
         unfetched.overwrite(buffer, transfer)
@@ -125,6 +126,7 @@ local function note_fill(run, buffer, transfer, direction)
 end
 
 local function note_fetch(run, buffer, transfer)
+    buffers.follow_swap(run, buffer)
     unfetched.fetch(run, buffer, transfer.site)
     wrong_sizes.note_transfer(
         run,
@@ -162,8 +164,15 @@ local function follow_contents(run, to, from, transfer_of)
     elseif target then
         contents.fill(target, to.span)
     end
+    if target and not from.is_on_device then
+        local is_unused = target.last_upload
+            and not (target.last_fill or target.launch or target.last_fetch)
+        target.last_upload = transfer_of(to).site
+        if is_unused and contents.is_whole(target, to.span) then
+            run.uploaded_twice = { buffer = target, site = target.last_upload }
+        end
+    end
     if target then
-        target.last_upload = not from.is_on_device and transfer_of(to).site or target.last_upload
         note_fill(run, target, transfer_of(to), "to device")
     end
     local symbol_side = to.variable and to or from.variable and from
@@ -191,7 +200,7 @@ local function judge_host_side(run, call, site, side, other)
     end
     local room, variable = copy_faults.host_room(run, call, site, side)
     if room and contents.end_of(side.span) > room then
-        warn(run, call, site, copy_faults.past_host_memory(side, room, variable))
+        warn(run, call, site, copy_faults.past_host_memory(run, side, room, variable))
         local rows = side.span.rows > 1 and (room - side.span.width) // side.span.pitch + 1 or 1
         side.span.rows, side.span.width = math.max(rows, 1), math.min(side.span.width, room)
         other.cut = side.span

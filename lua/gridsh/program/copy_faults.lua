@@ -19,12 +19,16 @@ local copy_faults = {}
 ---@field is_on_device boolean
 ---@field block_end integer? where its block from malloc ends
 
+local POINTER_BYTES = 8
+
 local function bytes(count)
     return format.counted(count, "byte")
 end
 
 local function pointer_in(run, variable)
-    local stored = variable and variable.is_pointer and run.child:read(variable.start, 8)
+    local stored = variable
+        and variable.is_pointer
+        and run.child:read(variable.start, POINTER_BYTES)
     return stored and string.unpack("<i8", stored)
 end
 
@@ -108,6 +112,7 @@ function copy_faults.outside_buffer(run, side, transfer)
             buffer = name,
             headline = ("%s %s, which has been freed"):format(verb, name),
             reasons = { buffers.when_freed(buffer) },
+            cure = buffers.cure_of_early_free(buffer),
         }
     elseif needed <= room and span.width >= 0 then
         return nil
@@ -124,8 +129,9 @@ function copy_faults.outside_buffer(run, side, transfer)
     local written = sites.arguments(run, transfer.site, transfer.call)[side.role == "source" and (transfer.call:find(
         "2D"
     ) and 3 or 2) or 1] or ""
-    if span.offset > 0 and written:find("+.*sizeof") and not written:find("char%*") then
-        fields.cure = "what is added to a pointer counts elements, so leave the sizeof out there."
+    if span.offset > 0 and wrong_sizes.adds_bytes(run, transfer.site, written) then
+        fields.cure = "what is added to a pointer counts elements, and not bytes, so leave the "
+            .. "sizeof out of it."
     elseif not side.variable then
         local reason, cure = wrong_sizes.of_allocation(run, buffer, needed)
         fields.root = cure and buffer.site
@@ -155,11 +161,24 @@ function copy_faults.host_room(run, call, site, side)
     return variable and variable.whole_start + variable.whole_bytes - side.address, variable
 end
 
+---Whether the host's memory starts and ends with a pointer to more of the host's memory.
+local function is_table_of_rows(run, side, room)
+    local function is_pointer_at(offset)
+        local word = run.child:read(side.address + offset, POINTER_BYTES)
+        return word and run.child:read(string.unpack("<i8", word), 1)
+    end
+    return room > POINTER_BYTES
+        and room % POINTER_BYTES == 0
+        and is_pointer_at(0)
+        and is_pointer_at(room - POINTER_BYTES)
+end
+
+---@param run gridsh.ProgramRun
 ---@param side gridsh.CopySide
 ---@param room integer
 ---@param variable gridsh.HostVariable?
 ---@return table
-function copy_faults.past_host_memory(side, room, variable)
+function copy_faults.past_host_memory(run, side, room, variable)
     local verb, needed = side.role == "source" and "reads" or "writes", contents.end_of(side.span)
     local container = variable and variable.name:match("^(.-)%._M_") -- a member inside the C++ library
     local what = variable and ("`%s`"):format(container or variable.name)
@@ -177,6 +196,11 @@ function copy_faults.past_host_memory(side, room, variable)
     }
     if container then
         fields.cure = ("pass %s.data(), and not the address of the container."):format(container)
+    elseif is_table_of_rows(run, side, room) then
+        fields.reasons = {
+            mistakes.reason(nil, "that memory holds pointers to rows, and the rows lie elsewhere."),
+        }
+        fields.cure = "copy each row by itself, or keep all the rows in one block on the host."
     elseif variable and variable.is_pointer then
         fields.cure = ("`%s` is a pointer already, so leave out the &."):format(variable.name)
     elseif

@@ -1,6 +1,7 @@
 -- How a program ends when it crashes, runs out of time, or is stopped.
 local buffers = require "gridsh.program.buffers"
 local format = require "gridsh.util.format"
+local lists = require "gridsh.util.lists"
 local mistakes = require "gridsh.program.mistakes"
 local sites = require "gridsh.program.sites"
 
@@ -19,13 +20,44 @@ local SIGNALS = {
 ---An address this low comes from a null pointer.
 local NULL_BYTES = 1 << 16
 
-local function of_touch(buffer, verb, site)
+---free and delete read the bytes just before the address that they are given.
+local BLOCK_HEADER_BYTES = 16
+
+local function is_freeing(site)
+    return (site.source or ""):find("%f[%w_]free%s*%(")
+        or (site.source or ""):find("%f[%w_]delete%f[^%w_]")
+end
+
+local function of_wrong_free(buffer)
+    return {
+        kind = buffer.kind == "device" and "device-pointer" or "crash",
+        headline = ("free or delete is given %s, which is %s memory, and crashes"):format(
+            buffers.name(buffer),
+            buffer.kind
+        ),
+        reasons = { mistakes.reason(buffer.site, "that memory was allocated at %s.", buffer.site) },
+        cure = ("free %s memory with %s."):format(
+            buffer.kind,
+            buffer.kind == "pinned" and "cudaFreeHost" or "cudaFree"
+        ),
+    }
+end
+
+---@return gridsh.Buffer? holder that was copied to the host with the buffer's address inside
+local function find_fetched_holder(run, buffer)
+    return lists.find(run.buffers, function(holder)
+        return holder.last_fetch and holder.pointees and holder.pointees[buffer]
+    end)
+end
+
+local function of_touch(run, buffer, verb, site)
     local name = buffers.name(buffer)
     if buffer.freed then
         return {
             kind = "use-after-free",
             headline = ("the host %s %s, which has been freed, and crashes"):format(verb, name),
             reasons = { buffers.when_freed(buffer) },
+            cure = buffers.cure_of_early_free(buffer),
         }
     elseif buffer.kind == "managed" then
         return {
@@ -37,9 +69,7 @@ local function of_touch(buffer, verb, site)
             ),
         }
     end
-    local is_freeing = (site.source or ""):find("%f[%w_]free%s*%(")
-        or (site.source or ""):find("%f[%w_]delete%f[^%w_]")
-    return {
+    local fields = {
         kind = "device-pointer",
         headline = ("the host %s %s, which is device memory, and crashes"):format(verb, name),
         reasons = {
@@ -49,10 +79,25 @@ local function of_touch(buffer, verb, site)
                 buffer.site
             ),
         },
-        cure = is_freeing and "free device memory with cudaFree."
-            or "use a host variable, and copy between the two with cudaMemcpy; or allocate "
-                .. "with cudaMallocManaged.",
+        cure = "use a host variable, and copy between the two with cudaMemcpy; or allocate "
+            .. "with cudaMallocManaged.",
     }
+    local holder = find_fetched_holder(run, buffer)
+    if not site.is_direct and (site.source or ""):find("thrust::", 1, true) then
+        fields.cure = "Thrust takes a plain pointer to be the host's. Give thrust::device as the "
+            .. "first argument, or wrap the pointer in thrust::device_ptr."
+    elseif holder then
+        local text = "the copy at %s brings that address to the host, inside %s."
+        table.insert(
+            fields.reasons,
+            mistakes.reason(holder.last_fetch, text, holder.last_fetch, buffers.name(holder))
+        )
+        fields.cure = (
+            "a copy takes a pointer along, and not what it points to. Copy %s itself to "
+            .. "the host's memory."
+        ):format(name)
+    end
+    return fields
 end
 
 function endings.calls.signal(run, call)
@@ -63,13 +108,17 @@ function endings.calls.signal(run, call)
         return
     end
     local buffer = number == SIGSEGV and buffers.near(run, address)
-    local fields = buffer and buffer.kind ~= "pinned" and of_touch(buffer, verb, site)
+    local given = number == SIGSEGV
+        and is_freeing(site)
+        and buffers.at(run, address + BLOCK_HEADER_BYTES - 1)
+    local fields = given and not given.freed and of_wrong_free(given)
+        or buffer and buffer.kind ~= "pinned" and of_touch(run, buffer, verb, site)
         or { kind = "crash", headline = "the program ends with " .. SIGNALS[number] }
     if number == SIGSEGV and call[4] ~= 0 then
         fields.headline = "the host's stack overflows, and the program crashes"
         fields.cure = "the stack usually holds 8 MiB. Make large local arrays static, or allocate "
             .. "them; or end the recursion sooner."
-    elseif number == SIGSEGV and fields.kind == "crash" and not buffer then
+    elseif number == SIGSEGV and fields.kind == "crash" and not (buffer or given) then
         local where = address >= 0 and address < NULL_BYTES and "through a null pointer"
             or ("address 0x%x, which it does not have"):format(address)
         fields.headline = ("%s: the host %s %s"):format(fields.headline, verb, where)

@@ -16,6 +16,7 @@ local unfetched = require "gridsh.program.unfetched"
 local serve = require "gridsh.program.serve"
 local set_of = require "gridsh.util.set_of"
 local wrong_sizes = require "gridsh.program.wrong_sizes"
+local short_grids = require "gridsh.program.short_grids"
 local source_file = require "gridsh.cxx.source_file"
 local summary = require "gridsh.program.summary"
 
@@ -145,6 +146,7 @@ local function judge_whole_run(run, ends_well)
     host_variables.find_direct_uses(run)
     if not (run.stopped or run.signal) then -- the rest of the program might have put these right
         wrong_sizes.find_short_transfers(run)
+        short_grids.find(run)
         leaks.find(run)
     end
     local is_disturbed = run.stopped

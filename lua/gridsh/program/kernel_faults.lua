@@ -47,7 +47,7 @@ local function of_bad_argument(run, call, record, found)
             kind = "use-after-free",
             headline = what:format(name .. ", which has been freed,"),
             reasons = { buffers.when_freed(stale) },
-            cure = "free the memory only after its last use.",
+            cure = buffers.cure_of_early_free(stale),
         }
     elseif address == 0 then
         return {
@@ -148,7 +148,26 @@ local function of_host_pointer_inside(run, record, found, layout)
     return run.child:read(found.offset, 1) and fields or nil
 end
 
-local function add_host_reasons(run, found, buffer)
+---Where an argument counts just the elements that are used, a guard would only hide the rest.
+local function cure_by_argument(record, found, buffer, wanted)
+    local count = wanted // found.memory.element_bytes
+    for number, param in
+        ipairs(lists.contains(found.causes, "missing-guard") and record.kernel.params or {})
+    do
+        if record.arguments[number] == count then
+            local cure =
+                "the kernel is told by `%s` to use %s. Allocate %s for %s, or pass its real size."
+            return cure:format(
+                param.name,
+                format.counted(count, "element"),
+                format.counted(wanted, "byte"),
+                buffers.name(buffer)
+            )
+        end
+    end
+end
+
+local function add_host_reasons(run, record, found, buffer)
     local name = buffers.name(buffer)
     found.buffer, found.notes = name, {}
     if buffer.name and buffer.name ~= found.arg then
@@ -163,7 +182,9 @@ local function add_host_reasons(run, found, buffer)
             format.counted(buffer.rows, "row"), format.counted(buffer.row_bytes, "byte")
         table.insert(found.notes, text:format(name, sites.with_callers(buffer.site), rows, width))
     elseif found.kind == "out-of-bounds" and found.offsets[2] >= buffer.bytes then
-        local reason, cure = wrong_sizes.of_allocation(run, buffer, found.offsets[2] + found.size)
+        local wanted = found.offsets[2] + found.size
+        local reason, cure = wrong_sizes.of_allocation(run, buffer, wanted)
+        cure = cure or cure_by_argument(record, found, buffer, wanted)
         if cure then
             found.reasons, found.cure, found.explanations, found.launch = { reason }, cure, {}, nil
             found.root = buffer.site
@@ -217,7 +238,7 @@ function kernel_faults.report(run, call, record, findings, layout)
         then
             is_counted[fields.kind .. key], fields.site = true, record.site
             if buffer and fields == found then
-                add_host_reasons(run, found, buffer)
+                add_host_reasons(run, record, found, buffer)
             end
             mistakes.add(run, fields, key)
         end

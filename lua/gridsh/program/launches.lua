@@ -10,6 +10,7 @@ local launch = require "gridsh.launch"
 local mistakes = require "gridsh.program.mistakes"
 local native = require "gridsh.native"
 local registry = require "gridsh.program.registry"
+local short_grids = require "gridsh.program.short_grids"
 local sites = require "gridsh.program.sites"
 local status = require "gridsh.program.status"
 local stream_order = require "gridsh.program.stream_order"
@@ -129,6 +130,9 @@ local function check(run, call, record, known)
     end
     known.checked = (known.checked or 0) + 1
     kernel_faults.report(run, call, record, report.findings, known.layout)
+    if report.ok then
+        short_grids.examine(record)
+    end
     for _, note in ipairs(report.unjudged) do
         run.unjudged[("in %s, %s"):format(record.name, note)] = true
     end
@@ -237,6 +241,7 @@ local function launch_planned(run, call, record, known, stream)
     for buffer in pairs(is_written) do
         buffer.changes, buffer.writer = buffer.changes + 1, work
         buffer.is_stale = run.watched[buffer]
+        short_grids.note_write(buffer, record)
     end
     registry.after_launch(run, record.kernel.unit, is_written)
 end

@@ -178,7 +178,9 @@ local function report(run, call, use, is_write)
     local cause =
         "%s, at %s, is only queued when its call returns, and the host has not waited for it."
     local wait = work.stream == run.streams[0] and "cudaDeviceSynchronize()"
-        or "cudaStreamSynchronize on its stream"
+        or ("cudaStreamSynchronize on its stream%s"):format(
+            work.stream.name and (", %s,"):format(work.stream.name) or ""
+        )
     mistakes.add(run, {
         kind = "missing-sync",
         site = sites.of(run, call),

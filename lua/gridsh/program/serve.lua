@@ -17,6 +17,7 @@ local serve = {}
 ---@field device gridsh.Device
 ---@field checks "all"|"first"|"guard"|"none"
 ---@field is_checking boolean
+---@field uploaded_twice {buffer: gridsh.Buffer, site: gridsh.CallSite}? perhaps meant for another
 ---@field sticky integer? the error that every call now returns
 ---@field coming_failure integer? a kernel's error, which becomes sticky when the host next waits
 ---@field stopped string? why gridsh ended the program early

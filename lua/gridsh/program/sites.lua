@@ -12,6 +12,7 @@ local sites = {}
 ---@field line integer?
 ---@field source string? the text of that line
 ---@field callers gridsh.CallSite[] innermost first
+---@field is_in_destructor boolean?
 ---@field is_direct boolean? no library but the CUDA runtime lies between the line and the call
 local Site = {}
 
@@ -86,6 +87,7 @@ local function chain_of(run, addresses, kernel_name)
                 kernel_name = nil
             elseif file and not name:find("__device_stub") then
                 table.insert(chain, sites.at(run, file, place.line))
+                chain[#chain].is_in_destructor = starts_with(name, "~")
             elseif not chain[1] and not is_runtime(place) then
                 is_direct = false
             end
@@ -133,30 +135,36 @@ function sites.variable(run, call, address)
     return run.child:variable(table.concat(own), address)
 end
 
----The tokens from the site's line on, and where among them the call's name is.
-local function find_call(run, site, name)
+---The tokens from the site's line on, and each place on that line where the call's name is.
+local function find_calls(run, site, name)
     local lines = site.file and lines_of(run, site.file) or {}
     local text =
         table.concat(lines, "\n", site.line or 1, math.min((site.line or 0) + MOST_LINES, #lines))
-    local list = tokens.of_source(text)
+    local list, places = tokens.of_source(text), {}
     for at, token in ipairs(list) do
         if token.text == name and token.line == 1 and list[at + 1] and list[at + 1].span then
-            return list, at
+            table.insert(places, at)
         end
     end
-    return list
+    return list, places
 end
 
+---A site is a whole line. Where that has several such calls, an argument in which they differ is "".
 ---@param run gridsh.ProgramRun
 ---@param site gridsh.CallSite
 ---@param name string of the function that is called there
 ---@return string[] arguments as they are written; none if the call is inside a macro
 function sites.arguments(run, site, name)
-    local list, at = find_call(run, site, name)
-    local inside = at and lists.slice(list, at + 2, tokens.last_of(list, at + 1) - 1) or {}
-    return lists.map(tokens.split(inside), function(item)
-        return tokens.spelling(item, "")
-    end)
+    local list, places = find_calls(run, site, name)
+    local arguments = {}
+    for _, at in ipairs(places) do
+        local inside = lists.slice(list, at + 2, tokens.last_of(list, at + 1) - 1)
+        for i, item in ipairs(tokens.split(inside)) do
+            local text = tokens.spelling(item, "")
+            arguments[i] = (arguments[i] or text) == text and text or ""
+        end
+    end
+    return arguments
 end
 
 ---What a name was last set to, above the site in its file, as far as the text shows.
@@ -164,13 +172,14 @@ end
 ---@param site gridsh.CallSite
 ---@param name string
 ---@return string? text without blanks
+---@return boolean? is_macro
 function sites.definition(run, site, name)
     local lines = site.file and lines_of(run, site.file) or {}
     for number = math.min(site.line or 0, #lines), 1, -1 do
-        local text = lines[number]:match("%f[%w_]" .. name .. "%s*=([^=][^;,]*)")
-            or lines[number]:match("#%s*define%s+" .. name .. "%s(.*)")
+        local macro = lines[number]:match("#%s*define%s+" .. name .. "%s(.*)")
+        local text = macro or lines[number]:match("%f[%w_]" .. name .. "%s*=([^=][^;,]*)")
         if text then
-            return (text:gsub("%s", ""))
+            return text:gsub("/[/*].*", ""):gsub("%s", ""), macro ~= nil
         end
     end
 end
@@ -181,13 +190,15 @@ end
 ---@param name string
 ---@return boolean
 function sites.ignores_result(run, site, name)
-    local list, at = find_call(run, site, name)
-    if not at then
-        return false
-    end
-    local before, after = list[at - 1], list[tokens.last_of(list, at + 1) + 1]
-    local starts_statement = not before or before.text:find("^[;{})]$") or before.text == "else"
-    return starts_statement and after and after.text == ";" or false
+    local list, places = find_calls(run, site, name)
+    return places[1] ~= nil
+        and lists.all(places, function(at)
+            local before, after = list[at - 1], list[tokens.last_of(list, at + 1) + 1]
+            local starts_statement = not before
+                or before.text:find("^[;{})]$")
+                or before.text == "else"
+            return starts_statement and after and after.text == ";" or false
+        end)
 end
 
 ---@param site gridsh.CallSite

@@ -13,6 +13,7 @@ local stream_order = {}
 ---@field is_blocking boolean? it takes turns with the default stream
 ---@field is_finished boolean? it is destroyed, and the host has waited for all its work
 ---@field last_launch gridsh.Work?
+---@field awaited {stream: gridsh.Stream, site: gridsh.CallSite}? the record of the latest event that it waited for
 
 ---A launch, a copy or a memset.
 ---@class gridsh.Work

@@ -123,6 +123,29 @@ local function describe(use)
     return ("%s in %s"):format(use.work.what, stream), use.writes and "writes" or "reads"
 end
 
+---@return gridsh.Reason? reason that says more than the two lines do
+---@return string cure
+local function explain(use, rival)
+    local launch, awaited = use.work.launch, use.work.stream.awaited
+    local earlier = rival.work.stream.last_launch and rival.work.stream.last_launch.launch
+    local ordering = "put both in one stream, or record an event after the earlier and give it to "
+        .. "cudaStreamWaitEvent before the later."
+    if awaited and awaited.stream == rival.work.stream then
+        local text =
+            "the event that the later waits for is recorded at %s, before the earlier is queued."
+        return mistakes.reason(awaited.site, text, awaited.site),
+            "an event stands only for the work before it. Record the event after the "
+                .. "earlier, and then wait for it."
+    elseif launch and earlier and launch.site == earlier.site and launch.bytes == earlier.bytes then
+        local text = "this line launches %s with the same arguments in both streams."
+        return mistakes.reason(nil, text, launch.name),
+            "if each stream is meant to have a part of its own, add that part's offset "
+                .. "to the pointer. Otherwise "
+                .. ordering
+    end
+    return nil, ordering
+end
+
 ---Records a use, and reports a race with an earlier one.
 ---@param run gridsh.ProgramRun
 ---@param use gridsh.BufferUse
@@ -132,6 +155,7 @@ function stream_races.add_use(run, use)
             local name, earlier = buffers.name(use.buffer), describe(rival)
             local cause = "%s, at %s, uses some of the same elements, and one of the two writes them. "
                 .. "Nothing makes the later wait for the earlier."
+            local reason, cure = explain(use, rival)
             mistakes.add(run, {
                 kind = "stream-race",
                 site = use.work.site,
@@ -140,9 +164,11 @@ function stream_races.add_use(run, use)
                     describe(use),
                     name
                 ),
-                reasons = { mistakes.reason(rival.work.site, cause, earlier, rival.work.site) },
-                cure = "put both in one stream, or record an event after the earlier and give it to "
-                    .. "cudaStreamWaitEvent before the later.",
+                reasons = {
+                    mistakes.reason(rival.work.site, cause, earlier, rival.work.site),
+                    reason,
+                },
+                cure = cure,
             })
             return
         end

@@ -96,7 +96,8 @@ function calls.cudaEventRecord(run, call)
     end
     event.clock, event.time =
         stream_order.join({}, stream_order.catch_up(run, stream)), timeline.device_time(run)
-    event.last_launch = stream.last_launch
+    event.last_launch, event.record =
+        stream.last_launch, { stream = stream, site = sites.of(run, call) }
     return status.Success
 end
 
@@ -106,6 +107,7 @@ function calls.cudaStreamWaitEvent(run, call)
         return streams.refuse_handle(run, call, event and "stream" or "event")
     end
     stream_order.join(stream.clock, event.clock)
+    stream.awaited = event.record
     return status.Success
 end
 

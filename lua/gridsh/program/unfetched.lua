@@ -7,6 +7,7 @@ local mistakes = require "gridsh.program.mistakes"
 local unfetched = {}
 
 ---@class (partial) gridsh.Buffer
+---@field is_fresh boolean? nothing has read what the latest launch wrote
 ---@field producers table<gridsh.KnownKernel, true>? the kernels whose results it holds
 
 ---@class (partial) gridsh.KnownKernel
@@ -19,6 +20,7 @@ local unfetched = {}
 ---@param buffer gridsh.Buffer
 ---@param reader gridsh.KnownKernel? nil for a copy
 function unfetched.read(buffer, reader)
+    buffer.is_fresh = false
     for producer in pairs(buffer.producers or {}) do
         producer.is_heeded = producer.is_heeded or producer ~= reader
     end
@@ -57,7 +59,7 @@ function unfetched.produce(run, known, work, outputs)
     end
     for _, buffer in ipairs(outputs) do
         buffer.producers = buffer.producers or {}
-        buffer.producers[known] = true
+        buffer.producers[known], buffer.is_fresh = true, true
         known.is_heeded = known.is_heeded or buffer.kind ~= "device"
     end
     known.last_work, known.outputs, known.overwritten, known.other_fetch = work, outputs, nil, nil
@@ -100,26 +102,65 @@ local function describe_loss(known)
     return fields
 end
 
+---Two buffers take turns as input and output, and the one that is fetched was the last input.
+local function find_stale_fetch(known)
+    local fetch, output = known.other_fetch, known.outputs[1]
+    local is_stale = fetch
+        and output
+        and not known.outputs[2]
+        and output.is_fresh
+        and output.kind == "device"
+        and fetch.buffer.bytes == output.bytes
+        and fetch.buffer.launch == known.last_work.launch
+        and (fetch.buffer.producers or {})[known]
+    if not (fetch and is_stale) then
+        return nil
+    end
+    local name, site = buffers.name(output), known.last_work.site
+    return {
+        kind = "unfetched",
+        site = fetch.site,
+        buffer = name,
+        headline = ("the copy to the host is of %s, which is one launch out of date"):format(
+            buffers.name(fetch.buffer)
+        ),
+        reasons = {
+            mistakes.reason(
+                site,
+                "the last launch of %s, at %s, reads that buffer. Its result is in %s, "
+                    .. "which nothing reads.",
+                known.kernel.name,
+                site,
+                name
+            ),
+        },
+        cure = ("copy %s."):format(name),
+    }
+end
+
 ---A kernel that is launched to be timed, or to warm up, needs no reader. So a loss is a finding only
 ---where no result at all is used, or the last one is not; and is advice where the program times itself.
 ---@param run gridsh.ProgramRun
 ---@return string[] advice
 function unfetched.find_unfetched(run)
-    local advice = {}
-    for _, known in ipairs(run.launched) do
-        if not known.is_heeded and known.outputs[1] and known == run.last_kernel then
-            local fields = describe_loss(known)
-            local has_other_results = lists.any(run.launched, function(other)
-                return other.is_heeded
-            end)
-            if run.times_itself and (has_other_results or not fields.reasons) then
-                table.insert(advice, ("At %s, %s."):format(fields.site, fields.headline))
-            else
-                mistakes.add(run, fields)
-            end
-        end
+    local known = run.last_kernel
+    local fields = known
+        and known.outputs[1]
+        and (
+            known.is_heeded and find_stale_fetch(known)
+            or not known.is_heeded and describe_loss(known)
+        )
+    if not fields then
+        return {}
     end
-    return advice
+    local has_other_results = lists.any(run.launched, function(other)
+        return other.is_heeded
+    end)
+    if run.times_itself and (has_other_results or not fields.reasons) then
+        return { ("At %s, %s."):format(fields.site, fields.headline) }
+    end
+    mistakes.add(run, fields)
+    return {}
 end
 
 return unfetched

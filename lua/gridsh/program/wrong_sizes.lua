@@ -60,10 +60,29 @@ local function size_text(run, site, call)
     return text:find("sizeof") and text or with_definitions(run, site, text, 0)
 end
 
+---In `n + 1 * sizeof(float)`, the size multiplies only the last term. A macro may hide the sum.
+local function cure_of_bare_sum(run, site, text)
+    local function has_bare_sum(part)
+        return part:gsub("%b()", ""):gsub("%b[]", ""):gsub("%->", ""):find("[%w_][+-]") ~= nil
+    end
+    if has_bare_sum(text) then
+        return "the sizeof multiplies only one term of the sum. Put the sum in parentheses."
+    end
+    for name in text:gsub("%b()", ""):gmatch("[%a_][%w_]*") do
+        local definition, is_macro = sites.definition(run, site, name)
+        if definition and is_macro and has_bare_sum(definition) then
+            local cure = "`%s` stands for %s, so the sizeof multiplies only one term. Put that "
+                .. "sum in parentheses in the #define."
+            return cure:format(name, definition)
+        end
+    end
+end
+
 ---How `given` bytes came to be written for `wanted`.
 ---@return string? cure
 ---@return boolean? is_sure the text of the call bears it out
-local function cure_for(text, given, wanted, buffer, call)
+local function cure_for(run, site, call, given, wanted, buffer)
+    local text = size_text(run, site, call)
     local item, type_name = buffer.item_bytes, buffer.type_name
     local measured = text:match("sizeof%((.-)%)")
     local measured_bytes = measured
@@ -88,6 +107,12 @@ local function cure_for(text, given, wanted, buffer, call)
         local cure =
             "sizeof(%s) is 8, the size of a pointer. Pass the number of elements times sizeof(%s)."
         return cure:format(measured, type_name), true
+    elseif measured and site.source:find(measured .. ".data()", 1, true) then
+        local cure = "sizeof(%s) is the size of the container, without its elements. Pass "
+            .. "%s.size() * sizeof(%s)."
+        return cure:format(measured, measured, type_name), true
+    elseif measured and item > 1 and given < wanted and (wanted - given) % (item - 1) == 0 then
+        return cure_of_bare_sum(run, site, text), false
     elseif not measured and given * item == wanted then
         local count = text:find("^[%w_.*]+$") and text or "the count"
         return ("%s counts bytes. Pass %s * sizeof(%s)."):format(call, count, type_name), false
@@ -106,13 +131,7 @@ function wrong_sizes.of_short_transfer(run, buffer, transfer)
     local given, wanted = span.width, span.rows > 1 and buffer.row_bytes or buffer.bytes
     local cure, is_sure
     if span.offset == 0 and (span.rows == 1 or buffer.pitch) then
-        cure, is_sure = cure_for(
-            size_text(run, transfer.site, transfer.call),
-            given,
-            wanted,
-            buffer,
-            transfer.call
-        )
+        cure, is_sure = cure_for(run, transfer.site, transfer.call, given, wanted, buffer)
     end
     local covered = format.counted(given, "byte")
         .. (span.offset > 0 and " from byte " .. format.count(span.offset) or "")
@@ -146,8 +165,7 @@ end
 ---@return string? cure if the allocation's size is miswritten
 function wrong_sizes.of_allocation(run, buffer, wanted)
     local call = buffer.kind == "managed" and "cudaMallocManaged" or "cudaMalloc"
-    local cure = not buffer.pitch
-            and cure_for(size_text(run, buffer.site, call), buffer.bytes, wanted, buffer, call)
+    local cure = not buffer.pitch and cure_for(run, buffer.site, call, buffer.bytes, wanted, buffer)
         or nil
     local text = "%s was allocated at %s with %s."
     return mistakes.reason(
@@ -166,8 +184,17 @@ end
 ---@param transfer gridsh.HostTransfer
 ---@return string? cure
 function wrong_sizes.cure_of_long_transfer(run, buffer, transfer)
-    local text = size_text(run, transfer.site, transfer.call)
-    return (cure_for(text, transfer.span.width, buffer.bytes, buffer, transfer.call))
+    return (cure_for(run, transfer.site, transfer.call, transfer.span.width, buffer.bytes, buffer))
+end
+
+---Whether an argument adds something to a pointer that, as far as the text shows, counts bytes.
+---@param run gridsh.ProgramRun
+---@param site gridsh.CallSite
+---@param text string
+---@return boolean
+function wrong_sizes.adds_bytes(run, site, text)
+    local added = not text:find("char%*") and text:match("%+(.*)")
+    return added and with_definitions(run, site, added, 0):find("sizeof") ~= nil or false
 end
 
 ---@class (partial) gridsh.Buffer
@@ -213,7 +240,7 @@ function wrong_sizes.note_transfer_of_variable(run, variable, direction, transfe
     if
         not (is_whole or buffer.item_bytes)
         and span.offset == 0
-        and declared.bytes % span.width == 0
+        and (declared.bytes % span.width == 0 or span.width == POINTER_BYTES)
     then
         local ctype = require("gridsh.compile.debug_types").of_variable(variable.unit, declared)
         while ctype.item do
@@ -279,6 +306,10 @@ function wrong_sizes.of_unwritten(run, buffer)
             and ("launch %s."):format(
                 require("gridsh.util.geometry").as_cuda(gap.kernel, gap.launch)
             )
+        if not (cure or texts[2]) then
+            cure = "if they are not meant to be written, fetch only the others, or first "
+                .. "clear the buffer with cudaMemset."
+        end
         return { mistakes.reason(gap.site, "%s", table.concat(texts, " ")) }, cure
     elseif buffer.writer then
         local text = "%s at %s is the last that could write %s."
@@ -292,7 +323,16 @@ function wrong_sizes.of_unwritten(run, buffer)
             ("pass the size in bytes. %s holds %s."):format(name, buffers.size(buffer))
     end
     local text = "nothing has written %s since it was allocated at %s."
-    return { mistakes.reason(buffer.site, text, name, buffer.site) },
+    local reasons, twice =
+        { mistakes.reason(buffer.site, text, name, buffer.site) }, run.uploaded_twice
+    if twice and twice.buffer.bytes == buffer.bytes then
+        text = "the copy at %s fills %s a second time, before anything has used the first."
+        table.insert(
+            reasons,
+            mistakes.reason(twice.site, text, twice.site, buffers.name(twice.buffer))
+        )
+    end
+    return reasons,
         "an allocation holds no values. Fill it first, with cudaMemcpy, cudaMemset or a kernel."
 end
 
