@@ -2,6 +2,7 @@
 #include "cudart/runtime.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* `pointer` is sent too, since the variable that it lies in gives the memory its name and type. */
 static cudaError_t allocate(Request *request, void **pointer)
@@ -45,12 +46,22 @@ cudaError_t cudaMalloc3D(struct cudaPitchedPtr *out, struct cudaExtent extent)
     return cudaMallocPitch(&out->ptr, &out->pitch, extent.width, extent.height * extent.depth);
 }
 
-/* Pinned memory has whole pages to itself, so that gridsh can protect it. */
+/* Pinned memory has whole pages to itself, so that gridsh can protect it. The page before is
+ * closed: free() reads there, and so a wrong free always crashes at an address that names the
+ * memory. */
+static void *map_pinned(size_t bytes)
+{
+    size_t page = (size_t)getpagesize(), whole = bytes < SIZE_MAX - page ? bytes + page : bytes;
+    char *start = mmap(NULL, whole, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED)
+        return start;
+    mprotect(start, page, PROT_NONE);
+    return start + page;
+}
+
 cudaError_t cudaHostAlloc(void **pointer, size_t bytes, unsigned flags)
 {
-    void *pages =
-        bytes ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-              : NULL;
+    void *pages = bytes ? map_pinned(bytes) : NULL;
     gridsh_link.shares_memory = true;
     return allocate(&(Request)REQUEST(NUMBER(pointer), bytes, NUMBER(pages), flags), pointer);
 }
@@ -65,7 +76,7 @@ cudaError_t cudaFreeHost(void *pointer)
     Request request = REQUEST(NUMBER(pointer));
     cudaError_t status = gridsh_ask(&request);
     if (request.results[1])
-        munmap(pointer, request.results[1]);
+        munmap((char *)pointer - getpagesize(), request.results[1] + (size_t)getpagesize());
     return status;
 }
 
