@@ -141,14 +141,16 @@ static int occupancy(lua_State *L)
     return 1;
 }
 
-/* kernel:callers(line) -> the first few lines that call the function in which that line lies */
+/* kernel:callers(line, in unoptimised code) -> the first few lines that call the function in which
+ * that line lies. Unoptimised code gives none until a check has compiled it. */
 static int callers(lua_State *L)
 {
     enum { MOST = 16 };
     Kernel *kernel = bind_check_kernel(L, 1);
     uint64_t line = (uint64_t)luaL_checkinteger(L, 2), lines[MOST];
-    bind_push_integers(L, lines,
-                       ptx_callers(kernel->module->ptx, kernel->entry, line, lines, MOST));
+    const PtxModule *ptx = lua_toboolean(L, 3) ? kernel->module->unoptimised : kernel->module->ptx;
+    const PtxFunction *entry = ptx ? ptx_find_function(ptx, kernel->entry->symbol->name) : NULL;
+    bind_push_integers(L, lines, entry ? ptx_callers(ptx, entry, line, lines, MOST) : 0);
     return 1;
 }
 

@@ -10,6 +10,15 @@ local kernel_lines = {}
 ---A longer list of lines that may have made a call tells the reader little.
 local MOST_ALTERNATIVES = 4
 
+---Unoptimised code has the calls that the optimiser drops, but loses those that are forced inline.
+local function all_callers(kernel, line)
+    local optimised, unoptimised = kernel.handle:callers(line), kernel.handle:callers(line, true)
+    local has_all = lists.all(optimised, function(caller)
+        return lists.contains(unoptimised, caller)
+    end)
+    return has_all and unoptimised or optimised
+end
+
 ---A finding has only its line, so every call that the kernel makes of that function is a candidate.
 ---@param kernel gridsh.Kernel
 ---@param line integer
@@ -17,7 +26,7 @@ local MOST_ALTERNATIVES = 4
 function kernel_lines.callers(kernel, line)
     local chain, is_seen = {}, { [line] = true }
     local function callers_of(inner)
-        local lines = lists.filter(kernel.handle:callers(inner), function(outer)
+        local lines = lists.filter(all_callers(kernel, inner), function(outer)
             return not is_seen[outer]
         end)
         table.sort(lines)

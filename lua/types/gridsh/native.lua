@@ -32,8 +32,9 @@ function KernelHandle:occupancy(threads, shared) end
 function KernelHandle:name_parameter(number, name) end
 
 ---@param line integer
+---@param is_unoptimised boolean? in the code that check runs, if that has been compiled
 ---@return integer[] lines the first few that call the function in which `line` lies
-function KernelHandle:callers(line) end
+function KernelHandle:callers(line, is_unoptimised) end
 
 ---A compiled source.
 ---@class (partial) gridsh.ModuleHandle

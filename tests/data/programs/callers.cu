@@ -45,6 +45,12 @@ __global__ void through_header(float *out, const float *a)
     out[threadIdx.x] = cuda::std::invoke(at, a, threadIdx.x + 1); // here: through_header
 }
 
+__global__ void dropped(float *out, const float *a)
+{
+    at(a, threadIdx.x + 1);                // here: dropped
+    out[threadIdx.x] = at(a, threadIdx.x); // here: kept
+}
+
 int main(int argc, char **argv)
 {
     float *a, *out, result[32];
@@ -54,6 +60,7 @@ int main(int argc, char **argv)
     auto kernel = !strcmp(argv[1], "inlined")     ? inlined
                   : !strcmp(argv[1], "called")    ? called
                   : !strcmp(argv[1], "recursive") ? recursive
+                  : !strcmp(argv[1], "dropped")   ? dropped
                                                   : through_header;
     kernel<<<1, 32>>>(out, a);
     cudaMemcpy(result, out, sizeof result, cudaMemcpyDeviceToHost);
