@@ -92,8 +92,8 @@ typedef struct {
     unsigned canonical;                    /* one region, chosen among aliases of this memory */
     unsigned is_traced, is_variable, is_constant;
     unsigned is_simple; /* a sound access needs nothing but its word of shadow */
-    unsigned
-        by_address; /* from `first_sorted` on: the region that has this place in rising order */
+    /* From `first_sorted` on, these fields together list those regions by rising address. */
+    unsigned by_address;
 } RuntimeRegion;
 
 /* The inline test of an access through a kernel's pointer parameter. A size of 0 sends every access

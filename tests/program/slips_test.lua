@@ -21,6 +21,7 @@ for name, expected in pairs {
     table_of_rows = { "wrong-size", "holds pointers to rows" },
     uploaded_twice = { "uninitialized", "fills `a` a second time" },
     stale_half = { "unfetched", "is of `next`, which is one launch out of date", "copy `now`" },
+    three_in_turn = { "unfetched", "is of `past`", "copy `now`" },
     owner_by_value = { "use-after-free", "Pass the object by reference" },
     freed_by_reset = { "use-after-free", "cudaDeviceReset frees all" },
     pinned_to_free = { "crash", "free pinned memory with cudaFreeHost" },
@@ -38,11 +39,22 @@ for name, expected in pairs {
     end)
 end
 
-for _, name in ipairs { "tail_by_another_launch", "border_left_alone", "two_calls_on_a_line" } do
+for _, name in ipairs {
+    "tail_by_another_launch",
+    "tail_first",
+    "in_rounds",
+    "every_frame",
+    "border_left_alone",
+    "two_calls_on_a_line",
+} do
     t.test("no finding: " .. name, function()
         run_mended(name)
     end)
 end
+
+t.test("a short grid whose last elements are never fetched is only advice", function()
+    t.contains(table.concat(run_mended("tail_unused").advice), "leaves 232 elements")
+end)
 
 t.test("swapped buffers are left under the names that their pointers ended with", function()
     local arrays = run_mended("stale_half").arrays

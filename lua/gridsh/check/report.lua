@@ -36,6 +36,12 @@ local function outputs_of(self, method)
     return hidden[self].outputs
 end
 
+---@param checked gridsh.Report
+---@return gridsh.CoveredOutput[]
+function report.outputs(checked)
+    return hidden[checked].outputs
+end
+
 local function has_finding(self, output)
     return lists.any(self.findings, function(found)
         return found.arg == output.name and (found.kind == "unwritten" or found.kind == "race")

@@ -17,8 +17,11 @@ local written = require "gridsh.array.written"
 
 local suggestions = {}
 
--- A trial may run for a second, plus this many times what the check took.
-local PATIENCE = 4
+---A trial may run for a second, plus four times what the check took.
+local function patience(kernel_ms)
+    return 1 + 4 * kernel_ms / 1000
+end
+
 -- A run that takes too long or too much memory has no outcome; only Ctrl-C ends the whole check.
 local FATAL = { interrupted = true }
 
@@ -65,13 +68,14 @@ local function outcome_of(trials, changes)
     return trials.outcomes[key]
 end
 
----Runs a changed launch under the checker, within the plan's timeout.
+---Runs a changed launch under the checker.
 ---@param plan gridsh.Plan
 ---@param changes gridsh.Alteration
+---@param kernel_ms number that the check of the unchanged launch took
 ---@return gridsh.Outcome? outcome nil if the launch is refused or takes too long
-function suggestions.try(plan, changes)
+function suggestions.try(plan, changes, kernel_ms)
     local trials =
-        { plan = plan, maps = slots.maps(plan, written.record), timeout = plan.config.timeout }
+        { plan = plan, maps = slots.maps(plan, written.record), timeout = patience(kernel_ms) }
     return (select(2, errors.attempt(FATAL, run, trials, changes)))
 end
 
@@ -234,7 +238,7 @@ end
 function suggestions.vet(plan, findings, outputs, maps, kernel_ms)
     local trials =
         { plan = plan, findings = findings, outputs = outputs, maps = maps, outcomes = {} }
-    trials.timeout = 1 + PATIENCE * kernel_ms / 1000
+    trials.timeout = patience(kernel_ms)
     for _, found in ipairs(findings) do
         local mending = lists.map(found.explanations, function(cause)
             return first_to_mend(trials, found, cause) or false

@@ -36,6 +36,7 @@ local buffers = {}
 ---@field writer gridsh.Work? the latest launch that may have written it
 ---@field gap gridsh.Finding? of the latest launch that left elements unwritten
 ---@field last_upload gridsh.CallSite?
+---@field was_copied boolean? some copy has read it
 ---@field last_fetch gridsh.CallSite?
 ---@field is_explained boolean? a finding already says why its contents are wrong
 
@@ -46,6 +47,8 @@ local MOST_HELD_BYTES = 256 << 20
 ---A pointer that is moved outside its buffer, as in `a - 1`, is still taken to be of that buffer.
 ---An offset that counts bytes in place of elements takes it further past the end.
 local NEAR_BYTES, WIDEST_ITEM = 1 << 16, 8
+
+local POINTER, MOST_IN_TURN = "<i8", 4
 
 ---The place in `list` of the last buffer that starts at or before the address.
 local function place_of(list, address)
@@ -159,25 +162,39 @@ function buffers.cure_of_early_free(buffer)
     elseif site.is_in_destructor then
         return "a destructor runs for each copy of an object too. Pass the object by "
             .. "reference, and keep it until the last use of its memory."
-    elseif not site.is_direct then
+    elseif not (site.is_direct or buffer.site.is_direct) then
         return "a container frees its memory when it grows or ends. Keep the container, and "
             .. "take its pointer again after it changes."
     end
     return "free the memory only after its last use."
 end
 
----Two buffers are often swapped between launches. Each then goes by the pointer that now holds it.
+---@param run gridsh.ProgramRun
+---@param address integer of the host's memory
+---@return integer? pointer that is stored there
+function buffers.read_pointer(run, address)
+    local stored = run.child:read(address, string.packsize(POINTER))
+    return stored and (string.unpack(POINTER, stored))
+end
+
+---Two or three buffers often change places between launches. Each then goes by the pointer that now
+---holds it. A holder may be a variable that has ended, so only a full circle is believed.
 ---@param run gridsh.ProgramRun
 ---@param buffer gridsh.Buffer
-function buffers.follow_swap(run, buffer)
-    local function held_in_place_of(each)
-        local stored = each.name and each.holder and run.child:read(each.holder, 8)
-        return stored and buffers.at(run, (string.unpack("<i8", stored)))
-    end
-    local other = held_in_place_of(buffer)
-    if other and other ~= buffer and held_in_place_of(other) == buffer then
-        buffer.name, other.name = other.name, buffer.name
-        buffer.holder, other.holder = other.holder, buffer.holder
+function buffers.follow_swaps(run, buffer)
+    local circle = {} -- each buffer's holder has the next
+    local each = buffer ---@type gridsh.Buffer?
+    repeat
+        table.insert(circle, each)
+        local pointer = each
+            and each.name
+            and each.holder
+            and buffers.read_pointer(run, each.holder)
+        each = pointer and buffers.at(run, pointer) or nil
+    until not each or each == buffer or #circle == MOST_IN_TURN
+    for i = each == buffer and #circle or 0, 2, -1 do
+        local a, b = circle[i - 1], circle[i]
+        a.name, b.name, a.holder, b.holder = b.name, a.name, b.holder, a.holder
     end
 end
 

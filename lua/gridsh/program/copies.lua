@@ -8,6 +8,7 @@ local native = require "gridsh.native"
 local pages = require "gridsh.program.pages"
 local past = require "gridsh.launch.past"
 local registry = require "gridsh.program.registry"
+local short_grids = require "gridsh.program.short_grids"
 local sites = require "gridsh.program.sites"
 local status = require "gridsh.program.status"
 local stream_order = require "gridsh.program.stream_order"
@@ -118,7 +119,7 @@ end
 local function note_fill(run, buffer, transfer, direction)
     local is_whole = contents.is_whole(buffer, transfer.span)
     buffer.last_fill = not is_whole and transfer or nil
-    buffer.short_grid = is_whole and buffer.short_grid or nil -- the host may be doing the rest
+    short_grids.note_transfer(buffer, false, is_whole)
     wrong_sizes.note_transfer(run, buffer, direction, transfer, is_whole)
     if is_whole then
         unfetched.overwrite(buffer, transfer)
@@ -126,15 +127,11 @@ local function note_fill(run, buffer, transfer, direction)
 end
 
 local function note_fetch(run, buffer, transfer)
-    buffers.follow_swap(run, buffer)
+    buffers.follow_swaps(run, buffer)
     unfetched.fetch(run, buffer, transfer.site)
-    wrong_sizes.note_transfer(
-        run,
-        buffer,
-        "to host",
-        transfer,
-        contents.is_whole(buffer, transfer.span)
-    )
+    local is_whole = contents.is_whole(buffer, transfer.span)
+    short_grids.note_transfer(buffer, true, is_whole)
+    wrong_sizes.note_transfer(run, buffer, "to host", transfer, is_whole)
     local count, first = contents.unwritten(buffer, transfer.span)
     if count > 0 and not buffer.is_explained then
         local name, reasons, cure = buffers.name(buffer), wrong_sizes.of_unwritten(run, buffer)
@@ -166,7 +163,7 @@ local function follow_contents(run, to, from, transfer_of)
     end
     if target and not from.is_on_device then
         local is_unused = target.last_upload
-            and not (target.last_fill or target.launch or target.last_fetch)
+            and not (target.last_fill or target.launch or target.was_copied)
         target.last_upload = transfer_of(to).site
         if is_unused and contents.is_whole(target, to.span) then
             run.uploaded_twice = { buffer = target, site = target.last_upload }
@@ -184,6 +181,9 @@ local function follow_contents(run, to, from, transfer_of)
             direction,
             transfer_of(symbol_side)
         )
+    end
+    if source then
+        source.was_copied = true
     end
     if source and to.is_on_device then
         unfetched.read(source)

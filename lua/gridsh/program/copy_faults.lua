@@ -26,10 +26,7 @@ local function bytes(count)
 end
 
 local function pointer_in(run, variable)
-    local stored = variable
-        and variable.is_pointer
-        and run.child:read(variable.start, POINTER_BYTES)
-    return stored and string.unpack("<i8", stored)
+    return variable and variable.is_pointer and buffers.read_pointer(run, variable.start)
 end
 
 ---For a side that has to be on the device, and is not.
@@ -164,8 +161,8 @@ end
 ---Whether the host's memory starts and ends with a pointer to more of the host's memory.
 local function is_table_of_rows(run, side, room)
     local function is_pointer_at(offset)
-        local word = run.child:read(side.address + offset, POINTER_BYTES)
-        return word and run.child:read(string.unpack("<i8", word), 1)
+        local pointer = buffers.read_pointer(run, side.address + offset)
+        return pointer and not buffers.at(run, pointer) and run.child:read(pointer, 1)
     end
     return room > POINTER_BYTES
         and room % POINTER_BYTES == 0
@@ -201,7 +198,7 @@ function copy_faults.past_host_memory(run, side, room, variable)
             mistakes.reason(nil, "that memory holds pointers to rows, and the rows lie elsewhere."),
         }
         fields.cure = "copy each row by itself, or keep all the rows in one block on the host."
-    elseif variable and variable.is_pointer then
+    elseif variable and variable.is_pointer and room == POINTER_BYTES then
         fields.cure = ("`%s` is a pointer already, so leave out the &."):format(variable.name)
     elseif
         side.span.rows > 1

@@ -86,7 +86,7 @@ local function of_touch(run, buffer, verb, site)
     if not site.is_direct and (site.source or ""):find("thrust::", 1, true) then
         fields.cure = "Thrust takes a plain pointer to be the host's. Give thrust::device as the "
             .. "first argument, or wrap the pointer in thrust::device_ptr."
-    elseif holder then
+    elseif holder and not (site.source or ""):find(buffer.name or "\n", 1, true) then
         local text = "the copy at %s brings that address to the host, inside %s."
         table.insert(
             fields.reasons,
@@ -111,7 +111,8 @@ function endings.calls.signal(run, call)
     local given = number == SIGSEGV
         and is_freeing(site)
         and buffers.at(run, address + BLOCK_HEADER_BYTES - 1)
-    local fields = given and not given.freed and of_wrong_free(given)
+    given = given and not given.freed and address < given.address and given
+    local fields = given and of_wrong_free(given)
         or buffer and buffer.kind ~= "pinned" and of_touch(run, buffer, verb, site)
         or { kind = "crash", headline = "the program ends with " .. SIGNALS[number] }
     if number == SIGSEGV and call[4] ~= 0 then

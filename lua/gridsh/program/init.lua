@@ -144,9 +144,10 @@ local function judge_whole_run(run, ends_well)
         return {}
     end
     host_variables.find_direct_uses(run)
+    local advice = {}
     if not (run.stopped or run.signal) then -- the rest of the program might have put these right
         wrong_sizes.find_short_transfers(run)
-        short_grids.find(run)
+        advice = short_grids.find(run)
         leaks.find(run)
     end
     local is_disturbed = run.stopped
@@ -154,7 +155,7 @@ local function judge_whole_run(run, ends_well)
         or not ends_well and run.mistakes[1]
         or run.sticky
         or run.has_failed_copy
-    return is_disturbed and {} or unfetched.find_unfetched(run)
+    return lists.append(advice, is_disturbed and {} or unfetched.find_unfetched(run))
 end
 
 local function conclude(run)

@@ -131,7 +131,7 @@ local function check(run, call, record, known)
     known.checked = (known.checked or 0) + 1
     kernel_faults.report(run, call, record, report.findings, known.layout)
     if report.ok then
-        short_grids.examine(record)
+        short_grids.examine(record, report)
     end
     for _, note in ipairs(report.unjudged) do
         run.unjudged[("in %s, %s"):format(record.name, note)] = true

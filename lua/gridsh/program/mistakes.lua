@@ -92,15 +92,14 @@ end
 local function add_reasons(lines, found)
     for _, reason in ipairs(found.reasons) do
         local site, text = reason.site, reason.text
-        if site and site ~= found.site and not text:find(sites.with_callers(site), 1, true) then
-            text = ("%s The line below is %s."):format(text, sites.with_callers(site))
-        end
-        table.insert(lines, message.remark("cause", text))
-        if
-            site
+        local is_quoted = site
             and site.source
             and not (found.headline and tostring(site) == tostring(found.site))
-        then
+        if site and site ~= found.site and not text:find(sites.with_callers(site), 1, true) then
+            text = ("%s That call is at %s."):format(text, sites.with_callers(site))
+        end
+        table.insert(lines, message.remark("cause", text))
+        if is_quoted then
             table.insert(lines, message.quote(site.line, site.source))
         end
     end

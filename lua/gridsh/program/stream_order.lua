@@ -13,7 +13,12 @@ local stream_order = {}
 ---@field is_blocking boolean? it takes turns with the default stream
 ---@field is_finished boolean? it is destroyed, and the host has waited for all its work
 ---@field last_launch gridsh.Work?
----@field awaited {stream: gridsh.Stream, site: gridsh.CallSite}? the record of the latest event that it waited for
+---@field awaited gridsh.AwaitedEvent? the latest
+
+---@class gridsh.AwaitedEvent
+---@field stream gridsh.Stream in which it was recorded
+---@field site gridsh.CallSite of that record
+---@field tick integer of that stream's latest work when the wait was called
 
 ---A launch, a copy or a memset.
 ---@class gridsh.Work

@@ -130,14 +130,19 @@ local function explain(use, rival)
     local earlier = rival.work.stream.last_launch and rival.work.stream.last_launch.launch
     local ordering = "put both in one stream, or record an event after the earlier and give it to "
         .. "cudaStreamWaitEvent before the later."
-    if awaited and awaited.stream == rival.work.stream then
+    if awaited and awaited.stream == rival.work.stream and awaited.tick >= rival.work.tick then
         local text =
             "the event that the later waits for is recorded at %s, before the earlier is queued."
         return mistakes.reason(awaited.site, text, awaited.site),
             "an event stands only for the work before it. Record the event after the "
                 .. "earlier, and then wait for it."
-    elseif launch and earlier and launch.site == earlier.site and launch.bytes == earlier.bytes then
-        local text = "this line launches %s with the same arguments in both streams."
+    elseif
+        launch
+        and earlier
+        and launch.kernel == earlier.kernel
+        and launch.bytes == earlier.bytes
+    then
+        local text = "%s is launched with the same arguments in both streams."
         return mistakes.reason(nil, text, launch.name),
             "if each stream is meant to have a part of its own, add that part's offset "
                 .. "to the pointer. Otherwise "

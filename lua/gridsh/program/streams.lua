@@ -96,8 +96,7 @@ function calls.cudaEventRecord(run, call)
     end
     event.clock, event.time =
         stream_order.join({}, stream_order.catch_up(run, stream)), timeline.device_time(run)
-    event.last_launch, event.record =
-        stream.last_launch, { stream = stream, site = sites.of(run, call) }
+    event.last_launch, event.stream, event.site = stream.last_launch, stream, sites.of(run, call)
     return status.Success
 end
 
@@ -107,7 +106,12 @@ function calls.cudaStreamWaitEvent(run, call)
         return streams.refuse_handle(run, call, event and "stream" or "event")
     end
     stream_order.join(stream.clock, event.clock)
-    stream.awaited = event.record
+    stream.awaited = event.stream
+        and {
+            site = event.site,
+            stream = event.stream,
+            tick = event.stream.clock[event.stream] or 0,
+        }
     return status.Success
 end
 

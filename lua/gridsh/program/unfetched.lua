@@ -102,13 +102,15 @@ local function describe_loss(known)
     return fields
 end
 
----Two buffers take turns as input and output, and the one that is fetched was the last input.
+---Two buffers take turns as input and output, and the one that is fetched was the last input. A line
+---that has fetched both is one that saves each round.
 local function find_stale_fetch(known)
     local fetch, output = known.other_fetch, known.outputs[1]
     local is_stale = fetch
         and output
         and not known.outputs[2]
         and output.is_fresh
+        and output.last_fetch ~= fetch.site
         and output.kind == "device"
         and fetch.buffer.bytes == output.bytes
         and fetch.buffer.launch == known.last_work.launch

@@ -65,7 +65,9 @@ local function cure_of_bare_sum(run, site, text)
     local function has_bare_sum(part)
         return part:gsub("%b()", ""):gsub("%b[]", ""):gsub("%->", ""):find("[%w_][+-]") ~= nil
     end
-    if has_bare_sum(text) then
+    if text:find("sizeof.*sizeof") then
+        return nil
+    elseif has_bare_sum(text) then
         return "the sizeof multiplies only one term of the sum. Put the sum in parentheses."
     end
     for name in text:gsub("%b()", ""):gmatch("[%a_][%w_]*") do
@@ -244,7 +246,7 @@ function wrong_sizes.note_transfer_of_variable(run, variable, direction, transfe
     then
         local ctype = require("gridsh.compile.debug_types").of_variable(variable.unit, declared)
         while ctype.item do
-            ctype = ctype.item
+            ctype = ctype.item --[[@as gridsh.CType]]
         end
         buffer.item_bytes, buffer.type_name = ctype.bytes, ctype.name
     end

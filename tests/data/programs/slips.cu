@@ -90,6 +90,56 @@ static float tail_by_another_launch()
     return last_of(d);
 }
 
+static float tail_first()
+{
+    float *d = zeros();
+    increment<<<1, N % THREADS>>>(d + N / THREADS * THREADS, N % THREADS);
+    increment<<<N / THREADS, THREADS>>>(d, N);
+    return last_of(d);
+}
+
+static float in_rounds()
+{
+    float *d = zeros();
+    for (int first = 0; first < N; first += 3 * THREADS)
+        increment<<<3, THREADS>>>(d + first, N - first);
+    return last_of(d);
+}
+
+static float tail_unused()
+{
+    float *d = zeros();
+    increment<<<N / THREADS, THREADS>>>(d, N);
+    cudaMemcpy(host, d, THREADS * 3 * sizeof(float), cudaMemcpyDeviceToHost);
+    return host[0];
+}
+
+static float every_frame()
+{
+    float *now = zeros(), *next = zeros(), frame = 0;
+    for (int i = 0; i < 2; i++) {
+        step<<<BLOCKS, THREADS>>>(next, now, N);
+        frame = last_of(now);
+        std::swap(now, next);
+    }
+    return frame;
+}
+
+static float three_in_turn()
+{
+    float *past, *now, *next;
+    cudaMalloc(&past, sizeof host);
+    cudaMalloc(&now, sizeof host);
+    cudaMalloc(&next, sizeof host);
+    cudaMemset(now, 0, sizeof host);
+    for (int i = 0; i < 4; i++) {
+        step<<<BLOCKS, THREADS>>>(next, now, N);
+        std::swap(past, now);
+        std::swap(now, next);
+    }
+    return last_of(mended ? now : past) - 3; // here: three_in_turn
+}
+
 static float border_left_alone()
 {
     float *out = zeros(), *in = zeros();
@@ -215,8 +265,9 @@ static float freed_by_reset()
 
 static float pinned_to_free()
 {
-    float *pinned;
+    float *pinned, *neighbour;
     cudaMallocHost(&pinned, sizeof host);
+    cudaMallocHost(&neighbour, sizeof host);
     if (mended)
         cudaFreeHost(pinned);
     else
@@ -283,6 +334,11 @@ int main(int argc, char **argv)
     mended = argc > 2;
     CASE(grid_rounded_down);
     CASE(tail_by_another_launch);
+    CASE(tail_first);
+    CASE(in_rounds);
+    CASE(tail_unused);
+    CASE(every_frame);
+    CASE(three_in_turn);
     CASE(border_left_alone);
     CASE(macro_with_a_sum);
     CASE(short_allocation);
