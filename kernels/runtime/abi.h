@@ -85,6 +85,8 @@ typedef struct {
     RuntimeWide granules, marks;
     RuntimeWide suspects; /* a bit for each granule that has seen a conflict */
     RuntimeWide names; /* 4 bytes for each granule, where several extern arrays are this memory */
+    /* From `first_sorted` on, these fields together list those regions by rising address. */
+    RuntimeWide by_address;
     RuntimeLayout layout;
     unsigned name; /* which of those arrays this region is, from 1; or 0 */
     unsigned memory;
@@ -92,8 +94,6 @@ typedef struct {
     unsigned canonical;                    /* one region, chosen among aliases of this memory */
     unsigned is_traced, is_variable, is_constant;
     unsigned is_simple; /* a sound access needs nothing but its word of shadow */
-    /* From `first_sorted` on, these fields together list those regions by rising address. */
-    unsigned by_address;
 } RuntimeRegion;
 
 /* The inline test of an access through a kernel's pointer parameter. A size of 0 sends every access
@@ -289,8 +289,8 @@ typedef struct {
 typedef struct {
     RuntimeWave wave;
     RuntimeWide mailbox, regions, findings;
+    RuntimeWide first_sorted; /* the regions from here on are arrays that do not overlap */
     unsigned region_count;
-    unsigned first_sorted;   /* the regions from here on are arrays that do not overlap */
     unsigned allows_unknown; /* the kernel has memory of its own, from malloc */
     unsigned stack_reach;    /* how far from the kernel's frame its callees' can lie */
 
