@@ -107,11 +107,14 @@ test("Ctrl-C abandons a load that the driver is slow over", function()
         local s <close> = screen.prompt {
             environment = fake_gpu.environment("FAKE_SLOW=" .. t.quote(call .. " " .. slow)),
         }
+        local loads = 0
         local function interrupt(entry)
-            s:enter("io.write('\\27[H\\27[2J')")
+            loads = loads + 1
             t.write_file(slow, "")
             s:paste(entry)
-            s:wait_for("assembling")
+            s:wait_until(function(text)
+                return select(2, text:gsub("assembling", "")) == loads
+            end, "the slow load")
             s:press("C-c")
             s:wait_for_end("interrupted\n>")
         end
