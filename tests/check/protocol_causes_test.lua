@@ -128,6 +128,15 @@ for body, words in pairs {
     explains("missing-barrier", 1, 128, body .. "\nif (!t) *out = a + c;", words, CUB)
 end
 
+t.test("the cause is the same however the blocks interleave", function()
+    for _ = 1, 100 do
+        local report = check("atomicAdd(word, 1); __syncthreads();\nout[*word - 1] = i;", 2, 64)
+        for _, found in ipairs(report.findings) do
+            t.equal(found.causes[1], "read-after-atomic", tostring(report))
+        end
+    end
+end)
+
 t.test("the lines are those of the report, after a #line", function()
     local report = check("#line 70\natomicAdd(word, 1);\nout[*word - 1] = i;", 1, 64)
     t.contains(words_of(report), "the index on line 71", "The atomic on line 70")

@@ -33,7 +33,8 @@ local function recount_behind(evidence, code, found, race)
             local clash = other.kind == "race" and evidence.record_of[other]
             local is_of_store = clash
                 and clash.line == recount.store_line
-                and is_between_stores(clash)
+                -- The second run, which finds the other side, may give its threads other indices.
+                and (is_between_stores(clash) or not (clash.other or clash.is_atomic))
             return is_of_store and (clash == race or is_of_counter)
         end)
     end)
@@ -71,14 +72,11 @@ end
 ---@return gridsh.Cause?
 function protocols.of_race(evidence, found, race)
     local kernel, other = evidence.plan.kernel, race.other
-    if not (race.line and other and other.line) then
-        return nil
-    end
     local code = code_of(kernel)
-    local recount = recount_behind(evidence, code, found, race)
+    local recount = race.line and recount_behind(evidence, code, found, race)
     if recount then
         return read_after_atomic(recount)
-    elseif race.is_atomic or other.is_atomic then
+    elseif not (race.line and other and other.line) or race.is_atomic or other.is_atomic then
         return nil
     elseif
         not other.writes and idioms.is_tested_and_set(code, found.arg, other.line, race.line)
