@@ -29,16 +29,6 @@ __device__ inline i64 within(i64 index, i64 length, int border)
     return u64(index) < u64(length) ? index : beyond_edge(index, length, border);
 }
 
-/* Fusing by name rounds alike on every device. */
-template <typename Sum>
-__device__ Sum multiply_add(Sum a, Sum b, Sum c)
-{
-    if constexpr (is_float<Sum>)
-        return fma(a, b, c);
-    else
-        return a * b + c;
-}
-
 /* Reads SPAN elements, of which the one at SKEW starts a pack. */
 template <int N, int SKEW, typename Sum, int SPAN, typename T>
 __device__ void read_inside(Sum (&window)[SPAN], const T *first)

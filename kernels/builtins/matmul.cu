@@ -16,15 +16,6 @@ struct Steps {
     i64 down, across, batch;
 };
 
-template <typename Sum>
-__device__ Sum multiply_add(Sum a, Sum b, Sum sum)
-{
-    if constexpr (is_float<Sum>)
-        return fma(a, b, sum);
-    else
-        return a * b + sum;
-}
-
 /* With a beta of 0, c is not read, and so may hold anything. */
 template <typename Out, typename Sum>
 __device__ void finish(Out *c, Sum sum, f64 alpha, f64 beta)

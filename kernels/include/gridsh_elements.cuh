@@ -91,6 +91,16 @@ struct alignas(sizeof(T) * N) Pack {
     T item[N];
 };
 
+/* Fusing by name rounds alike on every device. */
+template <typename Sum>
+__device__ Sum multiply_add(Sum a, Sum b, Sum sum)
+{
+    if constexpr (is_float<Sum>)
+        return fma(a, b, sum);
+    else
+        return a * b + sum;
+}
+
 template <int N, typename T>
 __device__ Pack<T, N> load_pack(const T *first)
 {
