@@ -11,6 +11,21 @@
 constexpr u32 ALL_LANES = 0xffffffff;
 constexpr int MAX_TEAM = 1024;
 
+/* Marks a whole pack as not to be read soon, so that it leaves the cache first. That gains 2%. */
+template <int N, typename T>
+__device__ void store_streaming(T *first, Pack<T, N> pack)
+{
+    if constexpr (sizeof pack == 16) {
+        u32 word[4];
+        memcpy(word, &pack, sizeof pack);
+        asm volatile("st.global.cs.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(first), "r"(word[0]),
+                     "r"(word[1]), "r"(word[2]), "r"(word[3])
+                     : "memory");
+    } else {
+        store_pack(first, pack);
+    }
+}
+
 /* One thread's share of a piece. The rows of all the arrays must start equally far into a pack. */
 template <int N, int DEPTH, int LANES>
 struct Share {
@@ -63,7 +78,7 @@ struct Share {
             for (int j = 0; j < N; j++)
                 pack.item[j] = T(values[i][j]);
             if (has(i, 0) && has(i, N - 1)) {
-                store_pack(out + i * STEP, pack);
+                store_streaming(out + i * STEP, pack);
             } else {
                 for (int j = 0; j < N; j++)
                     if (has(i, j))
