@@ -56,8 +56,14 @@ local function list_capabilities(job)
     return list
 end
 
+-- Asking ptxas what it knows takes as long as assembling a small kernel.
+local KNOWN_TO_EVERY_PTXAS = { [80] = true, [86] = true, [89] = true, [90] = true }
+
 ---A card runs the code of older ones, so one below is nearer than one above.
 local function nearest_capability(job, wanted)
+    if KNOWN_TO_EVERY_PTXAS[wanted] then
+        return wanted
+    end
     known_capabilities = known_capabilities or list_capabilities(job)
     local nearest = known_capabilities[1]
     for _, capability in ipairs(known_capabilities) do
@@ -139,14 +145,15 @@ local function refuse(kernel, capability, log)
     local card = assembler.capability_text(capability)
     local feature, needed = log:match(NEEDS_TARGET)
     if feature then
-        errors.raise(
-            "unsupported",
-            "%s needs compute capability %s, not %s, because it uses %s",
+        local message = ("%s needs compute capability %s, not %s, because it uses %s"):format(
             kernel.name,
             assembler.capability_text(assert(math.tointeger(needed))),
             card,
             feature:match("'(.*)'") or feature
         )
+        local failure = errors.new("unsupported", message)
+        failure.lacks_instruction = true
+        error(failure)
     end
     local template = "%s does not compile for compute capability %s: %s"
     errors.raise("unsupported", template, kernel.name, card, first_error(log))
@@ -248,12 +255,13 @@ local WORTH_ANOTHER_TRY = 1.5 -- times the seconds that ran out
 ---@param seconds number? after which to give up. With a limit, PTX for another card may serve
 ---@return gridsh.MachineResources?
 ---@return string? reason why there are none
+---@return boolean? lacks_instruction whether the reason is that the card is too old
 function assembler.resources(kernel, capability, seconds)
     local known = failures[kernel.handle] or {}
     failures[kernel.handle] = known
     local earlier, is_assembled = known[capability], (assemblies[kernel.handle] or {})[capability]
     if earlier and not is_assembled and (seconds or math.huge) <= earlier.seconds then
-        return nil, earlier.reason
+        return nil, earlier.reason, earlier.lacks_instruction
     end
     local failure, assembly =
         errors.attempt({ interrupted = true }, assembler.assemble, kernel, capability, seconds)
@@ -268,8 +276,12 @@ function assembler.resources(kernel, capability, seconds)
         )
         too_few_seconds = seconds * WORTH_ANOTHER_TRY
     end
-    known[capability] = { reason = reason, seconds = too_few_seconds }
-    return nil, reason
+    known[capability] = {
+        reason = reason,
+        seconds = too_few_seconds,
+        lacks_instruction = failure.lacks_instruction,
+    }
+    return nil, reason, failure.lacks_instruction
 end
 
 return assembler

@@ -8,6 +8,7 @@ local integers = require "gridsh.util.integers"
 local lists = require "gridsh.util.lists"
 local measured = require "gridsh.measure.cards.measured"
 local models = require "gridsh.measure.cards.models"
+local memo = require "gridsh.util.memo"
 local native = require "gridsh.native"
 local suggest = require "gridsh.util.suggest"
 local tables = require "gridsh.util.tables"
@@ -191,17 +192,19 @@ local function card_in_use()
     return is_same and named or found
 end
 
+local found_cards = memo.new()
+
 ---@param name string|integer|nil such as "t4", 4090 or a driver's name; nil for the GPU in use
----@return gridsh.Card
+---@return gridsh.Card card which callers share, and so must not change
 function cards.find(name)
     if name == nil then
-        return card_in_use()
+        return found_cards("in use", card_in_use)
     elseif type(name) == "number" then
         name = tostring(math.tointeger(name) or name)
     elseif type(name) ~= "string" then
         expect.refuse(name, "gpu", 'the name of a card, such as "T4"')
     end
-    local card = row_named(name)
+    local card = found_cards("named " .. name, row_named, name)
     if not card then
         errors.refuse("%s", unknown_name(name))
     end

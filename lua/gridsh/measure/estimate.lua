@@ -45,8 +45,8 @@ estimate.QUICK = 0.25
 function estimate.basis(plan, effort)
     local card, deadline = cards.find(plan.config.gpu), native.clock() + SECONDS
     plan.call:check_limits(plan.geometry)
-    local resources, reason = assembler.resources(plan.kernel, card.capability, ASSEMBLING_SECONDS)
-    local lacks_instruction = reason and reason:find("needs compute capability", 1, true)
+    local resources, reason, lacks_instruction =
+        assembler.resources(plan.kernel, card.capability, ASSEMBLING_SECONDS)
     if lacks_instruction and card.capability >= OLDEST_EXACT then
         errors.raise("bad-launch", "the %s cannot run this kernel: %s", card.name, reason)
     end
@@ -88,19 +88,27 @@ end
 
 local FATAL = { interrupted = true }
 
----For a caller that has a result of its own to give. A wrong name of a card is still an error.
+---As `basis`, for a caller that has a result of its own to give. A wrong name of a card is still an
+---error.
+---@param plan gridsh.Plan
+---@param effort number?
+---@return gridsh.Basis?
+---@return string? reason that there is none
+function estimate.attempt_basis(plan, effort)
+    cards.find(plan.config.gpu)
+    local failure, basis = errors.attempt(FATAL, estimate.basis, plan, effort)
+    return basis, failure and failure.message
+end
+
+---As `of_launch`, but it fails as `attempt_basis` does.
 ---@param plan gridsh.Plan
 ---@param effort number?
 ---@return gridsh.Estimate?
 ---@return gridsh.Basis?
 ---@return string? reason that there is no estimate
 function estimate.attempt(plan, effort)
-    cards.find(plan.config.gpu)
-    local failure, basis = errors.attempt(FATAL, estimate.basis, plan, effort)
-    if failure then
-        return nil, nil, failure.message
-    end
-    return estimate.from_basis(plan, basis), basis
+    local basis, reason = estimate.attempt_basis(plan, effort)
+    return basis and estimate.from_basis(plan, basis), basis, reason
 end
 
 return estimate

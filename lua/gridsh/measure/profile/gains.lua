@@ -64,7 +64,7 @@ end
 ---@param plan gridsh.Plan with a cure that has been tried
 ---@return number? gain
 function Gains:of_plan(plan)
-    local _, basis = estimate.attempt(plan)
+    local basis = estimate.attempt_basis(plan)
     if basis then
         return self.before.ms / forecast.of(copy_of(basis.demand, self.growth), basis.card).ms
     end
