@@ -120,6 +120,38 @@ __device__ i32 sum_of(Loaded<T, N> pack)
     return sum;
 }
 
+template <bool GREATEST, typename T>
+__device__ T extreme(T a, T b)
+{
+    return GREATEST ? max(a, b) : min(a, b);
+}
+
+/* The least or the greatest of a pack of small integers. Words compare as their top bytes do, so
+ * bytes need only be moved up, and not cut out. */
+template <bool GREATEST, typename T, int N>
+__device__ i32 extreme_of(Loaded<T, N> pack)
+{
+    if constexpr (sizeof(T) == 1 && N >= 4) {
+        const auto as_word = [](u32 bits) {
+            if constexpr (T(-1) < 0)
+                return i32(bits);
+            else
+                return bits;
+        };
+        auto best = as_word(pack.words.item[0]);
+#pragma unroll
+        for (int i = 1; i < N; i++)
+            best = extreme<GREATEST>(best, as_word(pack.words.item[i / 4] << i % 4 * 8));
+        return best >> 24;
+    } else {
+        i32 best = pack[0];
+#pragma unroll
+        for (int i = 1; i < N; i++)
+            best = extreme<GREATEST>(best, i32(pack[i]));
+        return best;
+    }
+}
+
 template <typename T, int N>
 __device__ bool are_finite(Loaded<T, N> pack)
 {
@@ -208,22 +240,50 @@ __device__ Total merge_lanes(Total mine, u32 lanes, u32 step, Merge merge)
     return totals[thread];
 }
 
-template <typename Total, typename Merge>
-__device__ void store_block_total(Total *partials, Total mine, Merge merge)
-{
-    Total total = merge_lanes(mine, THREADS, 1, merge);
-    if (thread_in_block() == 0)
-        partials[blockIdx.y * gridDim.x + blockIdx.x] = total;
-}
-
-/* Merges all the partial results into one Total at `out`. A zeroed Total must be an empty one.
- * Launch: one block. */
+/* Where the blocks of a launch leave their totals. array/reduce.lua allocates it. */
 template <typename Total>
-__global__ void merge_partials(void *out, const Total *partials, u64 count)
+struct Gathering {
+    u32 arrived; /* 0 before a launch, and again after it */
+    alignas(8) Total of_block[1];
+};
+
+/* In the host's memory, which the host watches. */
+template <typename Total>
+struct Reply {
+    volatile u64 is_ready;
+    Total total;
+};
+
+/* Merges the totals of all the grid's threads into `reply`. The block that arrives last does the
+ * final merge, which is quicker than a second launch. Merging with `blank` must change nothing.
+ * All threads must call it. */
+template <typename Total, typename Merge>
+__device__ void store_grid_total(Reply<Total> *reply, Gathering<Total> *gathering, Total mine,
+                                 Merge merge, Total blank = {})
 {
-    Total total = {};
+    __shared__ bool is_last;
+    const u32 thread = thread_in_block(), blocks = gridDim.x * gridDim.y;
+    Total *of_block = gathering->of_block;
+    mine = merge_lanes(mine, THREADS, 1, merge);
+    if (blocks > 1) {
+        if (thread == 0) {
+            of_block[blockIdx.y * gridDim.x + blockIdx.x] = mine;
+            __threadfence();
+            is_last = atomicInc(&gathering->arrived, blocks - 1) == blocks - 1;
+            __threadfence();
+        }
+        __syncthreads();
+        if (!is_last)
+            return;
+        mine = blank;
 #pragma unroll 2
-    for (u64 i = thread_in_block(); i < count; i += THREADS)
-        total = Total::merge(total, partials[i]);
-    store_block_total((Total *)out, total, Total::merge);
+        for (u32 block = thread; block < blocks; block += THREADS)
+            mine = merge(mine, of_block[block]);
+        mine = merge_lanes(mine, THREADS, 1, merge);
+    }
+    if (thread == 0) {
+        reply->total = mine;
+        __threadfence_system();
+        reply->is_ready = 1;
+    }
 }

@@ -45,9 +45,9 @@ struct Differences {
 /* `width` counts channels too, and `height` the rows of all planes. Unless `marks` is null, it has
  * a byte for each element, without padding, and the bytes of those that differ are set to 1. */
 template <typename A, typename B>
-__global__ void diff(Differences *partials, u8 *marks, const A *a, u64 a_pitch, const B *b,
-                     u64 b_pitch, u64 width, u64 height, u64 plane_height, f64 rtol, f64 atol,
-                     bool nan_matches)
+__global__ void diff(Reply<Differences> *reply, Gathering<Differences> *gathering, u8 *marks,
+                     const A *a, u64 a_pitch, const B *b, u64 b_pitch, u64 width, u64 height,
+                     u64 plane_height, f64 rtol, f64 atol, bool nan_matches)
 {
     constexpr int IN_FLIGHT = 4;
     const u64 stride = threads_along_x();
@@ -82,5 +82,5 @@ __global__ void diff(Differences *partials, u8 *marks, const A *a, u64 a_pitch, 
             }
         }
     }
-    store_block_total(partials, found, Differences::merge);
+    store_grid_total(reply, gathering, found, Differences::merge);
 }

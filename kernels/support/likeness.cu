@@ -48,9 +48,9 @@ struct Source {
 /* Tests a = factor * moved b + amount, for every element. `wrong` marks where a and b differ.
  * Launch: any grid of one or two dimensions, over the last axis and the others. */
 template <typename A, typename B>
-__global__ void test_guess(Outcome *partials, const A *a, const B *b, const u8 *wrong,
-                           const i64 *numbers, f64 factor, f64 amount, f64 rtol, f64 atol,
-                           bool nan_matches)
+__global__ void test_guess(Reply<Outcome> *reply, Gathering<Outcome> *gathering, const A *a,
+                           const B *b, const u8 *wrong, const i64 *numbers, f64 factor, f64 amount,
+                           f64 rtol, f64 atol, bool nan_matches)
 {
     const Move move = *(const Move *)numbers;
     const u64 width = move.extents[LAST];
@@ -87,7 +87,7 @@ __global__ void test_guess(Outcome *partials, const A *a, const B *b, const u8 *
             }
         }
     }
-    store_block_total(partials, found, Outcome::merge);
+    store_grid_total(reply, gathering, found, Outcome::merge);
 }
 
 /* Launch: a thread for each probe. */

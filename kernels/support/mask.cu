@@ -51,8 +51,9 @@ struct Parts {
 /* Counts the marks above the diagonal, on it, and in none of the marked `rows` and `columns`.
  * `width` counts channels too, and `height` the rows of all planes.
  * Launch: any grid of one or two dimensions. */
-__global__ void count_parts(Parts *partials, const u8 *marks, u64 width, u64 height,
-                            u64 plane_height, u64 channels, const u8 *rows, const u8 *columns)
+__global__ void count_parts(Reply<Parts> *reply, Gathering<Parts> *gathering, const u8 *marks,
+                            u64 width, u64 height, u64 plane_height, u64 channels, const u8 *rows,
+                            const u8 *columns)
 {
     Parts found = {};
     for (u64 y = thread_y(); y < height; y += threads_along_y()) {
@@ -65,5 +66,5 @@ __global__ void count_parts(Parts *partials, const u8 *marks, u64 width, u64 hei
                 Parts::merge(found, {column > row, column == row, !rows[row] && !columns[column]});
         }
     }
-    store_block_total(partials, found, Parts::merge);
+    store_grid_total(reply, gathering, found, Parts::merge);
 }

@@ -1,5 +1,5 @@
 /* reduce: sums, minima and maxima, of a whole array or along one axis.
- * Each kernel leaves partial results, and a second launch on those gives the whole.
+ * Along a long axis, a kernel leaves partial results, and a second launch on those gives the whole.
  * Moves: the array once. */
 #include "gridsh_reduce.cuh"
 
@@ -33,6 +33,8 @@ struct Extreme {
 };
 
 struct Min : Extreme {
+    static constexpr bool GREATEST = false;
+
     template <typename T>
     __device__ static T combine(T a, T b)
     {
@@ -41,6 +43,8 @@ struct Min : Extreme {
 };
 
 struct Max : Extreme {
+    static constexpr bool GREATEST = true;
+
     template <typename T>
     __device__ static T combine(T a, T b)
     {
@@ -58,6 +62,8 @@ struct Accumulator {
     {
         if constexpr (Op::ADDS && is_small_integer<T>) {
             total += sum_of(pack);
+        } else if constexpr (is_small_integer<T>) {
+            total = Op::combine(total, Total(extreme_of<Op::GREATEST>(pack)));
         } else {
             Total part = Total(pack[0]);
 #pragma unroll
@@ -68,15 +74,16 @@ struct Accumulator {
     }
 };
 
-/* One Total for each block.
- * Launch: any grid of one or two dimensions. */
+/* Launch: any grid of one or two dimensions. */
 template <typename Op, typename Total, typename T>
 __global__ void __launch_bounds__(THREADS, 4)
-    reduce(void *partials, const T *in, u64 pitch, u64 width, u64 height)
+    reduce(Reply<Total> *reply, Gathering<Total> *gathering, const T *in, u64 pitch, u64 width,
+           u64 height)
 {
-    Accumulator<Op, Total> mine = {Op::start(Total(in[0]))};
+    const Total blank = Op::start(Total(in[0]));
+    Accumulator<Op, Total> mine = {blank};
     for_each_pack<IN_FLIGHT>(in, pitch, width, height, mine);
-    store_block_total((Total *)partials, mine.total, Op::template combine<Total>);
+    store_grid_total(reply, gathering, mine.total, Op::template combine<Total>, blank);
 }
 
 /* Gives `visit` the packs numbered `first`, `first + step` and so on below `count`, where one

@@ -96,8 +96,8 @@ struct Tally {
 /* The mean and the squares are those of the elements times `scale`, a power of two. */
 template <typename Wide, typename T>
 __global__ void __launch_bounds__(THREADS, 4)
-    stats(Moments<Wide> *partials, const T *in, u64 pitch, const u8 *written, u64 written_pitch,
-          u64 width, u64 height, f64 scale)
+    stats(Reply<Moments<Wide>> *reply, Gathering<Moments<Wide>> *gathering, const T *in, u64 pitch,
+          const u8 *written, u64 written_pitch, u64 width, u64 height, f64 scale)
 {
     Tally<T> tally = {scale};
     scan(in, pitch, written, written_pitch, width, height, tally);
@@ -110,16 +110,7 @@ __global__ void __launch_bounds__(THREADS, 4)
         mine.move_mean(offset);
         mine.squares = fmax(tally.squares - offset * tally.sum, 0.0);
     }
-    store_block_total(partials, mine, Moments<Wide>::merge);
-}
-
-template <typename T>
-__device__ auto as_word(u32 bits)
-{
-    if constexpr (T(-1) < 0)
-        return i32(bits);
-    else
-        return bits;
+    store_grid_total(reply, gathering, mine, Moments<Wide>::merge);
 }
 
 /* view/stats.lua unpacks these fields too. */
@@ -145,30 +136,8 @@ struct ExactSums {
             for (int i = 0; i < N; i++)
                 squares += i64(pack[i]) * pack[i];
         }
-        add_extremes(pack);
-    }
-
-    /* Words compare as their top bytes do, so bytes need only be moved up, and not cut out. */
-    template <typename T, int N>
-    __device__ void add_extremes(Loaded<T, N> pack)
-    {
-        if constexpr (sizeof(T) == 1 && N >= 4) {
-            auto least = as_word<T>(pack.words.item[0]), most = least;
-#pragma unroll
-            for (int i = 1; i < N; i++) {
-                const auto moved = as_word<T>(pack.words.item[i / 4] << i % 4 * 8);
-                least = min(least, moved);
-                most = max(most, moved);
-            }
-            lowest = min(lowest, i32(least >> 24));
-            highest = max(highest, i32(most >> 24));
-        } else {
-#pragma unroll
-            for (int i = 0; i < N; i++) {
-                lowest = min(lowest, pack[i]);
-                highest = max(highest, pack[i]);
-            }
-        }
+        lowest = min(lowest, extreme_of<false>(pack));
+        highest = max(highest, extreme_of<true>(pack));
     }
 
     __device__ static ExactSums merge(ExactSums a, ExactSums b)
@@ -184,10 +153,10 @@ struct ExactSums {
  * are much quicker both to take and to merge. */
 template <typename T>
 __global__ void __launch_bounds__(THREADS, 4)
-    exact_sums(ExactSums *partials, const T *in, u64 pitch, const u8 *written, u64 written_pitch,
-               u64 width, u64 height)
+    exact_sums(Reply<ExactSums> *reply, Gathering<ExactSums> *gathering, const T *in, u64 pitch,
+               const u8 *written, u64 written_pitch, u64 width, u64 height)
 {
     ExactSums mine = {0, 0, 0, 1 << 16, -(1 << 16)};
     scan<8>(in, pitch, written, written_pitch, width, height, mine);
-    store_block_total(partials, mine, ExactSums::merge);
+    store_grid_total(reply, gathering, mine, ExactSums::merge);
 }

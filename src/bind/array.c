@@ -90,6 +90,23 @@ static int read_mapped(lua_State *L)
     return 1;
 }
 
+/* take_reply(array, count) -> the bytes after the first word, once a kernel has set that word.
+ * Clears the word. */
+static int take_reply(lua_State *L)
+{
+    const Array *array = bind_check_array(L, 1);
+    size_t count = (size_t)luaL_checkinteger(L, 2);
+    uint64_t *flag = array->mapped;
+    luaL_argcheck(L, flag && count <= array_allocated_bytes(array) - sizeof *flag, 2, "not mapped");
+    Backend *device = array->device;
+    Error err;
+    if (device->await_flag && !device->await_flag(device, flag, &err))
+        bind_raise(L, &err);
+    *flag = 0;
+    lua_pushlstring(L, (const char *)(flag + 1), count);
+    return 1;
+}
+
 /* Also __gc, so it may run twice. */
 static int release(lua_State *L)
 {
@@ -190,11 +207,15 @@ static void push_shared_table(lua_State *L, int module, const char *key)
 
 void bind_arrays(lua_State *L)
 {
-    static const luaL_Reg functions[] = {
-        {"allocate", allocate},       {"allocate_mapped", allocate_mapped},
-        {"read_mapped", read_mapped}, {"free", release},
-        {"is_array", is_array},       {"pointer", pointer},
-        {"address", address},         {0}};
+    static const luaL_Reg functions[] = {{"allocate", allocate},
+                                         {"allocate_mapped", allocate_mapped},
+                                         {"read_mapped", read_mapped},
+                                         {"take_reply", take_reply},
+                                         {"free", release},
+                                         {"is_array", is_array},
+                                         {"pointer", pointer},
+                                         {"address", address},
+                                         {0}};
     int module = lua_gettop(L);
     luaL_setfuncs(L, functions, 0);
 

@@ -131,6 +131,9 @@ struct Backend {
     bool (*open_blas)(const char *path);
     bool (*multiply)(Backend *, const Product *, bool *is_taken, Error *err);
     bool (*sync)(Backend *, Error *err);
+    /* As sync, but may return as soon as a kernel has set `flag`, which is in mapped memory. That
+     * is some microseconds before the driver knows. NULL if launches block. */
+    bool (*await_flag)(Backend *, const volatile uint64_t *flag, Error *err);
     /* Device time between the two calls; stopping waits for the work. */
     bool (*start_timer)(Backend *, Error *err);
     bool (*stop_timer)(Backend *, double *milliseconds, Error *err);

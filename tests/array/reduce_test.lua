@@ -203,3 +203,16 @@ t.test("bad arguments are refused", function()
         { "a:free() a:sum()", "freed" },
     })
 end)
+
+t.test("a reduction that is cut short does not spoil the next one", function()
+    local library, native = require "gridsh.array.library", require "gridsh.native"
+    local a, run = gpu.full(100000, 1), library.run
+    library.run = function(_, _, _, _, gathering)
+        native.write(gathering, 0, 1) -- as if one block had arrived
+        error("interrupted")
+    end
+    local has_finished = pcall(a.sum, a)
+    library.run = run
+    t.equal(has_finished, false)
+    t.equal((a * 2):sum(), 200000)
+end)

@@ -16,9 +16,9 @@ struct Squares {
 
 /* The squares are those of the elements times `scale`. `residuals` has no padding. */
 template <typename T>
-__global__ void residual(Squares *partials, f64 *residuals, const T *__restrict__ u, u64 u_pitch,
-                         const T *__restrict__ f, u64 f_pitch, u64 width, u64 height,
-                         f64 inverse_h2, f64 scale)
+__global__ void residual(Reply<Squares> *reply, Gathering<Squares> *gathering, f64 *residuals,
+                         const T *__restrict__ u, u64 u_pitch, const T *__restrict__ f, u64 f_pitch,
+                         u64 width, u64 height, f64 inverse_h2, f64 scale)
 {
     /* An index of -1 wraps round, and so is outside too. */
     auto at = [=](const T *array, u64 pitch, u64 x, u64 y) -> f64 {
@@ -49,5 +49,5 @@ __global__ void residual(Squares *partials, f64 *residuals, const T *__restrict_
             }
         }
     }
-    store_block_total(partials, squares, Squares::merge);
+    store_grid_total(reply, gathering, squares, Squares::merge);
 }

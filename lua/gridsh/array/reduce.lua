@@ -22,7 +22,8 @@ local THREADS, PACK_BYTES = library.THREADS, library.PACK_BYTES
 local MAX_BLOCKS, LOADS_A_THREAD = 1024, 8
 -- With 16 bytes a load, one wave of blocks keeps memory busy.
 local MAX_PACK_BLOCKS = 512
-local ONE_BLOCK = { grid = { 1, 1, 1 }, block = { THREADS, 1, 1 } }
+-- Of the Gathering and the Reply in gridsh_reduce.cuh.
+local HEADER_BYTES, MAX_TOTAL_BYTES = 8, 80
 
 ---A launch whose threads stride over `width` by `height` loads.
 ---@param width integer
@@ -48,24 +49,39 @@ function reduce.pack_geometry(element_type, width, height)
     return reduce.geometry(packs, height, MAX_PACK_BLOCKS)
 end
 
----@class gridsh.Summary a struct that merge_partials() in gridsh_reduce.cuh can merge
+---@class gridsh.Summary a struct that store_grid_total() in gridsh_reduce.cuh can merge
 ---@field file string under kernels/, without its extension
----@field struct string
 ---@field layout string as for string.unpack
 
----Runs a kernel that leaves a struct for each block, and returns the fields of their merge.
+-- `is_clean` is false after a launch that did not run to its end, and so left counts in the arrays.
+local gathering, reply, is_clean
+
+local function prepare_to_gather()
+    local bytes = HEADER_BYTES + MAX_BLOCKS * MAX_TOTAL_BYTES
+    gathering = gathering or library.scratch("gathering", "u8", bytes)
+    reply = reply or native.allocate_mapped({ HEADER_BYTES + MAX_TOTAL_BYTES }, "u8")
+    native.fill_bytes(gathering, 0)
+    native.fill_bytes(reply, 0)
+    native.sync()
+end
+
+---Runs a kernel that ends in store_grid_total(), and returns the fields of its total.
 ---@param summary gridsh.Summary
 ---@param kernel string
 ---@param geometry gridsh.Geometry
----@param ... any the kernel's arguments after the first
+---@param ... any the kernel's arguments after the first two
 ---@return any ...
 function reduce.summarise(summary, kernel, geometry, ...)
-    local blocks, bytes = geometry.grid[1] * geometry.grid[2], summary.layout:packsize()
-    local partials = library.scratch("partials", "u8", blocks * bytes)
-    library.run(summary.file, kernel, geometry, partials, ...)
-    local merge, reply = ("merge_partials<%s>"):format(summary.struct), library.reply()
-    library.run(summary.file, merge, ONE_BLOCK, reply, partials, blocks)
-    return summary.layout:unpack(native.read_mapped(reply, bytes))
+    local bytes = summary.layout:packsize()
+    assert(geometry.grid[1] * geometry.grid[2] <= MAX_BLOCKS and bytes <= MAX_TOTAL_BYTES)
+    if not is_clean then
+        prepare_to_gather()
+    end
+    is_clean = false
+    library.run(summary.file, kernel, geometry, reply, gathering, ...)
+    local total = native.take_reply(reply, bytes)
+    is_clean = true
+    return summary.layout:unpack(total)
 end
 
 ---The 64-bit type that holds every value of another.
@@ -101,33 +117,33 @@ end
 local function plan_whole(method, a)
     local reduction = reduction_for(method, a.dtype)
     local width, height = library.longest_rows(a)
-    local geometry = reduce.pack_geometry(a.dtype, width, height)
-    local function kernel_for(element_type)
-        return ("reduce<%s, %s, %s>"):format(reduction.op, reduction.total, element_type)
-    end
     return {
         total = reduction.total,
         divisor = reduction.divides and a.size,
         pitch = a.pitch,
         width = width,
         height = height,
-        geometry = geometry,
-        blocks = geometry.grid[1] * geometry.grid[2],
-        first = kernel_for(a.dtype),
-        second = kernel_for(reduction.total),
+        geometry = reduce.pack_geometry(a.dtype, width, height),
+        kernel = ("reduce<%s, %s, %s>"):format(reduction.op, reduction.total, a.dtype),
     }
 end
 
+-- The bits of a total of any type.
+local ONE_NUMBER = { file = FILE, layout = "i8" }
+
 local function reduce_whole(method, a)
     -- The plan is cached, because the device is idle for as long as planning takes.
-    local plan, reply = plans(method .. library.layout(a), plan_whole, method, a), library.reply()
-    local partials = plan.blocks > 1 and library.scratch("partials", plan.total, plan.blocks)
-    local out = partials or reply
-    library.run(FILE, plan.first, plan.geometry, out, a, plan.pitch, plan.width, plan.height)
-    if partials then
-        library.run(FILE, plan.second, ONE_BLOCK, reply, partials, 0, plan.blocks, 1)
-    end
-    local total = native.decode(plan.total, (("i8"):unpack(native.read_mapped(reply, 8))))
+    local plan = plans(method .. library.layout(a), plan_whole, method, a)
+    local bits = reduce.summarise(
+        ONE_NUMBER,
+        plan.kernel,
+        plan.geometry,
+        a,
+        plan.pitch,
+        plan.width,
+        plan.height
+    )
+    local total = native.decode(plan.total, bits)
     return plan.divisor and total / plan.divisor or total
 end
 

@@ -27,7 +27,7 @@ local poisson = {}
 local STRIP, RESIDUAL_ROWS, FFT_THREADS, LEAST_BITS, POINT_BYTES = 32, 4, 512, 6, 16
 local POINTS_A_THREAD, WARP, THREADS = 16, geometry.WARP, library.THREADS
 local SINES, COLUMNS = "builtins/poisson/sines", "builtins/poisson/columns"
-local SQUARES = { file = "builtins/poisson/residual", struct = "Squares", layout = "dd" }
+local SQUARES = { file = "builtins/poisson/residual", layout = "dd" }
 local LEAST_SAFE_SQUARES, MOST_SAFE_SQUARES = 1e-200, 1e200
 -- The transforms leave an error in u of a few roundings of f64.
 local SOLVER_ERROR, MAX_ITERATIONS = 2.0 ^ -51, 4

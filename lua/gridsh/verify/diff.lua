@@ -34,8 +34,7 @@ local diff = {}
 ---@field likeness gridsh.Likeness? from gpu.diff
 ---@field picture string? where they lie, if several differ but not all
 
-local SUMMARY =
-    { file = "support/diff", struct = "Differences", layout = "i8i8 i8i8 i8i8 i8i8 i8d" }
+local SUMMARY = { file = "support/diff", layout = "i8i8 i8i8 i8i8 i8i8 i8d" }
 
 local Difference = { __tostring = words.difference }
 

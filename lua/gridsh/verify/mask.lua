@@ -16,7 +16,7 @@ mask.LEGEND = {
 }
 
 local FILE = "support/mask"
-local PARTS = { file = FILE, struct = "Parts", layout = "i8i8i8" }
+local PARTS = { file = FILE, layout = "i8i8i8" }
 local MOST_CHUNKS, SHORTEST_CHUNK = 4096, 64
 
 ---@param actual gridsh.Array

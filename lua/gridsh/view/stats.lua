@@ -24,7 +24,8 @@ local NAN = math.abs(0 / 0)
 -- Beyond these magnitudes squares leave the range of f64, so the elements are scaled first.
 local LARGEST_SAFE, SMALLEST_SAFE, RESCALE = 2.0 ^ 450, 2.0 ^ -450, 2.0 ^ 600
 
-local EXACT_SUMS = { file = "support/stats", struct = "ExactSums", layout = "i8i8i8 i4i4" }
+local MOMENTS = { file = "support/stats", layout = "i8i8i8i8 i8i8 ddd" }
+local EXACT_SUMS = { file = "support/stats", layout = "i8i8i8 i4i4" }
 -- The types that have them, and the most elements whose squares fit in 64 bits.
 local EXACT = {}
 for name, bits in pairs { u8 = 8, i8 = 8, u16 = 16, i16 = 16 } do
@@ -62,12 +63,7 @@ end
 
 local function plan_for(element_type)
     local wide = reduce.widest(element_type)
-    local summary = {
-        file = "support/stats",
-        struct = ("Moments<%s>"):format(wide),
-        layout = "i8i8i8i8 i8i8 ddd",
-    }
-    return { wide = wide, summary = summary, kernel = ("stats<%s, %s>"):format(wide, element_type) }
+    return { wide = wide, kernel = ("stats<%s, %s>"):format(wide, element_type) }
 end
 
 local function measure_scaled(from, scale)
@@ -75,7 +71,7 @@ local function measure_scaled(from, scale)
     local plan = plans(element_type, plan_for, element_type)
     local geometry, arguments = tracked.scan(from, scale)
     local count, nan, positive_inf, negative_inf, lowest, highest, mean, mean_error, squares =
-        reduce.summarise(plan.summary, plan.kernel, geometry, table.unpack(arguments))
+        reduce.summarise(MOMENTS, plan.kernel, geometry, table.unpack(arguments))
 
     local inf = positive_inf + negative_inf
     local result = {

@@ -254,6 +254,12 @@ function native.allocate_mapped(extents, dtype) end
 ---@return string bytes the first `count`
 function native.read_mapped(array, count) end
 
+---Waits until a kernel has set the first word of `array`, and clears that word.
+---@param array gridsh.Array from `allocate_mapped`
+---@param count integer
+---@return string bytes the `count` after that word
+function native.take_reply(array, count) end
+
 ---@param array gridsh.Array
 function native.free(array) end
 

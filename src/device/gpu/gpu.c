@@ -9,6 +9,7 @@
 #include "device/gpu/loss.h"
 #include "device/gpu/printout.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -107,6 +108,19 @@ static bool synchronise(Backend *backend, Error *err)
         result = gpu->cu->CtxSynchronize();
     clean_up(gpu);
     return check(gpu, result, "finish its work", err);
+}
+
+/* Failures, Ctrl-C and what kernels print are all left to synchronise(). */
+static bool await_flag(Backend *backend, const volatile uint64_t *flag, Error *err)
+{
+    double deadline = clock_seconds() + 0.001;
+    while (!gpu_of(backend)->may_print && clock_seconds() < deadline) {
+        if (*flag) {
+            atomic_thread_fence(memory_order_acquire);
+            return true;
+        }
+    }
+    return synchronise(backend, err);
 }
 
 /* For Lua's collector and for exit, which must not hang on a kernel that the user has given up on.
@@ -507,6 +521,7 @@ Backend *gpu_open(int index, Error *err)
         .open_blas = cublas_open,
         .multiply = multiply,
         .sync = synchronise,
+        .await_flag = await_flag,
         .start_timer = start_timer,
         .stop_timer = stop_timer,
     };

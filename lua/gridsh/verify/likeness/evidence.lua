@@ -53,7 +53,7 @@ local Evidence = {}
 Evidence.__index = Evidence
 
 local FILE = "support/likeness"
-local OUTCOME = { file = FILE, struct = "Outcome", layout = "i8i8i8i8i8i8dd" }
+local OUTCOME = { file = FILE, layout = "i8i8i8i8i8i8dd" }
 local OUTCOME_FIELDS = lists.of_words [[
     misses overlap_misses core_misses last_core_miss core_mended mended least greatest]]
 local AXES, MOST_PROBES = 4, 256
