@@ -40,6 +40,7 @@ return {
     allclose = on_demand("gridsh.verify.diff", "allclose"),
     diff = on_demand("gridsh.verify.pattern", "diff"),
     plot = on_demand("gridsh.view.plot", "show"),
+    json = on_demand("gridsh.api.json", "of_result"),
 
     kernel = build.from_source,
     kernel_file = build.from_file,

@@ -38,6 +38,9 @@ static void push_options(lua_State *L, const Invocation *invocation)
     bind_set_boolean(L, "interactive", options->interactive);
     bind_set_boolean(L, "version", options->version);
     bind_set_boolean(L, "doctor", options->doctor);
+    bind_set_boolean(L, "appends_json", options->appends_json);
+    if (options->json_path)
+        bind_set_string(L, "json_path", options->json_path);
     if (options->script)
         bind_set_string(L, "script", invocation->argv[options->script]);
     lua_newtable(L);

@@ -24,18 +24,55 @@ static json_t *to_scalar(lua_State *L, int index)
     return lua_isnil(L, index) ? json_null() : NULL;
 }
 
-/* encode_json(keys, values by key, digits of a float) -> an object, on one line */
+static bool is_object(lua_State *L)
+{
+    bool has_keys = lua_getfield(L, -1, "keys") != LUA_TNIL;
+    lua_pop(L, 1);
+    return has_keys;
+}
+
+/* For the node on top of the stack. An object or a list is still empty. */
+static json_t *start_node(lua_State *L)
+{
+    return !lua_istable(L, -1) ? to_scalar(L, -1) : is_object(L) ? json_object() : json_array();
+}
+
+/* A child joins its parent before it is filled, so that the root owns it if Lua raises an error. */
+static void fill_node(lua_State *L, json_t *node)
+{
+    luaL_checkstack(L, 4, "the tables are nested too deeply");
+    int table = lua_gettop(L);
+    if (json_is_object(node)) {
+        lua_getfield(L, table, "keys");
+        lua_getfield(L, table, "values");
+        for (lua_Integer i = 1; lua_geti(L, table + 1, i) != LUA_TNIL; i++, lua_pop(L, 2)) {
+            const char *key = luaL_checkstring(L, -1);
+            lua_getfield(L, table + 2, key);
+            json_t *child = start_node(L);
+            if (json_object_set_new(node, key, child) != 0)
+                bind_refuse(L, "`%s` is %s, which JSON cannot hold", key,
+                            bind_describe(L, -1).chars);
+            fill_node(L, child);
+        }
+    } else if (json_is_array(node)) {
+        for (lua_Integer i = 1; lua_geti(L, table, i) != LUA_TNIL; i++, lua_pop(L, 1)) {
+            json_t *child = start_node(L);
+            if (json_array_append_new(node, child) != 0)
+                bind_refuse(L, "JSON cannot hold %s", bind_describe(L, -1).chars);
+            fill_node(L, child);
+        }
+    }
+    lua_settop(L, table);
+}
+
+/* encode_json(node, digits of a float) -> one line */
 static int encode_json(lua_State *L)
 {
-    size_t flags = JSON_REAL_PRECISION(luaL_checkinteger(L, 3));
+    size_t flags = JSON_REAL_PRECISION(luaL_checkinteger(L, 2));
     json_t **object = bind_new_owner(L, sizeof(json_t *), free_json);
-    *object = json_object();
-    for (lua_Integer i = 1; lua_geti(L, 1, i) != LUA_TNIL; i++, lua_pop(L, 2)) {
-        const char *key = luaL_checkstring(L, -1);
-        lua_getfield(L, 2, key);
-        if (json_object_set_new(*object, key, to_scalar(L, -1)) != 0)
-            bind_refuse(L, "`%s` is %s, which JSON cannot hold", key, bind_describe(L, -1).chars);
-    }
+    lua_pushvalue(L, 1);
+    *object = start_node(L);
+    fill_node(L, *object);
     size_t length = json_dumpb(*object, NULL, 0, flags);
     luaL_Buffer text;
     json_dumpb(*object, luaL_buffinitsize(L, &text, length), length, flags);

@@ -16,6 +16,10 @@ void options_print_usage(FILE *stream)
         "  -e code          run a line of Lua\n"
         "  -l [name=]module require a module into a global\n"
         "  -i               open the prompt afterwards\n"
+        "  --json FILE      write every report to FILE, as a line of JSON; - is the standard "
+        "output\n"
+        "  --append-json FILE\n"
+        "                   the same, after what FILE holds\n"
         "  --doctor         try the driver, the GPU and the compilers, and say what is missing\n"
         "  -v, --version    show the version\n"
         "  -h, --help       show this\n"
@@ -63,6 +67,12 @@ static bool parse_option(char **argv, int *index, Options *out, const char **dev
             *device = value;
     } else if (text_starts_with(option, "--device=")) {
         *device = option + strlen("--device=");
+    } else if (text_is_one_of(option, "--json --append-json")) {
+        out->appends_json = text_equal(option, "--append-json");
+        if (!(out->json_path = argv[++*index]))
+            return fail(err, ERROR_ARGUMENT, "%s needs the name of a file", option);
+    } else if (text_starts_with(option, "--json=")) {
+        out->json_path = option + strlen("--json=");
     } else if (is_for_program(option)) {
         VEC_PUSH(&out->program_options, option);
         if (text_is_one_of(option, "-D -I --checks --stop-before --stop-after")) {

@@ -16,6 +16,8 @@ typedef struct {
     DeviceChoice device;
     VEC(Action) actions; /* the caller frees the items */
     bool interactive, version, help, doctor;
+    const char *json_path; /* NULL if no reports are to be written */
+    bool appends_json;
     VEC(const char *) program_options; /* Lua reads these; the caller frees the items */
     int script;                        /* its index in argv, or 0 */
 } Options;

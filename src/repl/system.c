@@ -56,7 +56,7 @@ static int run(lua_State *L)
     return 1;
 }
 
-/* restart(is_interactive): starts again with the same choice of device. Nothing is closed first,
+/* restart(options...): starts again with the same choice of device. Nothing is closed first,
  * since a GPU may be lost or still running; the driver lets go of it when the program is replaced.
  */
 static int restart(lua_State *L)
@@ -72,8 +72,9 @@ static int restart(lua_State *L)
     static const char link[] = "/proc/self/exe";
     char program[PATH_MAX] = "";
     bool has_name = readlink(link, program, sizeof program - 1) > 0 && access(program, X_OK) == 0;
-    char *words[] = {has_name ? program : "gridsh", "--device", device,
-                     lua_toboolean(L, 1) ? "-i" : NULL, NULL};
+    char *words[16] = {has_name ? program : "gridsh", "--device", device};
+    for (int i = 1; i <= lua_gettop(L) && i + 3 < (int)COUNT_OF(words); i++)
+        words[i + 2] = (char *)luaL_checkstring(L, i);
     if (!ending_tidy_up())
         _exit(EXIT_FAILURE);
     execv(has_name ? program : link, words);

@@ -140,6 +140,7 @@ local CALLS = {
     ["gpu.devices"] = { {} },
     ["gpu.memory"] = { {} },
     ["gpu.sync"] = { {} },
+    ["gpu.json"] = { { { a = 1 } } },
 
     ["a:get"] = { { matrix(), 1, 2 } },
     ["a:set"] = { { matrix(), 1, 2, 3 }, { matrix(), 0, { 0, 8 }, vector() } },

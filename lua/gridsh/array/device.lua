@@ -26,7 +26,7 @@ local device = {}
 ---@field max_grid integer[]
 ---@field max_shared integer bytes for a block
 
-local Device = {}
+local Device = { result_type = "device" }
 
 function Device.__tostring(info)
     local units = format.counted(info.multiprocessors, info.backend == "cpu" and "core" or "SM")
@@ -44,7 +44,7 @@ function Devices.__tostring(list)
     return table.concat(lines, "\n")
 end
 
-local Memory = {}
+local Memory = { result_type = "memory" }
 
 function Memory.__tostring(memory)
     return ("%s in %s; %s of %s is free"):format(

@@ -167,7 +167,7 @@ local function refine(u, f, h)
     map.map("u + correction", { u = u, correction = correction }, u)
 end
 
-local Solution = {}
+local Solution = { result_type = "poisson" }
 
 function Solution.__tostring(solution)
     return ("relative residual %.2g after %s, %s the tolerance of %.2g"):format(

@@ -18,7 +18,7 @@ local report = {}
 ---@field findings gridsh.Finding[]
 ---@field unjudged string[]
 ---@field kernel_ms number the instrumented kernel's own time
-local Report = {}
+local Report = { result_type = "check" }
 Report.__index = Report
 
 local FEWEST_PICTURE_ROWS, SMALLEST_PNG = 12, 512

@@ -150,7 +150,7 @@ local function add_rows(lines, shown, details)
     end_row()
 end
 
-local Trace = {}
+local Trace = { result_type = "trace" }
 
 function Trace.__tostring(result)
     local details, rows = details_of[result], {}

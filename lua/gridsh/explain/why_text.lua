@@ -229,7 +229,7 @@ local function add_pictures(lines, result, details)
     end
 end
 
-local Why = {}
+local Why = { result_type = "why" }
 
 function Why.__tostring(result)
     local lines, details = {}, details_of[result]

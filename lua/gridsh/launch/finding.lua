@@ -75,7 +75,7 @@ local finding = {}
 
 local LONGEST_QUOTE = 160
 
-local Finding = {}
+local Finding = { result_type = "finding" }
 
 function Finding.__tostring(found)
     return found.message

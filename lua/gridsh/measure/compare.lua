@@ -199,7 +199,7 @@ function compare.run(...)
         end
     end
     add_shares_of_cublas(result.results)
-    return setmetatable(result, { __tostring = standings.text })
+    return setmetatable(result, { result_type = "compare", __tostring = standings.text })
 end
 
 return compare

@@ -60,7 +60,7 @@ function estimate.basis(plan, effort)
     }
 end
 
-local Estimate = { __tostring = estimate_text.whole }
+local Estimate = { result_type = "estimate", __tostring = estimate_text.whole }
 
 ---@param plan gridsh.Plan
 ---@param basis gridsh.Basis

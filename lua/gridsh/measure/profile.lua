@@ -77,7 +77,7 @@ local function describe_resources(result)
     return text:format(result.registers, spills, shared or "", format.percent(result.occupancy))
 end
 
-local Profile = {}
+local Profile = { result_type = "profile" }
 
 function Profile.__tostring(result)
     local rows = { { "line", "work", "lanes", "" } }

@@ -17,7 +17,7 @@ local sass = {}
 ---@field instructions gridsh.MachineInstruction[]
 ---@field source table<integer, string> the text of each line that has instructions
 ---@field source_error string? why the source could not be compiled for this card
-local Sass = {}
+local Sass = { result_type = "sass" }
 
 local function describe_resources(result)
     local parts = { format.counted(result.registers, "register") }

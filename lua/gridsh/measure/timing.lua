@@ -31,7 +31,7 @@ local timing = {}
 ---A kernel that takes less than this spends most of its time starting.
 timing.TINY_MS = 0.01
 
-local Timing = {}
+local Timing = { result_type = "time" }
 
 local function describe_bandwidth(result)
     local text = ("%s moved at %s, %s of a copy's %s"):format(

@@ -53,7 +53,7 @@ local program = {}
 ---@field unjudged string[]
 ---@field launches table[]
 ---@field arrays table<string, gridsh.Array>
-local Result = {}
+local Result = { result_type = "program" }
 
 local OPTIONS = {
     "args",

@@ -32,7 +32,7 @@ local mistakes = {}
 ---@field text string
 ---@field site gridsh.CallSite? to quote
 
-local Mistake = {}
+local Mistake = { result_type = "finding" }
 
 function Mistake.__tostring(found)
     return found.message

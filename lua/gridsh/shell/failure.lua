@@ -1,5 +1,6 @@
 -- How failures of the user's code, and warnings, are reported.
 local errors = require "gridsh.util.errors"
+local report_log = require "gridsh.shell.report_log"
 local source_file = require "gridsh.cxx.source_file"
 local terminal = require "gridsh.terminal"
 
@@ -89,6 +90,7 @@ end
 function failure.report_briefly(failed, text, is_one_line)
     local message = message_of(failed.error)
     local where = failed.where
+    terminal.try(report_log.add_failure, failed.error, message, where)
     if errors.is_error(failed.error) and failed.error.kind == "interrupted" then
         errors.write("\r" .. message)
         return
@@ -112,6 +114,7 @@ function failure.report(failed)
     if running and not where then
         where = ("%s:%d"):format(running.place.chunk_name:sub(2), running.place.line)
     end
+    terminal.try(report_log.add_failure, failed.error, message, where)
     if errors.is_error(failed.error) and where then
         message = where .. ": " .. message
     end

@@ -4,6 +4,7 @@ local failure = require "gridsh.shell.failure"
 local load_script = require "gridsh.shell.load_script"
 local native = require "gridsh.native"
 local progress = require "gridsh.util.progress"
+local report_log = require "gridsh.shell.report_log"
 local session = require "gridsh.shell.session"
 local source_file = require "gridsh.cxx.source_file"
 local terminal = require "gridsh.terminal"
@@ -15,6 +16,8 @@ local terminal = require "gridsh.terminal"
 ---@field interactive boolean
 ---@field version boolean
 ---@field doctor boolean
+---@field json_path string?
+---@field appends_json boolean
 
 -- The calls that get a status line. Compiling and launching start one themselves.
 local SLOW_FUNCTIONS = "load rand randn sync time allclose diff julia relu transpose add_rows jacobi poisson map"
@@ -92,6 +95,9 @@ return function(options)
     end
 
     local status, failed = terminal.try(function()
+        if options.json_path then
+            report_log.write_to(options.json_path, options.appends_json)
+        end
         for _, action in ipairs(options.actions) do
             run_action(action)
         end

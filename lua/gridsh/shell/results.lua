@@ -2,6 +2,7 @@
 local globals = require "gridsh.shell.globals"
 local kernel = require "gridsh.api.kernel"
 local pretty = require "gridsh.util.pretty"
+local report_log = require "gridsh.shell.report_log"
 
 local results = {}
 
@@ -17,6 +18,7 @@ function results.show(chunk, is_quiet, describe)
     local first = values[1]
     if first ~= nil then
         globals.scope._ = first
+        report_log.add(first)
     end
     local is_launch = first ~= nil and values.n == 1
     if is_launch and rawequal(first, kernel.last_chosen) then

@@ -27,6 +27,7 @@ local errors = {}
 ---@field lacks_instruction boolean? of a card that a kernel cannot be assembled for
 
 local metatable = native.error_metatable
+metatable.result_type = "error"
 
 function metatable.__tostring(err)
     return err.message

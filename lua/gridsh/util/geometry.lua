@@ -126,7 +126,7 @@ function geometry.new(grid, block, shared, covered)
         { threads = threads, idle = covered and threads >= covered and threads - covered or nil }
     local launch = { grid = setmetatable(grid, Dim3), block = setmetatable(block, Dim3) }
     launch.shared = shared ~= 0 and shared or nil
-    return setmetatable(launch, { __index = figures, __tostring = describe })
+    return setmetatable(launch, { has_figures = true, __index = figures, __tostring = describe })
 end
 
 return geometry

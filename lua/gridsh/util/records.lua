@@ -47,7 +47,7 @@ function records.json(columns, rows)
             local value = row[column]
             values[column] = type(value) == "string" and as_utf8(value, "ISO-8859-1") or value
         end
-        lines[i] = "  " .. native.encode_json(columns, values, FLOAT_DIGITS)
+        lines[i] = "  " .. native.encode_json({ keys = columns, values = values }, FLOAT_DIGITS)
     end
     return "[\n" .. table.concat(lines, ",\n") .. "\n]\n"
 end

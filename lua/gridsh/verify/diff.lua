@@ -91,7 +91,7 @@ local function lines_of(result)
     return lines
 end
 
-local Diff = {}
+local Diff = { result_type = "diff" }
 
 function Diff.__tostring(result)
     local lines = lines_of(result)

@@ -87,7 +87,7 @@ local function bar_lines(result)
     return lines
 end
 
-local Histogram = {}
+local Histogram = { result_type = "hist" }
 
 function Histogram.__tostring(result)
     local lines = result.counts[1] and bar_lines(result) or { "no finite values" }

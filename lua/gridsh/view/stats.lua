@@ -34,7 +34,7 @@ end
 
 local plans = memo.new()
 
-local Stats = {}
+local Stats = { result_type = "stats" }
 
 function Stats.__tostring(result)
     local others = words.counts {

@@ -365,11 +365,11 @@ function native.save_text(path, text) end
 ---@return string? text, string? problem
 function native.decode_text(bytes, encoding) end
 
----@param keys string[]
----@param values table<string, string|number|boolean> nil, NaN and the infinities become null
+---A node is a scalar, a list of nodes, or an object: `{keys = {...}, values = {key = node}}`.
+---@param node any nil, NaN and the infinities become null
 ---@param digits integer of a float
----@return string object on one line
-function native.encode_json(keys, values, digits) end
+---@return string line
+function native.encode_json(node, digits) end
 
 ---@type integer 0xRRGGBB
 native.unwritten_color = 0

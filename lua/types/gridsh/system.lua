@@ -16,7 +16,7 @@ function system.make_private_folder(path) end
 ---@return boolean succeeded
 function system.run(program, ...) end
 
----@param is_interactive boolean
-function system.restart(is_interactive) end
+---@param ... string options for the command line, besides --device
+function system.restart(...) end
 
 return system

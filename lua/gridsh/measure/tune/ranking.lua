@@ -37,7 +37,7 @@ local ranking = {}
 ---@field gpu string? the card, if the candidates are ranked by estimates
 ---@field from_data_sheet boolean? as in the winner's estimate, as is the next
 ---@field notes string[]?
-local Tuning = {}
+local Tuning = { result_type = "tune" }
 Tuning.__index = Tuning
 
 local SHOWN_RESULTS, SHOWN_REJECTS, USUAL_THREADS = 8, 5, 256
@@ -229,7 +229,7 @@ function ranking.new(kernel, config, tried)
         { median_ms = first.median_ms, estimate_ms = first.estimate_ms, cost = first.cost }
     self.best = { grid = first.grid, block = first.block, shared = first.shared }
     self.best.defines = next(defines) and defines or nil
-    setmetatable(self.best, { __index = figures, __tostring = Best.__tostring })
+    setmetatable(self.best, { has_figures = true, __index = figures, __tostring = Best.__tostring })
     self.cuda = as_cuda(winner.plan, defines)
     return setmetatable(self, Tuning)
 end

@@ -7,6 +7,7 @@ local format = require "gridsh.util.format"
 local gpu = require "gpu"
 local results = require "gridsh.shell.results"
 local runtime = require "gridsh.shell.syntax.runtime"
+local report_log = require "gridsh.shell.report_log"
 local session = require "gridsh.shell.session"
 local shape = require "gridsh.util.shape"
 local system = require "gridsh.system"
@@ -132,7 +133,9 @@ function actions.restart(arguments)
             "restart: the rest of the file would be lost; it works at the prompt and in a pipe"
         )
     end
-    system.restart(session.is_interactive)
+    local options = report_log.path and { "--append-json", report_log.path } or {}
+    options[#options + 1] = session.is_interactive and "-i" or nil
+    system.restart(table.unpack(options))
 end
 
 ---@param arguments gridsh.Arguments

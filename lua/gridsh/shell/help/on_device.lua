@@ -31,6 +31,16 @@ watchdog limits how long a kernel may run, `watchdog` is that limit in seconds.]
         example = "scale:launch({raw = true}, b, a, 64, 48);\ngpu.sync()",
     },
     {
+        name = "gpu.json",
+        usage = "gpu.json(result)",
+        summary = "Any result, array or table as one line of JSON.",
+        details = [[
+The object has the result's own fields, its `type`, and the `version` of the form, which is 1. NaN and
+the infinities are the strings `"NaN"`, `"Infinity"` and `"-Infinity"`. `gridsh --json FILE` writes
+every report of a run in this form, one on each line.]],
+        example = "gpu.json(a:stats())",
+    },
+    {
         name = "gpu.version",
         usage = "gpu.version",
         summary = "The version of gridsh, as a string.",

@@ -1,0 +1,111 @@
+-- Hands every report of a run to a listener, whether a command or Lua asked for it. `--json` is one.
+local errors = require "gridsh.util.errors"
+local set_of = require "gridsh.util.set_of"
+local source_file = require "gridsh.cxx.source_file"
+
+local report_log = {}
+
+local KERNEL_METHODS = "check test why trace time estimate profile tune"
+local GPU_FUNCTIONS = "time compare diff"
+local REPORTS = set_of "check test why trace time estimate profile tune compare diff program error"
+local SOURCES = set_of "cu cuh cpp cc cxx c h hpp ptx lua gsh py"
+
+---The path given to --json, for `restart` to pass on.
+---@type string?
+report_log.path = nil
+
+local listeners, depth = {}, 0
+local is_told = setmetatable({}, { __mode = "k" })
+
+---Does nothing for a value that is no report, or that the listeners have had.
+---@param value any
+function report_log.add(value)
+    if
+        listeners[1]
+        and REPORTS[require("gridsh.api.json").type_of(value)]
+        and not is_told[value]
+    then
+        is_told[value] = true
+        for _, listener in ipairs(listeners) do
+            listener(value)
+        end
+    end
+end
+
+---@param raised any what ended an entry or a script
+---@param message string
+---@param where string? "file:line" in the user's code
+function report_log.add_failure(raised, message, where)
+    local fields = { kind = "lua", message = message, where = where }
+    for key, value in pairs(errors.is_error(raised) and raised or {}) do
+        fields[key] = value
+    end
+    report_log.add(setmetatable(fields, getmetatable(errors.new("", ""))))
+end
+
+local leaving = setmetatable({}, {
+    __close = function()
+        depth = depth - 1
+    end,
+})
+
+local function pass_on(first, ...)
+    if depth == 1 then -- a report that is made on the way to another is not the user's
+        report_log.add(first)
+    end
+    return first, ...
+end
+
+local function overhear(functions, names)
+    for name in names:gmatch("%S+") do
+        local work = functions[name]
+        functions[name] = work
+            and function(...)
+                depth = depth + 1
+                local _ <close> = leaving
+                return pass_on(work(...))
+            end
+    end
+end
+
+---@param listener fun(report: table)
+function report_log.listen(listener)
+    if not listeners[1] then
+        overhear(require("gridsh.api.kernel").methods, KERNEL_METHODS)
+        overhear(require "gpu", GPU_FUNCTIONS)
+        overhear(require "gridsh.program", "execute")
+    end
+    table.insert(listeners, listener)
+end
+
+---Writes each report to a file, as a line of JSON.
+---@param path string or "-" for the standard output
+---@param appends boolean
+function report_log.write_to(path, appends)
+    if SOURCES[source_file.extension(path)] then
+        errors.refuse(
+            "--json would overwrite %s; name a file for the reports first, as in --json out.json %s",
+            path,
+            path
+        )
+    end
+    local file, problem = io.stdout, nil
+    if path ~= "-" then
+        file, problem = io.open(path, appends and "a" or "w")
+    end
+    if not file then
+        errors.raise("file", "--json: cannot write %s", problem)
+    end
+    report_log.path = path
+    report_log.listen(function(report)
+        local is_written, reason = file:write(require("gridsh.api.json").encode(report), "\n")
+        if is_written then
+            is_written, reason = file:flush()
+        end
+        if not is_written then
+            errors.raise("file", "--json: cannot write %s: %s", path, reason)
+        end
+    end)
+end
+
+return report_log
