@@ -267,7 +267,8 @@ void instrument(const InstrumentRequest *request, Instrumented *out)
     out->has_shared_aliases = names_several_extern_arrays(&r.reachable);
     tiles_survey(&r);
     target_rewrite(&r);
-    if (request->max_registers && !request->entry->limits_registers)
+    if (request->max_registers &&
+        (request->must_stay_resident || !request->entry->limits_registers))
         rewriter_insert(&r, request->entry->body_start,
                         rewriter_format(&r, ".maxnreg %d\n", request->max_registers));
 

@@ -95,8 +95,9 @@ typedef struct {
     Strings layouts; /* of structs, one for each size: "x...xxxx" has a dot for a byte of padding,
                         and ? for one that may be */
     bool is_unoptimised;
-    bool is_for_emulator; /* it names lines by `.loc`, and has its own inline test */
-    int max_registers;    /* 0 for no limit */
+    bool is_for_emulator;    /* it names lines by `.loc`, and has its own inline test */
+    int max_registers;       /* 0 for no limit */
+    bool must_stay_resident; /* so the limit holds beside the kernel's own bounds */
 } InstrumentRequest;
 
 void instrument(const InstrumentRequest *request, Instrumented *out);

@@ -61,6 +61,7 @@ static bool rewrite(Harness *harness, HarnessKind kind, Error *err)
         .signature = &kernel->signature,
         .is_unoptimised = kind == HARNESS_CHECK,
         .is_for_emulator = kernel->module->context->device->info.is_emulator,
+        .must_stay_resident = kernel->usage.syncs_grid,
     };
     request.max_registers = register_limit(kernel, request.mode);
     request.module = code_for(kernel, kind, err);

@@ -63,9 +63,10 @@ local function instrumented(file_name, source, name)
 end
 
 local function assemble(path)
-    local command = "%s -arch=sm_90 -o /dev/null %s"
+    local command = "%s -v -arch=sm_90 -o /dev/null %s"
     local log, status = t.shell(command:format(t.quote(find_ptxas()), t.quote(path)))
     t.equal(status, 0, log)
+    return log
 end
 
 t.test("NVIDIA's assembler takes old PTX for a new card once it is instrumented", function()
@@ -73,6 +74,20 @@ t.test("NVIDIA's assembler takes old PTX for a new card once it is instrumented"
         for _, path in ipairs(instrumented("old.ptx", source, name)) do
             assemble(path)
         end
+    end
+end)
+
+t.test("a kernel with launch bounds that syncs its grid gains no registers", function()
+    require("every_way").needs_header "cooperative_groups.h"
+    local source = [[
+        #include <cooperative_groups.h>
+        __global__ void __launch_bounds__(64) k(int *out, const int *in) {
+            out[threadIdx.x] = *in;
+            cooperative_groups::this_grid().sync();
+        }]]
+    for _, path in ipairs(instrumented("bounded.cu", source, "k")) do
+        local log = assemble(path) -- the stand-in says that the kernel has 32
+        assert(tonumber(log:match("Used (%d+) registers")) <= 32, log)
     end
 end)
 
