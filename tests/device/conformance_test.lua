@@ -37,6 +37,8 @@ for _, subject in ipairs(suite.SUBJECTS) do
     t.test(subject .. " agrees with the GPU's recording", function()
         if not t.on_emulator() and gpu.device().capability ~= fixture.CAPABILITY then
             t.skip("what PTX leaves open may differ between kinds of GPU")
+        elseif not fixture.exists(subject) then
+            t.skip("it has not been recorded on a GPU; see tests/support/conformance/record.lua")
         end
         local built = suite.build(subject)
         for _, header in ipairs(built.forms.headers or {}) do

@@ -28,6 +28,13 @@ function fixture.write(subject, forms, results)
 end
 
 ---@param subject string
+---@return boolean
+function fixture.exists(subject)
+    local file <close> = io.open(path_of(subject))
+    return file ~= nil
+end
+
+---@param subject string
 ---@return table<string, integer[]> results
 ---@return string gpu_name
 function fixture.read(subject)

@@ -17,6 +17,7 @@ suite.SUBJECTS = {
     "intrinsics",
     "random",
     "tensor",
+    "grid",
 }
 
 local BLOCK, MOST_CASES = 128, 1024
