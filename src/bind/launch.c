@@ -1,5 +1,6 @@
 /* launch.c: binding arguments, and launching. */
 #include "bind/findings.h"
+#include "launch/cooperative.h"
 #include "launch/geometry.h"
 #include "launch/guard.h"
 
@@ -60,6 +61,17 @@ static int check_call_limits(lua_State *L)
     return 0;
 }
 
+/* call:check_resident(geometry) */
+static int check_resident(lua_State *L)
+{
+    const Call *call = luaL_checkudata(L, 1, CALL_TYPE);
+    Geometry geometry = bind_check_geometry(L, 2);
+    Error err;
+    if (!call_check(call, &geometry, &err) || !cooperative_check(call, &geometry, &err))
+        bind_raise(L, &err);
+    return 0;
+}
+
 /* call:make_plain(): its launches are not cooperative, whatever the kernel does */
 static int make_plain(lua_State *L)
 {
@@ -74,6 +86,16 @@ static int launch_raw(lua_State *L)
     Geometry geometry = bind_check_geometry(L, 2);
     Error err;
     if (!call_launch_raw(call, &geometry, &err))
+        bind_raise(L, &err);
+    return 0;
+}
+
+/* call:confirm_raw(geometry) */
+static int confirm_raw(lua_State *L)
+{
+    Geometry geometry = bind_check_geometry(L, 2);
+    Error err;
+    if (!cooperative_confirm_raw(luaL_checkudata(L, 1, CALL_TYPE), &geometry, &err))
         bind_raise(L, &err);
     return 0;
 }
@@ -182,7 +204,9 @@ void bind_launches(lua_State *L)
                                          {0}};
     luaL_setfuncs(L, functions, 0);
     static const luaL_Reg methods[] = {{"check_limits", check_call_limits},
+                                       {"check_resident", check_resident},
                                        {"launch_raw", launch_raw},
+                                       {"confirm_raw", confirm_raw},
                                        {"launch_guarded", launch_guarded},
                                        {"begin_check", bind_begin_check},
                                        {"profile", bind_profile},

@@ -2,6 +2,7 @@
  * that a loop of them in Lua runs at about the driver's own pace. Anything else, any mistake in the
  * configuration included, is left to lua/gridsh/launch/init.lua. */
 #include "bind/bind.h"
+#include "launch/cooperative.h"
 
 #include <string.h>
 
@@ -99,7 +100,8 @@ int bind_launch_quickly(lua_State *L)
     if (writes_recorded_array(L, &call))
         return 0;
     Error err;
-    if (!call_launch_raw(&call, &geometry, &err))
+    if (!call_launch_raw(&call, &geometry, &err) ||
+        !cooperative_confirm_raw(&call, &geometry, &err))
         bind_raise(L, &err);
     lua_pushboolean(L, memcmp(&geometry, &kernel->quick_geometry, sizeof geometry) == 0);
     kernel->quick_geometry = geometry;

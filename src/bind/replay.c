@@ -200,6 +200,13 @@ static int count_halted(lua_State *L)
     return 1;
 }
 
+/* replay:runs_whole_grid() -> whether every run has all the blocks, in turns */
+static int runs_whole_grid(lua_State *L)
+{
+    lua_pushboolean(L, replay_runs_whole_grid(&check_session(L)->replay));
+    return 1;
+}
+
 static bool is_in_loop(const Site *site)
 {
     size_t position = (size_t)(site->instruction - site->function->code.items);
@@ -448,12 +455,18 @@ static int take_log(lua_State *L)
 
 void bind_replays(lua_State *L)
 {
-    static const luaL_Reg methods[] = {
-        {"variables", list_variables}, {"site", describe_site},
-        {"find_writes", find_writes},  {"find_non_finite", find_non_finite},
-        {"story", tell_story},         {"log", take_log},
-        {"sample", bind_sample},       {"halted_threads", count_halted},
-        {"close", close_session},      {"__close", close_session},
-        {"__gc", close_session},       {0}};
+    static const luaL_Reg methods[] = {{"variables", list_variables},
+                                       {"site", describe_site},
+                                       {"find_writes", find_writes},
+                                       {"find_non_finite", find_non_finite},
+                                       {"story", tell_story},
+                                       {"log", take_log},
+                                       {"sample", bind_sample},
+                                       {"halted_threads", count_halted},
+                                       {"close", close_session},
+                                       {"__close", close_session},
+                                       {"__gc", close_session},
+                                       {"runs_whole_grid", runs_whole_grid},
+                                       {0}};
     bind_new_type(L, REPLAY_TYPE, methods);
 }

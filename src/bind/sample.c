@@ -104,6 +104,7 @@ static void push_sample(lua_State *L, const Replay *replay, const Sample *sample
     bind_set_integer(L, "sampled_blocks", sample->blocks);
     bind_set_integer(L, "skipped_accesses", sample->skipped_accesses);
     bind_set_boolean(L, "has_cut_loops", sample->has_cut_loops);
+    bind_set_boolean(L, "has_passed_grid_sync", sample->has_passed_grid_sync);
     bind_set_boolean(L, "has_halted", sample->has_halted);
     if (sample->unfinished_line >= 0)
         bind_set_integer(L, "unfinished_line", sample->unfinished_line);

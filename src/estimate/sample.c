@@ -83,9 +83,15 @@ static void add_work(const Replay *replay, Work *sum, const Work *part, double t
 
 static void note_access(Listener *listener, Replay *replay, const Event *event)
 {
-    (void)replay;
-    (void)event;
-    ((Sampler *)listener)->has_accessed = true;
+    Sampler *sampler = (Sampler *)listener;
+    sampler->has_accessed = true;
+    if (!replay->grid_count ||
+        event->addresses[first_lane(event->warp->active)] != replay->grid_count)
+        return;
+    sampler->sample->has_passed_grid_sync = true;
+    uint32_t loop = sampler->loops.places[event->site].loop;
+    if (loop != NO_LOOP && !is_write_access(replay_site(replay, event->site)->instruction))
+        sampler->loops.all.items[loop].watches_others = false; /* the barrier's own */
 }
 
 static void watch_budget(Sampler *sampler, const Event *event)
@@ -316,6 +322,7 @@ bool sample_take(Replay *replay, double effort, double seconds, Sample *sample, 
                        .deadline = clock_seconds() + seconds,
                        .work_of_a_phase = (uint64_t)(effort * WORK_OF_A_PHASE),
                        .block = work_new(replay)};
+    replay->passes_grid_barrier = true;
     mirror_use_small_chunks(&replay->mirror);
     sampler.loops = loops_new(&sampler.registers);
     *sample = (Sample){.work = work_new(replay),

@@ -28,6 +28,7 @@ typedef struct {
     double atomic_queue; /* turns at the busiest slice of the L2 cache */
     uint64_t blocks;     /* that were run for `work` */
     uint64_t skipped_accesses;
+    bool has_passed_grid_sync; /* without waiting */
     bool has_cut_loops;
     bool has_halted; /* a failed assert or a trap ended a thread */
     /* Lines of loops that spoil the sample, or -1; 0 for one with no line. */

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "device/emulator/block.h"
+#include "explain/resident.h"
 #include "launch/cooperative.h"
-#include "ptx/expand.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -21,6 +21,24 @@ static DevPtr skip_access(Replay *replay, const PtxInstruction *instruction, uin
     DevPtr junk = replay->junk + (DevPtr)lane * WIDEST_ACCESS;
     memset(heap_locate(&replay->heap, junk, WIDEST_ACCESS), 0, WIDEST_ACCESS);
     return junk;
+}
+
+/* The toolkit's code adds to the count, and then polls until its highest bit has flipped. */
+static void meet_grid_barrier(Replay *replay, Warp *warp, const PtxInstruction *instruction,
+                              uint64_t *address)
+{
+    Block *block = warp->block;
+    bool arrives = is_atomic_access(instruction);
+    if (replay->grid_mode == GRID_TOO_LARGE) {
+        block->failed |= !cooperative_check(replay->call, block->geometry, &block->error);
+    } else if (replay->passes_grid_barrier) {
+        uint32_t count = arrives ? 0 : UINT32_C(1) << 31;
+        *address = replay->junk;
+        memcpy(heap_locate(&replay->heap, *address, sizeof count), &count, sizeof count);
+    } else if (arrives) {
+        replay->has_arrived = true;
+        warp->fuel = 0; /* which ends the block's turn */
+    }
 }
 
 static void redirect(Observer *observer, Warp *warp, uint32_t site, uint64_t addresses[WARP_SIZE])
@@ -41,6 +59,8 @@ static void redirect(Observer *observer, Warp *warp, uint32_t site, uint64_t add
         } else if (span) {
             addresses[lane] = mirror_locate(&replay->mirror, span, address, writes, &block->error);
             block->failed |= !addresses[lane];
+        } else if (address == replay->grid_count) {
+            meet_grid_barrier(replay, warp, instruction, &addresses[lane]);
         }
     }
     replay->has_global_atomics |= span && is_atomic_access(instruction);
@@ -62,33 +82,61 @@ static void report(Observer *observer, Warp *warp, uint32_t number, bool is_afte
     replay->listener->on_report(replay->listener, replay, &event);
 }
 
-typedef struct {
-    Replay *replay;
-    Block *block;
-} Run;
-
 static bool may_go_on(void *context, Error *err)
 {
-    const Run *run = context;
-    run->block->printed.length = 0;
-    run->replay->work += WORK_OF_A_TURN;
-    mirror_trim(&run->replay->mirror);
-    return backend_launch_may_go_on(&run->replay->launch, err);
+    Replay *replay = context;
+    replay->running->printed.length = 0;
+    replay->work += WORK_OF_A_TURN;
+    mirror_trim(&replay->mirror);
+    return backend_launch_may_go_on(&replay->launch, err);
 }
 
-static bool run_block(Run *run, uint64_t number)
+Block *replay_new_block(Replay *replay, const Program *program, Error *err)
 {
-    Replay *replay = run->replay;
+    Block *block = block_new(program, &replay->heap, &replay->launch, 0, 1);
+    if (!block) {
+        error_fill(err, ERROR_OUT_OF_MEMORY, 0, "out of host memory for a block's threads");
+        return NULL;
+    }
+    block->may_go_on = may_go_on;
+    block->context = replay;
+    block->observer = &replay->observer;
+    return block;
+}
+
+bool replay_start_block(Replay *replay, Block *block, uint64_t number)
+{
+    replay->running = block;
     replay->block = number;
-    replay->work += WORK_OF_A_BLOCK + (uint64_t)run->block->warp_count;
-    run->block->printed.length = 0;
+    replay->work += WORK_OF_A_BLOCK + (uint64_t)block->warp_count;
+    block->printed.length = 0;
     mirror_trim(&replay->mirror);
-    block_move_to(run->block, number);
-    block_start(run->block);
-    if (!backend_launch_may_go_on(&replay->launch, &run->block->error))
+    block_move_to(block, number);
+    block_start(block);
+    return backend_launch_may_go_on(&replay->launch, &block->error);
+}
+
+static bool run_in_turn(Replay *replay, const Program *program, BlockRange blocks, Error *err)
+{
+    Listener *listener = replay->listener;
+    Block *block = replay_new_block(replay, program, err);
+    if (!block)
         return false;
-    block_run(run->block, INT_MAX);
-    return !run->block->failed;
+    bool ran = true;
+    for (uint64_t number = blocks.first; ran && number <= blocks.last; number++) {
+        ran = replay_start_block(replay, block, number);
+        if (ran)
+            block_run(block, INT_MAX);
+        ran = ran && !block->failed;
+        if (ran && listener->on_block_end)
+            listener->on_block_end(listener, replay);
+        if (listener->has_heard_enough)
+            break;
+    }
+    if (!ran)
+        *err = block->error;
+    block_free(block);
+    return ran;
 }
 
 /* A variable that starts as an address is not mirrored, and must point to those that are. */
@@ -100,6 +148,10 @@ static void reset_own_variables(Replay *replay)
             module_initialise(replay->addresses, *variable,
                               heap_locate(&replay->heap, own, (*variable)->size));
     }
+    if (replay->grid_count)
+        memset(heap_locate(&replay->heap, replay->grid_count - PTX_GRID_COUNT_OFFSET,
+                           PTX_GRID_BARRIER_BYTES),
+               (int)replay->grid_mode, PTX_GRID_BARRIER_BYTES);
 }
 
 bool replay_run(Replay *replay, BlockRange blocks, Listener *listener, Error *err)
@@ -107,30 +159,14 @@ bool replay_run(Replay *replay, BlockRange blocks, Listener *listener, Error *er
     if (blocks.first > blocks.last || blocks.last >= geometry_blocks(&replay->launch.geometry))
         return fail(err, ERROR_ARGUMENT, "the launch has no such block");
     const Program *program = listener->on_report ? replay->reported : replay->quick;
-    Run run = {replay, block_new(program, &replay->heap, &replay->launch, 0, 1)};
-    if (!run.block)
-        return fail(err, ERROR_OUT_OF_MEMORY, "out of host memory for a block's threads");
-    run.block->may_go_on = may_go_on;
-    run.block->context = &run;
-    run.block->observer = &replay->observer;
     mirror_reset(&replay->mirror);
     reset_own_variables(replay);
     replay->observer.halted_threads = 0;
     replay->listener = listener;
     replay->reports = replay->work = replay->skipped_accesses = 0;
 
-    bool ran = true;
-    for (uint64_t number = blocks.first; ran && number <= blocks.last; number++) {
-        ran = run_block(&run, number);
-        if (ran && listener->on_block_end)
-            listener->on_block_end(listener, replay);
-        if (listener->has_heard_enough)
-            break;
-    }
-    if (!ran)
-        *err = run.block->error;
-    block_free(run.block);
-    return ran;
+    return replay_runs_whole_grid(replay) ? resident_run(replay, program, err)
+                                          : run_in_turn(replay, program, blocks, err);
 }
 
 /* The replay's own memory takes numbers of regions that no address of the device has. */
@@ -177,6 +213,8 @@ static void adopt_variables(Replay *replay, const PtxModule *original, const Dev
         const PtxSymbol *own = kernel_module_counterpart(original, *variable);
         if (own && addresses[own->id])
             replay->addresses[(*variable)->id] = addresses[own->id];
+        if (text_equal((*variable)->name, PTX_GRID_BARRIER))
+            replay->grid_count = replay->addresses[(*variable)->id] + PTX_GRID_COUNT_OFFSET;
     }
 }
 
@@ -225,12 +263,10 @@ bool replay_open(Replay *replay, const ReplayRequest *request, Error *err)
                               .param_bytes = kernel->param_bytes,
                               .timeout = request->timeout,
                               .started = clock_seconds()};
-    if (call_is_cooperative(request->call) && geometry_blocks(&request->geometry) > 1)
-        return fail(err, ERROR_UNSUPPORTED,
-                    "%s calls grid.sync(), which a replay can follow only in a grid of one block",
-                    kernel->signature.name);
     if (!call_check(request->call, &request->geometry, err) || !load(replay, request, err))
         return false;
+    replay->call = request->call;
+    replay->grid_mode = cooperative_mode(request->call, &request->geometry);
     const PtxFunction *entry = ptx_find_function(replay->module->ptx, kernel->entry->symbol->name);
     if (!entry)
         return fail(err, ERROR_COMPILE, "%s is missing when it is compiled for a replay",

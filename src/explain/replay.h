@@ -1,7 +1,7 @@
 /* replay.h: runs chosen blocks of a launch again, one after another on the emulator, whichever
  * device is in use. The same blocks always run in the same way, so one run can find the events that
  * matter and the next can read their values. As under the guard, bad accesses are skipped, and a
- * failed assert ends only its thread. */
+ * failed assert ends only its thread. A cooperative launch always runs whole; see resident.h. */
 #pragma once
 
 #include "device/emulator/machine.h"
@@ -10,6 +10,7 @@
 #include "explain/mirror.h"
 #include "explain/sites.h"
 #include "launch/call.h"
+#include "ptx/expand.h"
 
 /* What the active lanes of one warp do at one site. */
 typedef struct {
@@ -49,9 +50,15 @@ struct Replay {
     Program *quick, *reported;
     Launch launch;
     DevPtr zeros, junk; /* where skipped accesses go */
+    const Call *call;
+    PtxGridMode grid_mode;
+    DevPtr grid_count;        /* the word at which blocks meet in grid.sync(), or 0 */
+    bool passes_grid_barrier; /* without waiting, so that a block can run alone */
 
     /* Of the run in hand, or the last. */
     Listener *listener;
+    Block *running;
+    bool has_arrived; /* that block, at grid.sync() */
     uint64_t block, reports;
     uint64_t work; /* a measure of its time that is the same on every machine */
     uint64_t skipped_accesses;
@@ -91,6 +98,13 @@ bool replay_open(Replay *replay, const ReplayRequest *request, Error *err);
 void replay_close(Replay *replay);
 /* Starts from the memory as it was before the launch. */
 bool replay_run(Replay *replay, BlockRange blocks, Listener *listener, Error *err);
+
+/* Whether a run has all the blocks, whichever are asked for, and their events are interleaved. */
+static inline bool replay_runs_whole_grid(const Replay *replay)
+{
+    return replay->call->kernel->usage.syncs_grid && replay->grid_mode == GRID_RESIDENT &&
+           !replay->passes_grid_barrier;
+}
 
 static inline const Site *replay_site(const Replay *replay, uint32_t site)
 {

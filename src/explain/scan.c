@@ -25,7 +25,8 @@ static void hear_access(Listener *listener, Replay *replay, const Event *event)
     WriteScan *scan = (WriteScan *)listener;
     const PtxInstruction *instruction = replay_site(replay, event->site)->instruction;
     listener->has_heard_enough = scan->most_work && replay->work > scan->most_work;
-    if (!is_write_access(instruction))
+    if (!is_write_access(instruction) || event->block < scan->blocks.first ||
+        event->block > scan->blocks.last)
         return;
     unsigned bytes = bytes_accessed(instruction);
     FOR_EACH_LANE_IN (lane, event->warp->active) {
@@ -41,6 +42,7 @@ static void hear_access(Listener *listener, Replay *replay, const Event *event)
 bool scan_for_writes(Replay *replay, BlockRange blocks, WriteScan *scan, Error *err)
 {
     scan->listener = (Listener){.on_access = hear_access};
+    scan->blocks = blocks;
     return replay_run(replay, blocks, &scan->listener, err);
 }
 

@@ -16,7 +16,8 @@ typedef struct {
     bool lists_writes;
     uint64_t most_work; /* no further block is started after this; 0 for no limit */
 
-    uint64_t hits; /* writes to the element */
+    BlockRange blocks; /* a run may have others too */
+    uint64_t hits;     /* writes to the element */
     Write first_hit, last_hit;
     Write nearest;     /* among the writes to the array; its address is 0 if there were none */
     VEC(Write) writes; /* the first few thousand to the array, an element at a time */

@@ -287,7 +287,7 @@ static void pass_parameter(Walk *w, uint32_t lane, const PtxSymbol *to, const Pt
 {
     if (!walk_may_want(w, lane, to))
         return;
-    uint16_t *depth = &w->depths[walk_thread(w, lane)];
+    uint16_t *depth = walk_depth(w, lane);
     w->answers.count = 0;
     for (uint64_t offset = 0; offset < to->size; offset += WORD)
         walk_collect(w, lane, walk_in_symbol(w, lane, to, offset, WORD), (unsigned)offset);
@@ -315,7 +315,7 @@ static void undo_call(Walk *w)
              callee && !is_return && i < call.arguments.count && i < callee->params.count; i++)
             pass_parameter(w, lane, callee->params.items[i], call.arguments.items[i].symbol,
                            deeper);
-        w->depths[walk_thread(w, lane)] = (uint16_t)(w->depths[walk_thread(w, lane)] + deeper);
+        *walk_depth(w, lane) = (uint16_t)(*walk_depth(w, lane) + deeper);
     }
 }
 
@@ -354,10 +354,8 @@ bool slice_tape(const Replay *replay, const Tape *tape, const uint64_t *addresse
         wants_pass_on(&w.wants, wants_new_node(&w.wants, NODE_UNSET, bytes),
                       walk_in_memory(&w, 0, addresses[i], bytes));
     while (w.wants.open && tape_step_back(tape, &w.at) &&
-           (w.at.number % ENTRIES_BETWEEN_POLLS || !interrupt_requested())) {
+           (w.at.number % ENTRIES_BETWEEN_POLLS || !interrupt_requested()))
         undo_entry(&w);
-        w.blocks_passed += w.at.entry.starts_block;
-    }
     walk_end(&w);
     return interrupt_poll(err);
 }

@@ -18,10 +18,15 @@ uint32_t walk_thread(const Walk *w, uint32_t lane)
     return w->at.entry.warp * WARP_SIZE + lane;
 }
 
+uint16_t *walk_depth(const Walk *w, uint32_t lane)
+{
+    return &w->depths[(w->is_interleaved ? w->at.block * MOST_THREADS : 0) + walk_thread(w, lane)];
+}
+
+/* The high bits of a block's number are lost, but no tape has two blocks that far apart. */
 static uint64_t owner_of(const Walk *w, unsigned kind, uint32_t thread, uint16_t depth)
 {
-    return ((w->blocks_passed << THREAD_BITS | thread) << DEPTH_BITS | depth) << OWNER_KIND_BITS |
-           kind;
+    return ((w->at.block << THREAD_BITS | thread) << DEPTH_BITS | depth) << OWNER_KIND_BITS | kind;
 }
 
 Extent walk_in_memory(const Walk *w, uint32_t lane, uint64_t address, unsigned bytes)
@@ -43,7 +48,7 @@ Extent walk_in_symbol(const Walk *w, uint32_t lane, const PtxSymbol *symbol, uin
                       unsigned bytes)
 {
     uint32_t thread = walk_thread(w, lane);
-    return (Extent){owner_of(w, OWNS_SYMBOLS, thread, w->depths[thread]),
+    return (Extent){owner_of(w, OWNS_SYMBOLS, thread, *walk_depth(w, lane)),
                     (uint64_t)symbol->id << 32 | offset / WORD, offset % WORD, bytes};
 }
 
@@ -119,7 +124,7 @@ void walk_collect(Walk *w, uint32_t lane, Extent extent, unsigned element)
 uint32_t walk_take_wanted_lanes(const Walk *w, const PtxSymbol *symbol)
 {
     uint32_t *lanes = wanted_lanes(w, symbol), taken = *lanes & w->at.entry.active;
-    if (symbol->kind == SYMBOL_REGISTER && !w->replay->sites.is_recursive)
+    if (symbol->kind == SYMBOL_REGISTER && !w->replay->sites.is_recursive && !w->is_interleaved)
         *lanes &= ~taken;
     return taken;
 }
@@ -139,8 +144,14 @@ void walk_collect_results(Walk *w, unsigned pieces)
 
 void walk_begin(Walk *w, const Replay *replay, const Tape *tape, Story *story)
 {
-    *w = (Walk){replay, story, .wants = {.story = story}, .at = tape_end(tape),
-                .is_tape_cut = tape->dropped};
+    *w = (Walk){replay,
+                story,
+                .wants = {.story = story},
+                .at = tape_end(tape),
+                .is_tape_cut = tape->dropped,
+                .is_interleaved = replay_runs_whole_grid(replay)};
+    uint64_t blocks = w->is_interleaved ? geometry_blocks(&replay->launch.geometry) : 1;
+    w->depths = memory_new(blocks * MOST_THREADS, sizeof *w->depths);
     w->wanted_lanes = memory_new(replay->sites.module->symbol_count * MAX_WARPS, sizeof(uint32_t));
 }
 
@@ -162,4 +173,5 @@ void walk_end(Walk *w)
     wants_end(&w->wants, settle, w);
     free(w->answers.items);
     free(w->wanted_lanes);
+    free(w->depths);
 }

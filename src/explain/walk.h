@@ -20,9 +20,9 @@ typedef struct {
     Wants wants;
     TapeCursor at;
     const Site *site;
-    uint64_t blocks_passed;
-    uint16_t depths[MOST_THREADS]; /* of calls; only recursion needs them */
-    uint32_t *wanted_lanes;        /* by warp and symbol; may have too many */
+    bool is_interleaved;    /* the entries of different blocks */
+    uint16_t *depths;       /* of calls; only recursion needs them */
+    uint32_t *wanted_lanes; /* by warp and symbol; may have too many */
     VEC(Answer) answers;
     bool is_tape_cut;
 } Walk;
@@ -34,6 +34,7 @@ void walk_end(Walk *w);
 
 Node *walk_node(const Walk *w, NodeId node);
 uint32_t walk_thread(const Walk *w, uint32_t lane);
+uint16_t *walk_depth(const Walk *w, uint32_t lane);
 unsigned register_bytes(const PtxSymbol *reg);
 
 Extent walk_in_memory(const Walk *w, uint32_t lane, uint64_t address, unsigned bytes);

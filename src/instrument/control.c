@@ -101,24 +101,11 @@ static void note_blind_spot(Rewriter *r)
         VEC_PUSH(&r->out->blind_spots, (BlindSpot){instruction, may_write});
 }
 
-static bool is_in_cooperative_groups(const PtxModule *module, const PtxInstruction *instruction)
-{
-    uint64_t number = 0;
-    VEC_FOR_EACH (location, &module->locations)
-        if (location->start < instruction->span.start)
-            number = strtoull(module->text + location->start + strlen(".loc"), NULL, 10);
-    VEC_FOR_EACH (file, &module->files)
-        if (file->number == number)
-            return strstr(file->path, "cooperative_groups.h");
-    return false;
-}
-
 /* grid_group::sync traps unless a cooperative launch has given it the address of a barrier. */
 static bool is_trap_of_grid_sync(const Rewriter *r)
 {
     const PtxModule *module = r->request->module;
-    return strstr(module->text, PTX_GRID_BARRIER) &&
-           is_in_cooperative_groups(module, r->instruction);
+    return strstr(module->text, PTX_GRID_BARRIER) && ptx_is_grid_trap(module, r->instruction);
 }
 
 static void report_trap(Rewriter *r)

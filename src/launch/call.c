@@ -17,8 +17,7 @@ bool call_check(const Call *call, const Geometry *geometry, Error *err)
 {
     Kernel *kernel = call->kernel;
     return check_arrays(call, err) && kernel_load(kernel, err) &&
-           geometry_check(geometry, &kernel->module->context->device->info, kernel, err) &&
-           cooperative_check(call, geometry, err);
+           geometry_check(geometry, &kernel->module->context->device->info, kernel, err);
 }
 
 bool call_launch_raw(const Call *call, const Geometry *geometry, Error *err)
@@ -26,11 +25,12 @@ bool call_launch_raw(const Call *call, const Geometry *geometry, Error *err)
     Kernel *kernel = call->kernel;
     KernelModule *module = kernel->module;
     Backend *device = module->context->device;
+    if (!call_check(call, geometry, err))
+        return false;
+    PtxGridMode mode = kernel->usage.syncs_grid ? cooperative_mode(call, geometry) : GRID_PLAIN;
     Launch launch = {&kernel->raw, *geometry, .params = call->bytes,
-                     .param_bytes = kernel->param_bytes,
-                     .is_cooperative = call_is_cooperative(call)};
-    return call_check(call, geometry, err) &&
-           kernel_module_move_state(module, module->loaded, err) &&
-           cooperative_reset_barrier(call, module->loaded, err) &&
+                     .param_bytes = kernel->param_bytes, .is_cooperative = mode == GRID_RESIDENT};
+    return kernel_module_move_state(module, module->loaded, err) &&
+           cooperative_reset_barrier(call, mode, module->loaded, err) &&
            device->launch(device, &launch, err);
 }

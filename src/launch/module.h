@@ -42,7 +42,7 @@ struct KernelModule {
     Strings layouts;        /* for InstrumentRequest, with strings from the arena */
     void *loaded;
     void *state_owner; /* the loaded code whose variables are current; NULL at first */
-    bool raw_is_plain; /* what the grid's barrier in `loaded` was last told of its launch */
+    int raw_grid_mode; /* the PtxGridMode that the grid's barrier in `loaded` was last given */
     VEC(Kernel) kernels;
 };
 

@@ -132,9 +132,10 @@ static bool run_waves(Harness *harness, const Call *call, const Geometry *geomet
     Backend *device = harness_context(harness)->device;
     Pace pace;
     if (!pace_start(&pace, harness, geometry, run->blocks_a_wave, err) ||
-        !cooperative_reset_barrier(call, harness->loaded, err))
+        !cooperative_reset_barrier(call, cooperative_mode(call, geometry), harness->loaded, err))
         return false;
-    if (call_is_cooperative(call))
+    bool is_cooperative = call_is_cooperative(call, geometry);
+    if (is_cooperative)
         pace.blocks = geometry_blocks(geometry);
     RuntimeWave *wave = &harness->state.wave;
     *wave = (RuntimeWave){.grid = {(unsigned)geometry->grid[0], (unsigned)geometry->grid[1],
@@ -144,7 +145,7 @@ static bool run_waves(Harness *harness, const Call *call, const Geometry *geomet
     double milliseconds = 0;
     Launch launch = {&harness->device_kernel, *geometry, .stop = harness_context(harness)->mailbox,
                      .milliseconds = &milliseconds};
-    launch.is_cooperative = call_is_cooperative(call);
+    launch.is_cooperative = is_cooperative;
     launch.prints = harness->code.prints;
     launch.runtime_state = &harness->state;
     launch.runtime_regions = harness->regions.items;

@@ -147,7 +147,7 @@ static uint64_t blocks_a_wave(Check *check)
                     blocks * check_block_size(check) <= MOST_RESIDENT_THREADS;
     uint64_t bytes = info->is_emulator && !may_wait ? EMULATOR_WAVE_BYTES : GPU_WAVE_BYTES;
     uint64_t fit = bytes / (one_block.used + 1) + (uint64_t)info->multiprocessors;
-    return blocks < fit || call_is_cooperative(check->call) ? blocks : fit;
+    return blocks < fit || call_is_cooperative(check->call, &check->geometry) ? blocks : fit;
 }
 
 size_t workspace_samples(const Check *check)

@@ -30,6 +30,46 @@ static void write_barrier_address(const PtxInstruction *instruction, Text *out)
                 is_high ? 32 : 0, instruction->operands[0].symbol->name);
 }
 
+static bool is_in_cooperative_groups(const PtxModule *module, const PtxInstruction *instruction)
+{
+    uint64_t number = 0;
+    VEC_FOR_EACH (location, &module->locations)
+        if (location->start < instruction->span.start)
+            number = strtoull(module->text + location->start + strlen(".loc"), NULL, 10);
+    VEC_FOR_EACH (file, &module->files)
+        if (file->number == number)
+            return strstr(file->path, "cooperative_groups.h");
+    return false;
+}
+
+bool ptx_is_grid_trap(const PtxModule *module, const PtxInstruction *instruction)
+{
+    const PtxFunction *callee = instruction->op == OP_CALL ? ptx_call(instruction).callee : NULL;
+    bool traps = callee ? text_equal(callee->symbol->name, "__trap") : instruction->op == OP_TRAP;
+    return traps && is_in_cooperative_groups(module, instruction);
+}
+
+static void write_grid_trap(const PtxModule *module, const PtxInstruction *instruction, Text *out)
+{
+    text_printf(out,
+                "{ .reg .b32 %%grid_word; .reg .pred %%grid_is_large;\n"
+                "ld.global.u8 %%grid_word, [" PTX_GRID_BARRIER "];\n"
+                "setp.eq.u32 %%grid_is_large, %%grid_word, %d;\n"
+                "@%%grid_is_large st.global.u32 [" PTX_GRID_BARRIER "+%d], 0;\n"
+                "@%%grid_is_large exit; }\n",
+                GRID_TOO_LARGE, PTX_GRID_COUNT_OFFSET);
+    text_append(out, module->text + instruction->span.start,
+                instruction->span.end - instruction->span.start);
+}
+
+static void add_grid_traps(const PtxModule *module, Instructions *expanded)
+{
+    VEC_FOR_EACH (function, &module->functions)
+        VEC_FOR_EACH (instruction, &(*function)->code)
+            if (ptx_is_grid_trap(module, instruction))
+                VEC_PUSH(expanded, instruction);
+}
+
 static void count_mentions(unsigned *mentions, const PtxOperand *operands, size_t count)
 {
     for (const PtxOperand *operand = operands; count--; operand++) {
@@ -50,7 +90,7 @@ static void write_module(const PtxModule *module, const Instructions *expanded,
 {
     bool has_barrier = false, has_textures = false;
     VEC_FOR_EACH (instruction, expanded)
-        *(reads_barrier_address(*instruction) ? &has_barrier : &has_textures) = true;
+        *(ptx_texture_can_expand(*instruction) ? &has_textures : &has_barrier) = true;
     size_t copied = module->header_end;
     text_append(out, module->text, copied);
     if (has_barrier)
@@ -67,8 +107,10 @@ static void write_module(const PtxModule *module, const Instructions *expanded,
                         instruction->guard->name);
         if (reads_barrier_address(instruction))
             write_barrier_address(instruction, out);
-        else
+        else if (ptx_texture_can_expand(instruction))
             ptx_texture_expand(module, instruction, mentions, out);
+        else
+            write_grid_trap(module, instruction, out);
         if (instruction->guard)
             text_add(out, "\nexpansion_end: }");
     }
@@ -87,6 +129,12 @@ PtxModule *ptx_parse_expanded(const char *text, Error *err)
                 VEC_PUSH(&expanded, instruction);
     if (!expanded.count)
         return module;
+
+    bool has_barrier = false;
+    VEC_FOR_EACH (instruction, &expanded)
+        has_barrier |= reads_barrier_address(*instruction);
+    if (has_barrier)
+        add_grid_traps(module, &expanded);
 
     unsigned *mentions = memory_new(module->symbol_count, sizeof *mentions);
     VEC_FOR_EACH (function, &module->functions)

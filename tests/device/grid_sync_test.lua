@@ -1,5 +1,6 @@
 -- Kernels that call grid.sync(), and so are launched cooperatively.
 local every_way = require "every_way"
+local fake_gpu = require "fake_gpu"
 local t = require "harness"
 
 local SOURCE = [[
@@ -44,13 +45,16 @@ t.test("check takes the sync as order, and finds the race without it", function(
 end)
 
 t.test("a grid that cannot be resident is a bad launch, and the largest that can runs", function()
-    local config = { grid = 100000, block = 1024 }
+    local config = { grid = 6000, block = 32 }
     local err = t.raises(function()
         kernel():launch(config, arguments(64))
     end, "resident at once")
     t.equal(err.kind, "bad-launch")
-    local found = kernel():check(config, arguments(64)).findings[1]
-    t.equal({ found.kind, found.causes }, { "bad-launch", { "grid-not-resident" } })
+    local found, other = table.unpack(kernel():check(config, arguments(64)).findings)
+    t.equal({ found.kind, found.causes, other }, { "bad-launch", { "grid-not-resident" } })
+    err = t.raises(function()
+        kernel():launch({ grid = 500, block = 1024 }, arguments(64))
+    end, "resident at once")
     local most = tonumber((err.message:match("only%s+([%d,]+)%s+blocks"):gsub(",", "")))
     assert_reverses({ grid = most, block = 1024, timeout = 120 }, 5000)
     if not t.on_emulator() then
@@ -58,13 +62,48 @@ t.test("a grid that cannot be resident is a bad launch, and the largest that can
     end
 end)
 
-t.test("the automatic grid fits", function()
-    local warnings, used = t.warnings(function()
-        return assert_reverses({ timeout = 120 }, 1 << 20)
-    end)
-    t.contains(warnings, "resident at once")
-    local device = gpu.device()
-    assert(used.grid[1] * used.block[1] <= device.multiprocessors * device.max_resident_threads)
+t.test("a raw launch, a time, an estimate and a trace of such a grid are refused too", function()
+    for _, way in ipairs { "launch", "time", "estimate", "trace" } do
+        local config = { grid = 6000, block = 32, raw = way == "launch" or way == "time" }
+        config.who = way == "trace" and { block = 0 } or nil
+        local err = t.raises(function()
+            kernel()[way](kernel(), config, arguments(64))
+        end, "resident at once")
+        t.equal(err.kind, "bad-launch", way)
+    end
+    kernel():launch({ grid = 6000, block = 32, raw = true }, arguments(64, 0))
+    assert_reverses({ grid = 24, block = 64, raw = true }, 5000)
+end)
+
+t.test("a grid of any size runs if no thread reaches the sync", function()
+    every_way.needs_header "cooperative_groups.h"
+    local fill = gpu.kernel [[
+        #include <cooperative_groups.h>
+        __global__ void fill(int *a, bool syncs) {
+            a[blockIdx.x * blockDim.x + threadIdx.x] = 1;
+            if (syncs) cooperative_groups::this_grid().sync();
+        }]]
+    local n = 1 << 19
+    for _, config in ipairs { {}, { raw = true }, { grid = n // 64, block = 64 } } do
+        local a = gpu.zeros(n, "i32")
+        fill:launch(config, a, false)
+        t.equal(a:sum(), n)
+    end
+    local config, a = { grid = 6000, block = 1 }, gpu.empty(6000, "i32")
+    assert(fill:check(config, a, false).ok)
+    config.at = { a = 5999 }
+    t.equal(fill:why(config, a, false).block, { 5999, 0, 0 })
+end)
+
+t.test("a raw launch that is too large does not cost a GPU its context", function()
+    every_way.needs_header "cooperative_groups.h"
+    t.write_file(t.path("reverse.cu"), SOURCE)
+    local entries = [[
+        k, a, b = gpu.module("reverse.cu").reverse, gpu.zeros(64, "i32"), gpu.zeros(64, "i32")
+        print(pcall(k.launch, k, {grid = 200, block = 32, raw = true}, a, b, 64, 200))
+        k:launch({grid = 2, block = 32, raw = true}, a, b, 64, 2)
+        print("sum " .. b:sum())]]
+    t.contains(fake_gpu.run("", entries), "resident at once", "sum 2016")
 end)
 
 t.test("a launch that was stopped at the barrier leaves the next one unharmed", function()
@@ -74,12 +113,8 @@ t.test("a launch that was stopped at the barrier leaves the next one unharmed", 
     assert_reverses(CONFIG, 5000)
 end)
 
-t.test("profile counts the kernel's own accesses, and why follows one block only", function()
+t.test("profile counts the kernel's own accesses", function()
     local text = tostring(kernel():profile(CONFIG, arguments(3000)))
     t.contains(text, "reads `a`", "writes `b`")
     t.lacks(text, "gridsh_")
-    t.equal(kernel():why({ grid = 1, block = 32, at = { b = 3 } }, arguments(100)).value, 96)
-    t.raises(function()
-        kernel():why({ grid = 2, block = 32, at = { b = 3 } }, arguments(100))
-    end, "grid.sync()", "one block")
 end)

@@ -161,9 +161,14 @@ function check.run(plan)
         follow_values(plan, fields, outputs)
     elseif errors.is_error(refusal) and refusal.kind == "bad-launch" then
         fields.findings = { dimensions.refused(plan, refusal) }
-        fields.unjudged = { "what the kernel does, since it cannot be launched" }
     else
         error(refusal, 0)
+    end
+    for _, found in ipairs(fields.findings) do
+        if found.kind == "bad-launch" then -- a grid that is too large shows only at grid.sync()
+            fields.findings, outputs = { found }, {}
+            fields.unjudged = { "what the kernel does, since it cannot be launched" }
+        end
     end
 
     local findings = fields.findings

@@ -121,6 +121,7 @@ local function blocks_for(run, block)
     local alone = { first = block, last = block }
     local scan = store
         and block > 0
+        and not run.handle:runs_whole_grid()
         and run.handle:find_writes({ first = 0, last = 0 }, store.array, 0)
     return scan and scan.may_communicate and { first = 0, last = block } or alone,
         scan and scan.may_communicate

@@ -142,6 +142,10 @@ end
 ---@return gridsh.Writers
 function writers.find(run, a, index)
     local address, whole = memory.address_of(a, index), { first = 0, last = run.blocks - 1 }
+    if run.handle:runs_whole_grid() then
+        local scan = run.handle:find_writes(whole, a, address)
+        return from_scan(scan, scan.work < SMALL_GRID_WORK)
+    end
     local first = run.handle:find_writes(only(0), a, address)
     if first.may_communicate then -- no block can be run alone
         return from_scan(

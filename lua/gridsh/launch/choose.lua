@@ -207,26 +207,6 @@ function choose.resident_grid(kernel, grid, block, shared)
     return fitted
 end
 
-local has_been_fitted = setmetatable({}, { __mode = "k" })
-
-local function automatic_grid(kernel, config, needed, block)
-    local grid = covering_grid(needed, block)
-    local fitted = kernel.syncs_grid
-        and choose.resident_grid(kernel, grid, block, shared_bytes(config, kernel, block))
-    if fitted and not has_been_fitted[kernel] then
-        has_been_fitted[kernel] = true
-        local text = "%s syncs its grid, so it gets only the %s that are resident at once. Its "
-            .. "threads have to loop over the %s elements"
-        errors.warn(
-            text,
-            kernel.name,
-            format.counted(geometry.volume(fitted), "block"),
-            format.count(geometry.volume(needed))
-        )
-    end
-    return fitted or grid
-end
-
 ---@param kernel gridsh.Kernel
 ---@param config gridsh.Config
 ---@param arguments table
@@ -265,7 +245,7 @@ function choose.geometry(kernel, config, arguments)
     if grid ~= nil then
         grid = geometry.dim3(evaluate(grid, kernel, block), "grid")
     else
-        grid = needed and automatic_grid(kernel, config, needed, block) or { 1, 1, 1 }
+        grid = needed and covering_grid(needed, block) or { 1, 1, 1 }
     end
     return geometry.new(
         grid,

@@ -195,6 +195,13 @@ local function finding_of(plan, group)
             first.offsets[2] = math.max(first.offsets[2], record.offsets[2])
         end
     end
+    if first.kind == "not-cooperative" then
+        local fits, refusal = pcall(plan.call.check_resident, plan.call, plan.geometry)
+        if not fits then
+            ---@cast refusal gridsh.Error
+            return require("gridsh.launch.dimensions").refused(plan, refusal)
+        end
+    end
     local fields = FIELDS[first.kind](group, plan)
     fields.kind, fields.count = first.kind, count
     return finding.new(plan, fields)

@@ -243,6 +243,7 @@ local function run_unguardable(plan)
     plan.call:launch_raw(plan.geometry)
     count_all_as_written(plan)
     native.sync()
+    plan.call:confirm_raw(plan.geometry)
 end
 
 ---@param plan gridsh.Plan
@@ -252,6 +253,7 @@ function launch.run(plan)
         past.raw_launches = past.raw_launches + 1
         plan.call:launch_raw(plan.geometry)
         count_all_as_written(plan)
+        plan.call:confirm_raw(plan.geometry)
     elseif plan.kernel.launches_kernels then
         run_unguardable(plan)
     else

@@ -148,6 +148,7 @@ function timing.of_launch(plan, uses)
         guard.run_trial(plan, {})
     end
     local result = summarise(sample_launch(plan, snapshot), config.warm)
+    plan.call:confirm_raw(plan.geometry)
     if not uses and (result.emulated or config.gpu) then
         snapshot:restore()
         local estimate, _, reason = require("gridsh.measure.estimate").attempt(plan)

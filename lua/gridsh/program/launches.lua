@@ -67,7 +67,7 @@ local function refuse_shape(run, record, known)
     registry.before_launch(run, record.kernel.unit)
     local plan = binding.plan(run, record, known.layout)
     local failure =
-        errors.attempt({ interrupted = true }, plan.call.check_limits, plan.call, plan.geometry)
+        errors.attempt({ interrupted = true }, plan.call.check_resident, plan.call, plan.geometry)
     if failure then
         local found = require("gridsh.launch.dimensions").refused(plan, failure)
         finding.finish(found)

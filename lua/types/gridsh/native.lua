@@ -110,6 +110,14 @@ local Call = {}
 ---@param geometry gridsh.Geometry
 function Call:check_limits(geometry) end
 
+---As check_limits, and also refuses a grid that is too large for the kernel's grid.sync().
+---@param geometry gridsh.Geometry
+function Call:check_resident(geometry) end
+
+---After raw launches of such a grid: waits, and refuses it if a thread has reached grid.sync().
+---@param geometry gridsh.Geometry
+function Call:confirm_raw(geometry) end
+
 ---@param geometry gridsh.Geometry
 function Call:launch_raw(geometry) end
 

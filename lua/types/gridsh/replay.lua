@@ -118,4 +118,7 @@ function Handle:log(blocks, request) end
 ---@return integer count that a failed assert or a trap ended, in the last run
 function Handle:halted_threads() end
 
+---@return boolean # whether every run has all the blocks, which take turns from one grid.sync() to the next
+function Handle:runs_whole_grid() end
+
 function Handle:close() end

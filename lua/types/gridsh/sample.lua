@@ -63,4 +63,5 @@
 ---@field has_cut_loops boolean
 ---@field has_halted boolean a failed assert or a trap ended a thread
 ---@field unfinished_line integer? of a loop that had not ended when the time ran out
+---@field has_passed_grid_sync boolean without waiting
 ---@field dependent_line integer? of a loop whose length depends on other blocks

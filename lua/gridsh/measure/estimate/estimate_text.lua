@@ -173,6 +173,11 @@ function estimate_text.notes(plan, basis)
         loop_at(sample.dependent_line or 0)
     )
     add(
+        sample.has_passed_grid_sync,
+        "The wait at grid.sync() is not counted, and a sampled block does not see what the others "
+            .. "wrote before it."
+    )
+    add(
         sample.skipped_accesses > 0,
         "Some accesses are out of bounds or misaligned, and were skipped. %s",
         sample.has_cut_loops
