@@ -266,10 +266,10 @@ cudaError_t cudaCreateTextureObject(cudaTextureObject_t *texture,
 {
     enum { RESOURCE_NUMBERS = 6 };
     Request request = about_resource(__func__, resource);
-    const uint64_t numbers[] = {modes->addressMode[0], modes->addressMode[1],
-                                modes->addressMode[2], modes->filterMode,
-                                modes->readMode,       modes->normalizedCoords != 0,
-                                modes->sRGB != 0,      view != NULL};
+    const uint64_t numbers[] = {
+        modes->addressMode[0], modes->addressMode[1], modes->addressMode[2],
+        modes->filterMode,     modes->readMode,       modes->normalizedCoords != 0,
+        modes->sRGB != 0,      view != NULL,          modes->seamlessCubemap != 0};
     memcpy(request.numbers + RESOURCE_NUMBERS, numbers, sizeof numbers);
     request.bytes = modes->borderColor;
     request.byte_count = sizeof modes->borderColor;

@@ -20,7 +20,8 @@ enum {
     CHANNEL_BYTES_SHIFT = 16,
     CHANNELS_SHIFT = 24,
 };
-enum { FAULT_HANDLE, FAULT_FLOAT_READ, FAULT_INTEGER_READ, FAULT_OUTSIDE };
+enum { FAULT_HANDLE, FAULT_FLOAT_READ, FAULT_INTEGER_READ, FAULT_OUTSIDE, FAULT_NO_CUBE };
+enum { FACES = 6, LAYER_MASK = 0xffff };
 /* The bits after the point that are kept of a coordinate, and then of a weight. */
 enum { COORDINATE_BITS = 21, WEIGHT_BITS = 8, WHOLE = 1 << WEIGHT_BITS, FARTHEST = 1 << 24 };
 
@@ -28,7 +29,7 @@ typedef struct {
     const PtxModule *module;
     const PtxInstruction *instruction;
     const PtxOperand *place, *values;
-    int axes;
+    int axes;          /* within a layer or a face */
     bool is_wanted[4]; /* by channel */
     Text *out;
 } Expansion;
@@ -78,12 +79,31 @@ static bool is_named(const PtxInstruction *instruction, const char *opcodes)
     return text_is_one_of(opcode, opcodes);
 }
 
+static bool has_shape(const PtxInstruction *instruction, const char *shapes)
+{
+    for (size_t i = 0; i < instruction->modifier_count; i++)
+        if (text_is_one_of(instruction->modifiers[i], shapes))
+            return true;
+    return false;
+}
+
 static int axes_of(const PtxInstruction *instruction)
 {
-    return ptx_has_modifier(instruction, "1d")   ? 1
-           : ptx_has_modifier(instruction, "2d") ? 2
-           : ptx_has_modifier(instruction, "3d") ? 3
-                                                 : 0;
+    return has_shape(instruction, "1d a1d")              ? 1
+           : has_shape(instruction, "2d a2d cube acube") ? 2
+           : has_shape(instruction, "3d")                ? 3
+                                                         : 0;
+}
+
+/* The number of the layer then comes before the coordinates. */
+static bool is_layered(const PtxInstruction *instruction)
+{
+    return has_shape(instruction, "a1d a2d acube");
+}
+
+static bool is_cubemap(const PtxInstruction *instruction)
+{
+    return has_shape(instruction, "cube acube");
 }
 
 static const PtxOperand *place_of(const PtxInstruction *instruction)
@@ -106,6 +126,11 @@ static size_t length_of(const PtxOperand *list)
     return list->kind == OPERAND_LIST ? list->count : 1;
 }
 
+static const PtxOperand *coordinate_of(const Expansion *e, int a)
+{
+    return item_of(e->place->items, (size_t)a + is_layered(e->instruction));
+}
+
 static bool has_plain_types(const PtxInstruction *instruction)
 {
     const PtxType *types = instruction->types;
@@ -114,7 +139,7 @@ static bool has_plain_types(const PtxInstruction *instruction)
                ptx_type_size(types[0]);
     return instruction->type_count == 2 && instruction->vector == 4 &&
            (types[0] == TYPE_F32 || types[0] == TYPE_S32 || types[0] == TYPE_U32) &&
-           (types[1] == TYPE_F32 || (types[1] == TYPE_S32 && axes_of(instruction) == 1));
+           (types[1] == TYPE_F32 || (types[1] == TYPE_S32 && has_shape(instruction, "1d")));
 }
 
 bool ptx_texture_can_expand(const PtxInstruction *instruction)
@@ -124,12 +149,13 @@ bool ptx_texture_can_expand(const PtxInstruction *instruction)
         return false;
     for (size_t i = 0; i < instruction->modifier_count; i++)
         if (!text_is_one_of(instruction->modifiers[i],
-                            "1d 2d 3d b trap clamp zero ca cg cs cv wb wt"))
+                            "1d 2d 3d a1d a2d cube acube b trap clamp zero ca cg cs cv wb wt"))
             return false;
     const PtxOperand *place = place_of(instruction), *values = values_of(instruction);
     return place->kind == OPERAND_ADDRESS && place->symbol &&
            place->symbol->kind == SYMBOL_REGISTER && place->count == 1 &&
-           length_of(place->items) >= (size_t)axes_of(instruction) &&
+           length_of(place->items) >=
+               (size_t)axes_of(instruction) + is_layered(instruction) + is_cubemap(instruction) &&
            values->kind != OPERAND_PAIR && length_of(values) == instruction->vector;
 }
 
@@ -139,10 +165,6 @@ const char *ptx_texture_missing_feature(const PtxInstruction *instruction)
         return NULL;
     if (is_named(instruction, "tld4"))
         return "gathers from textures";
-    if (ptx_has_modifier(instruction, "cube") || ptx_has_modifier(instruction, "acube"))
-        return "cubemap textures";
-    if (ptx_has_modifier(instruction, "a1d") || ptx_has_modifier(instruction, "a2d"))
-        return "layered textures and surfaces";
     if (ptx_has_modifier(instruction, "level") || ptx_has_modifier(instruction, "grad"))
         return "mipmapped textures";
     return "this use of textures and surfaces";
@@ -171,6 +193,17 @@ static void read_descriptor(const Expansion *e)
     put(e, "ld.const.u64 ~data, [~entry];");
     put(e, "shr.u32 ~bytes, ~flags, %d; and.b32 ~bytes, ~bytes, 255;", CHANNEL_BYTES_SHIFT);
     put(e, "shr.u32 ~channels, ~flags, %d; mul.lo.u32 ~texel, ~bytes, ~channels;", CHANNELS_SHIFT);
+}
+
+/* Sets ~i2 to the layer. Layers of one dimension are all the rows of the array. */
+static void read_layer(const Expansion *e)
+{
+    put_with(e, "mov.b32 ~i2, ", item_of(e->place->items, 0), ";");
+    if (e->axes == 1)
+        put(e,
+            "mul.lo.u32 ~n2, ~n2, ~n1; mov.u32 ~n1, 1; and.b32 ~flags, ~flags, %d; "
+            "or.b32 ~flags, ~flags, %d;",
+            ~(3 << 2), CLAMP << 2);
 }
 
 /* Sets ~address from ~i0, ~i1 and ~i2. A step along x is `step` bytes. */
@@ -243,8 +276,10 @@ static void fetch(const Expansion *e)
 /* Splits a coordinate into ~first, its lower texel, and ~share, the weight of the one after. */
 static void split_coordinate(const Expansion *e, int a)
 {
-    if (a < e->axes)
-        put_with(e, "mov.f32 ~f, ", item_of(e->place->items, (size_t)a), ";");
+    if (is_cubemap(e->instruction))
+        put(e, "mov.f32 ~f, ~on_face%d;", a);
+    else if (a < e->axes)
+        put_with(e, "mov.f32 ~f, ", coordinate_of(e, a), ";");
     else
         put(e, "mov.f32 ~f, 0f00000000;");
     put(e, "{ max.f32 ~f, ~f, 0f%08X; min.f32 ~f, ~f, 0f%08X;", bits_of(-FARTHEST),
@@ -352,11 +387,65 @@ static void sample(const Expansion *e)
     give_results(e, "sum");
 }
 
+/* Scales the direction to reach the cube, in ~d0 to ~d2. What is then not a number counts as 0. */
+static void scale_direction(const Expansion *e)
+{
+    put(e, "mov.f32 ~g, 0f00000000;");
+    for (int a = 0; a < 3; a++) {
+        put(e, "mov.f32 ~d%d,", a);
+        put_with(e, "", coordinate_of(e, a), ";");
+        put(e, "abs.f32 ~f, ~d%d; max.f32 ~g, ~g, ~f;", a);
+    }
+    put(e, "rcp.rn.ftz.f32 ~g, ~g;");
+    for (int a = 0; a < 3; a++)
+        put(e, "mul.rn.f32 ~d%d, ~d%d, ~g; setp.nan.f32 ~p, ~d%d, ~d%d; @~p mov.b32 ~d%d, 0;", a, a,
+            a, a, a);
+}
+
+/* Turns ~i2 from a cube into one of its faces, and sets the normalized coordinates ~on_face. The
+ * faces are +x, -x, +y, -y, +z and -z. The last of the longest axes wins. */
+static void choose_face(const Expansion *e)
+{
+    put(e, "{ .reg .f32 ~d<3>;");
+    scale_direction(e);
+    put(e, "mov.u32 ~u, 0; mov.f32 ~g, ~d0;");
+    for (int a = 1; a < 3; a++) {
+        put(e, "abs.f32 ~on_face0, ~g; abs.f32 ~f, ~d%d; setp.ge.f32 ~p, ~f, ~on_face0;", a);
+        put(e, "@~p mov.u32 ~u, %d; @~p mov.f32 ~g, ~d%d;", 2 * a, a);
+    }
+    put(e, "setp.lt.f32 ~p, ~g, 0f00000000; @~p add.u32 ~u, ~u, 1;");
+    put(e, "mad.lo.u32 ~i2, ~i2, %d, ~u;", FACES);
+    /* Across a face runs z on those of x, and else x. Down it runs z on those of y, and else y. */
+    enum { BACKWARDS_ACROSS = 1 << 0 | 1 << 5, BACKWARDS_DOWN = 0x3f & ~(1 << 2) };
+    for (int a = 0; a < 2; a++) {
+        put(e, "shr.u32 ~t, ~u, 1; setp.eq.u32 ~p, ~t, %d; selp.f32 ~f, ~d2, ~d%d, ~p;", a, a);
+        put(e, "shr.u32 ~t, %d, ~u; and.b32 ~t, ~t, 1; setp.ne.u32 ~p, ~t, 0; @~p neg.f32 ~f, ~f;",
+            a ? BACKWARDS_DOWN : BACKWARDS_ACROSS);
+        put(e, "fma.rm.f32 ~on_face%d, ~f, 0f%08X, 0f%08X;", a, bits_of(0.5F), bits_of(0.5F));
+    }
+    put(e, "or.b32 ~flags, ~flags, %d; }", NORMALIZED);
+}
+
+/* A layer that does not exist, be it a negative one, stands for the last. */
+static void choose_plane(const Expansion *e)
+{
+    if (is_cubemap(e->instruction)) {
+        put(e, "div.u32 ~u, ~n2, %d; mul.lo.u32 ~t, ~u, %d;", FACES, FACES);
+        put(e, "setp.ne.u32 ~p, ~t, ~n2; setp.ne.or.u32 ~p, ~n0, ~n1, ~p;");
+        fault_if_p(e, FAULT_NO_CUBE);
+        put(e, "sub.u32 ~u, ~u, 1; min.u32 ~i2, ~i2, ~u;");
+        choose_face(e);
+    } else if (is_layered(e->instruction)) {
+        put(e, "sub.u32 ~u, ~n2, 1; min.u32 ~i2, ~i2, ~u;");
+    }
+}
+
 static void read_texture(const Expansion *e)
 {
     bool reads_floats = e->instruction->types[0] == TYPE_F32;
     test_flags(e, reads_floats ? REFUSES_FLOAT_READS : REFUSES_INTEGER_READS);
     fault_if_p(e, reads_floats ? FAULT_FLOAT_READ : FAULT_INTEGER_READ);
+    choose_plane(e);
     if (e->instruction->types[1] == TYPE_F32)
         sample(e);
     else
@@ -367,7 +456,7 @@ static void leave_surface(const Expansion *e)
 {
     if (!ptx_has_modifier(e->instruction, "zero")) {
         put(e, "mov.b64 ~fault, %d;", FAULT_OUTSIDE);
-        for (int a = 0; a < e->axes; a++)
+        for (int a = 0; a < 3; a++)
             put(e, "cvt.u64.u32 ~wide, ~i%d; bfi.b64 ~fault, ~wide, ~fault, %d, %d;", a,
                 a ? 4 + 20 * a : 2, a ? 20 : 22);
         put(e, "bra tex_faulty;");
@@ -392,10 +481,16 @@ static void access_surface(const Expansion *e)
             : a == 1 ? "~n1"
                      : "~n2",
             a ? 1 : bytes, a);
-        put_with(e, "", item_of(e->place->items, (size_t)a), ";");
+        put_with(e, "", coordinate_of(e, a), ";");
         if (ptx_has_modifier(instruction, "clamp"))
             put(e, "min.s32 ~i%d, ~i%d, ~u; max.s32 ~i%d, ~i%d, 0;", a, a, a, a);
         put(e, "setp.gt.or.u32 ~outside, ~i%d, ~u, ~outside;", a);
+    }
+    if (is_layered(instruction)) {
+        put(e, "and.b32 ~t, ~i2, %d; sub.u32 ~u, ~n2, 1;", LAYER_MASK);
+        if (ptx_has_modifier(instruction, "clamp"))
+            put(e, "min.u32 ~t, ~t, ~u;");
+        put(e, "setp.gt.or.u32 ~outside, ~t, ~u, ~outside; @!~outside mov.u32 ~i2, ~t;");
     }
     put(e, "@~outside bra tex_outside;");
     find_address(e, "1");
@@ -420,9 +515,12 @@ void ptx_texture_expand(const PtxModule *module, const PtxInstruction *instructi
     put(&e, "{ .reg .b64 ~entry, ~data, ~address, ~fixed, ~wide, ~fault; .reg .b16 ~half;");
     put(&e, ".reg .b32 ~t, ~u, ~flags, ~pitch, ~bytes, ~channels, ~texel, ~corner, ~weight;");
     put(&e, ".reg .b32 ~n<3>, ~i<3>, ~mode<3>, ~first<3>, ~share<3>, ~v<4>;");
-    put(&e, ".reg .f32 ~f, ~g, ~sum<4>; .reg .pred ~p, ~outside, ~filters, ~upper<3>;");
+    put(&e,
+        ".reg .f32 ~f, ~g, ~sum<4>, ~on_face<2>; .reg .pred ~p, ~outside, ~filters, ~upper<3>;");
     put(&e, "mov.u32 ~i1, 0; mov.u32 ~i2, 0;");
     read_descriptor(&e);
+    if (is_layered(instruction))
+        read_layer(&e);
     if (is_texture)
         read_texture(&e);
     else

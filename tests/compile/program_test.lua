@@ -343,7 +343,7 @@ end)
 
 t.test("a kernel that the emulator cannot run does not keep the others from loading", function()
     local m = gpu.module [[
-        __global__ void fetch(float *out, cudaTextureObject_t image) { *out = tex1DLayered<float>(image, 0, 0); }
+        __global__ void fetch(float *out, cudaTextureObject_t image) { *out = tex1DLod<float>(image, 0, 1); }
         __global__ void plain(int *out) { *out = 3; }]]
     t.equal(result_of(m.plain), 3)
     if t.on_emulator() then
@@ -358,7 +358,7 @@ t.test("a file whose only kernel the emulator cannot run loads, and refuses laun
     local path = t.write_file(
         t.path("texture.cu"),
         "__global__ void fetch(float *out, cudaTextureObject_t image) {\n"
-            .. "    *out = tex1DLayered<float>(image, 0, 0);\n}"
+            .. "    *out = tex1DLod<float>(image, 0, 1);\n}"
     )
     local kernels = { gpu.module(path).fetch, gpu.kernel_file(path) }
     t.equal(kernels[1].name, "fetch")
@@ -367,7 +367,7 @@ t.test("a file whose only kernel the emulator cannot run loads, and refuses laun
         for _, method in ipairs { "launch", "check", "time", "tune", "profile" } do
             local err = t.raises(function()
                 fetch[method](fetch, ONE, gpu.zeros(1), 0)
-            end, "lacks layered textures", "2 | *out = tex1DLayered")
+            end, "lacks mipmapped textures", "2 | *out = tex1DLod")
             t.equal({ err.kind, err.line }, { "unsupported", 2 })
         end
     end

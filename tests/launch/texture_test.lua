@@ -16,6 +16,11 @@ __global__ void fetch(int *out, cudaTextureObject_t list) {
 struct Scene { cudaTextureObject_t volume; cudaSurfaceObject_t out; };
 __global__ void probe(Scene scene) {
     surf1Dwrite(tex3D<float>(scene.volume, 1, 0, threadIdx.x), scene.out, 4 * threadIdx.x);
+}
+__global__ void stack(cudaSurfaceObject_t out, cudaTextureObject_t rows, cudaTextureObject_t sky) {
+    int layer = threadIdx.x;
+    float value = tex1DLayered<float>(rows, 1, layer) * texCubemap<float>(sky, 0, layer, -0.5f);
+    surf1DLayeredwrite(value, out, 0, layer);
 }]]
 local shift, twice = module.shift, module.twice
 local TILE = { grid = 1, block = { 2, 2 } }
@@ -54,6 +59,18 @@ t.test("channels, volumes and the fields of a struct work too", function()
     local scene = { volume = gpu.arange({ 2, 3, 5 }, "f32"), out = gpu.empty(2) }
     module.probe:launch({ grid = 1, block = 2 }, scene)
     t.equal(scene.out:totable(), { 1, 16 })
+end)
+
+t.test("an array's first axis holds its layers, or the faces of its cube", function()
+    local out, sky = gpu.empty { 2, 1 }, gpu.arange({ 6, 1, 1 }, "f32")
+    module.stack:launch({ grid = 1, block = 2 }, out, image(), sky)
+    t.equal(out:totable(), { { 2 * 5 }, { 8 * 2 } })
+    t.raises(function()
+        module.stack:launch({ grid = 1, block = 3 }, out, image(), sky)
+    end, "outside a surface", "z = 2")
+    t.raises(function()
+        module.stack:launch({ grid = 1, block = 2 }, out, image(), image())
+    end, "a cubemap that is not one", "6 x n x n")
 end)
 
 t.test("far more textures than the table holds may be used in turn", function()
@@ -141,8 +158,6 @@ end)
 
 t.test("the forms that gridsh lacks are refused by name", function()
     for words, fetch in pairs {
-        layered = "tex2DLayered<float>(t, 0, 0, 0)",
-        cubemap = "texCubemap<float>(t, 0, 0, 1)",
         mipmapped = "tex2DLod<float>(t, 0, 0, 1)",
         gathers = "tex2Dgather<float4>(t, 0, 0).x",
     } do

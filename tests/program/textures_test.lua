@@ -15,7 +15,10 @@ end
 
 t.test("every form of texture and surface gives what a GPU's own units did", function()
     local result = gpu.run(FOLDER .. "textures.cu", { checks = "guard" })
-    assert(result.ok, result)
+    t.equal(result.status, 0, tostring(result))
+    for _, found in ipairs(result.findings) do
+        t.contains(found.message, "cudaMalloc3DArray is given the extents")
+    end
     local got = source_file.split_lines(result.output)
     local recorded = source_file.split_lines(t.read_file(FOLDER .. "textures.txt"))
     t.equal(#got, #recorded)
@@ -49,6 +52,7 @@ t.test("each slip is named, and a call that fails has the status that it has on 
         float3 = { 20, "failed-call", "1, 2 or 4" },
         filter = { 26, "failed-call", "filter texels of i32" },
         scale = { 27, "failed-call", "scale texels of f32" },
+        cube = { 1, "failed-call", "its depth is 6" },
         narrow = { 1, "wrong-size", "32 bytes along x" },
         half = { 0, "uninitialized", "32 elements of `image`" },
         destroyed = { 0, "bad-texture", "destroyed" },

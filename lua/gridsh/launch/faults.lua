@@ -125,14 +125,14 @@ local function of_halt(records)
 end
 
 ---By the number that src/ptx/texture.c gives each.
-local TEXTURE_FAULTS = { [0] = "handle", "float-read", "integer-read", "outside" }
+local TEXTURE_FAULTS = { [0] = "handle", "float-read", "integer-read", "outside", "no-cube" }
 
 local function of_texture(records)
     local found, detail = thread_of(records[1]), records[1].offset
     local function signed(first, bits)
         return (detail << 64 - first - bits) // (1 << 64 - bits)
     end
-    found.texture_fault = TEXTURE_FAULTS[detail & 3]
+    found.texture_fault = TEXTURE_FAULTS[detail & 3 == 3 and 3 or detail]
     found.place = found.texture_fault == "outside"
             and { signed(2, 22), signed(24, 20), signed(44, 20) }
         or nil

@@ -57,7 +57,7 @@ local finding = {}
 ---@field origins gridsh.ValueOrigin[] not-finite
 ---@field steps string[] not-finite: each origin in words
 ---@field unused string[] unused-dimension: indices such as "threadIdx.y"
----@field texture_fault "handle"|"float-read"|"integer-read"|"outside" bad-texture
+---@field texture_fault "handle"|"float-read"|"integer-read"|"outside"|"no-cube" bad-texture
 ---@field place integer[]? bad-texture: outside a surface, x first and in bytes
 ---@field refusal string bad-launch: the limit that the launch breaks
 ---@field guard {other_faults: integer, chose_launch: boolean, constant_write: integer?}? if an ordinary launch found it

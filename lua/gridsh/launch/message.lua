@@ -349,7 +349,11 @@ local TEXTURE_FAULTS = {
     },
     outside = {
         "went outside a surface",
-        "it was at x = %d, y = %d, z = %d. Along x, a surface counts in bytes.",
+        "it was at x = %d, y = %d, z = %d. Along x, a surface counts in bytes, and a layer is a z.",
+    },
+    ["no-cube"] = {
+        "fetched from a cubemap that is not one",
+        "a cubemap's array has six square faces for each cube, so its shape is 6 x n x n.",
     },
 }
 

@@ -61,16 +61,33 @@ local function texel_bytes(texels)
     return dtype.size[texels.dtype] * texels.channels
 end
 
+---@return string? rule that the extents break
+local function judge_layers(width, height, depth, flags)
+    if flags & CUBEMAP == 0 then
+        return flags & LAYERED ~= 0
+                and depth == 0
+                and "the depth of a layered array counts its layers, and is at least 1."
+            or nil
+    elseif
+        width ~= height
+        or depth == 0
+        or (flags & LAYERED ~= 0 and depth % 6 or depth - 6) ~= 0
+    then
+        return "a cubemap's width and height are equal, and its depth is 6. With cudaArrayLayered, "
+            .. "the depth is 6 for each layer."
+    end
+end
+
 local function allocate_array(run, call)
     local element_type, channels = read_format(call, call[2])
     local given = { table.unpack(call, 2, 6) }
     local extents = { call[3], math.max(call[4], 1), math.max(call[5], 1) }
-    if call[6] & (LAYERED | CUBEMAP) ~= 0 then
-        lack(call, call[6] & CUBEMAP ~= 0 and "a cubemap texture" or "a layered texture")
-    elseif not element_type then
+    local broken_rule = judge_layers(table.unpack(call, 3, 6))
+    if not element_type then
         return refuse_format(run, call)
     elseif
-        call[3] < 1
+        broken_rule
+        or call[3] < 1
         or math.min(call[4], call[5]) < 0
         or math.max(table.unpack(extents)) > MOST_EXTENT
     then
@@ -81,7 +98,7 @@ local function allocate_array(run, call)
             call,
             status.InvalidValue,
             headline,
-            cure:format(format.count(MOST_EXTENT))
+            broken_rule or cure:format(format.count(MOST_EXTENT))
         )
     end
     local texels = { dtype = element_type, channels = channels, extents = extents }
@@ -212,19 +229,24 @@ function calls.cudaCreateTextureObject(run, call)
         return texels
     end
     ---@cast texels gridsh.Texels
+    local is_cubemap = buffer.as_allocated and buffer.as_allocated[5] & CUBEMAP ~= 0
+    local is_seamless = is_cubemap and call[15] ~= 0
     local sampling = {
         address = {},
         is_filtered = call[10] ~= 0,
         reads_as_float = call[11] ~= 0,
-        is_normalized = call[12] ~= 0,
+        is_normalized = call[12] ~= 0 or is_cubemap,
         border = { string.unpack("=I4I4I4I4", call.bytes) },
     }
     for axis = 1, 3 do
-        sampling.address[axis] = texture_table.ADDRESS_MODES[call[6 + axis] + 1]
+        sampling.address[axis] = is_seamless and "clamp"
+            or texture_table.ADDRESS_MODES[call[6 + axis] + 1]
     end
     local has_floats = texels.dtype:find("^f")
     if call[13] ~= 0 or call[14] ~= 0 then
         lack(call, call[13] ~= 0 and "an sRGB texture" or "a view of a resource")
+    elseif is_seamless and sampling.is_filtered then
+        lack(call, "a filter across the faces of a cubemap (seamlessCubemap)")
     elseif sampling.reads_as_float and dtype.size[texels.dtype] > 2 then
         local cure = "cudaReadModeNormalizedFloat is for integers of 8 or 16 bits."
         local headline = "is asked to scale texels of " .. texels.dtype

@@ -44,7 +44,8 @@ static cudaError_t sample(float *from, float *to)
         : is("filter") ? cudaCreateChannelDesc<int>()
                        : cudaCreateChannelDesc<float>();
     size_t row = SIDE * sizeof(float);
-    cudaError_t status = cudaMallocArray(&image, &format, is("narrow") ? SIDE / 2 : SIDE, SIDE);
+    cudaError_t status = cudaMallocArray(&image, &format, is("narrow") ? SIDE / 2 : SIDE, SIDE,
+                                         is("cube") ? cudaArrayCubemap : 0);
     if (status ||
         (status = cudaMemcpy2DToArray(image, 0, 0, from, row, row, is("half") ? SIDE / 2 : SIDE,
                                       cudaMemcpyDeviceToDevice)))

@@ -1,13 +1,17 @@
 /* Samples textures and surfaces in every supported form, and prints a line for each.
  * textures.txt has what a GPU prints. An argument sets the number of samples on a line. */
 #include <cuda_runtime.h>
+#include <initializer_list>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { WIDTH = 7, HEIGHT = 5, DEPTH = 3, TEXELS = WIDTH * HEIGHT * DEPTH, MOST = 1024 };
-enum Shape { FETCH, ONE, TWO, THREE, PITCHED };
-static const char *const shapes[] = {"linear", "1d", "2d", "3d", "pitched"};
+enum { FACES = 6, CUBE_COUNT = 2, STORED = WIDTH * HEIGHT * FACES * CUBE_COUNT, TIES = 27 };
+enum Shape { FETCH, ONE, TWO, THREE, PITCHED, ROWS, PLANES, CUBE, CUBES };
+static const char *const shapes[] = {"linear",     "1d",      "2d",
+                                     "3d",         "pitched", "1d-layered",
+                                     "2d-layered", "cubemap", "cubemap-layered"};
 static const char *const addresses[] = {"wrap", "clamp", "mirror", "border"};
 static const char *const kinds[] = {"i", "u", "f"};
 
@@ -23,6 +27,41 @@ __global__ void sample(T *out, cudaTextureObject_t t, float4 *at, int shape)
                        : shape == ONE   ? tex1D<T>(t, p.x)
                        : shape == THREE ? tex3D<T>(t, p.x, p.y, p.z)
                                         : tex2D<T>(t, p.x, p.y);
+}
+
+template <class T>
+__global__ void sample_layers(T *out, cudaTextureObject_t t, float4 *at, int shape)
+{
+    float4 p = at[threadIdx.x];
+    out[threadIdx.x] = shape == ROWS     ? tex1DLayered<T>(t, p.x, (int)p.w)
+                       : shape == PLANES ? tex2DLayered<T>(t, p.x, p.y, (int)p.w)
+                       : shape == CUBE   ? texCubemap<T>(t, p.x, p.y, p.z)
+                                         : texCubemapLayered<T>(t, p.x, p.y, p.z, (int)p.w);
+}
+
+template <class T>
+__global__ void touch_layers(T *out, cudaSurfaceObject_t s, int shape, cudaSurfaceBoundaryMode mode,
+                             bool writes)
+{
+    int count = mode == cudaBoundaryModeTrap ? 0 : 1;
+    int layers = shape == CUBE ? FACES : shape == CUBES ? FACES * CUBE_COUNT : DEPTH;
+    for (int i = 0; i < 12; i++) {
+        int x = (i * 4 % (HEIGHT + 4 * count) - count) * (int)sizeof(T);
+        int y = i * 2 % (HEIGHT + 2 * count) - count, layer = i * 11 % (layers + 2 * count) - count;
+        if (writes && shape == ROWS)
+            surf1DLayeredwrite(out[11 - i], s, x, layer, mode);
+        else if (writes && shape == PLANES)
+            surf2DLayeredwrite(out[11 - i], s, x, y, layer, mode);
+        else if (writes && shape == CUBE)
+            surfCubemapwrite(out[11 - i], s, x, y, layer, mode);
+        else if (writes)
+            surfCubemapLayeredwrite(out[11 - i], s, x, y, layer, mode);
+        else
+            out[i] = shape == ROWS     ? surf1DLayeredread<T>(s, x, layer, mode)
+                     : shape == PLANES ? surf2DLayeredread<T>(s, x, y, layer, mode)
+                     : shape == CUBE   ? surfCubemapread<T>(s, x, y, layer, mode)
+                                       : surfCubemapLayeredread<T>(s, x, y, layer, mode);
+    }
 }
 
 template <class T>
@@ -65,9 +104,9 @@ static int bytes_of(cudaChannelFormatDesc format)
 
 static void *texels_of(cudaChannelFormatDesc format)
 {
-    static float texels[4 * TEXELS];
+    static float texels[4 * STORED];
     unsigned state = 1;
-    for (int i = 0; i < 4 * TEXELS; i++) {
+    for (int i = 0; i < 4 * STORED; i++) {
         unsigned bits = next(&state) << 8 ^ next(&state);
         if (format.f == cudaChannelFormatKindFloat && format.x == 32)
             texels[i] = (float)(bits % 2001) / 1000 - 1;
@@ -83,7 +122,9 @@ static cudaMemcpy3DParms copy_of(int shape, void *host, cudaChannelFormatDesc fo
     cudaMemcpy3DParms copy = {};
     (is_up ? copy.srcPtr : copy.dstPtr) =
         cudaPitchedPtr{host, (size_t)WIDTH * bytes_of(format), WIDTH, HEIGHT};
-    copy.extent = {WIDTH, shape == ONE ? 1U : HEIGHT, shape == THREE ? DEPTH : 1U};
+    const size_t depths[] = {1, 1, 1, DEPTH, 1, DEPTH, DEPTH, FACES, FACES * CUBE_COUNT};
+    copy.extent = {size_t(shape >= CUBE ? HEIGHT : WIDTH),
+                   shape == ONE || shape == ROWS ? 1U : HEIGHT, depths[shape]};
     copy.kind = is_up ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
     return copy;
 }
@@ -103,9 +144,13 @@ static cudaResourceDesc resource_of(int shape, cudaChannelFormatDesc format)
         cudaMemcpy2D(memory, pitch, texels, row, row, HEIGHT, cudaMemcpyHostToDevice);
         resource.resType = cudaResourceTypePitch2D;
         resource.res.pitch2D = {memory, format, WIDTH, HEIGHT, pitch};
-    } else if (shape == THREE) {
+    } else if (shape >= THREE) {
         cudaMemcpy3DParms copy = copy_of(shape, texels, format, true);
-        cudaMalloc3DArray(&copy.dstArray, &format, copy.extent, cudaArraySurfaceLoadStore);
+        cudaExtent extent = copy.extent;
+        extent.height = shape == ROWS ? 0 : extent.height;
+        cudaMalloc3DArray(&copy.dstArray, &format, extent,
+                          cudaArraySurfaceLoadStore | (shape >= CUBE ? cudaArrayCubemap : 0) |
+                              (shape == THREE || shape == CUBE ? 0 : cudaArrayLayered));
         cudaMemcpy3D(&copy);
         resource.res.array.array = copy.dstArray;
     } else {
@@ -126,10 +171,24 @@ static void release(cudaResourceDesc resource)
         cudaFree(resource.res.linear.devPtr);
 }
 
+/* The first point at a cube's corners, the middles of its edges and faces, and nowhere. Of the
+ * rest, half point near an edge. */
+static void choose_direction(float *direction, int i, unsigned *state)
+{
+    for (int axis = 0, digits = i; axis < 3; axis++, digits /= 3) {
+        float share = (float)next(state) / (1 << 23) - 1;
+        float near_edge = (share < 0 ? -3 : 3) + share / 2;
+        direction[axis] = i < TIES                 ? digits % 3 - 1
+                          : i % 2 && axis != i % 3 ? near_edge
+                                                   : 3 * share;
+    }
+}
+
 /* Half of the places lie inside. Some are on the edges and centres of texels. */
-static void choose_places(bool is_normalized)
+static void choose_places(int shape, int samples, bool is_normalized)
 {
     static float places[MOST][4];
+    const int layers[] = {0, 1, 2, 0, 1, DEPTH, -1, 1, 1 << 16, 0, -(1 << 16)};
     const int extents[] = {WIDTH, HEIGHT, DEPTH};
     unsigned state = 7;
     for (int i = 0; i < samples; i++) {
@@ -139,6 +198,9 @@ static void choose_places(bool is_normalized)
             place = i % 5 == 4 ? (int)(2 * place) / 2.0f : place;
             places[i][axis] = is_normalized ? place / extents[axis] : place;
         }
+        if (shape >= CUBE)
+            choose_direction(places[i], i, &state);
+        places[i][3] = layers[i % 11];
     }
     cudaMemcpy(d_places, places, samples * sizeof(float4), cudaMemcpyHostToDevice);
 }
@@ -153,8 +215,13 @@ static void texture_form(int shape, int kind, int bits, int channels, cudaTextur
            modes.normalizedCoords ? " normalized" : "", modes.readMode ? " as-float" : "");
     cudaError_t status = cudaCreateTextureObject(&texture, &resource, &modes, NULL);
     bool is_float = kind == cudaChannelFormatKindFloat || modes.readMode;
-    choose_places(modes.normalizedCoords);
-    if (is_float)
+    int samples = ::samples + (shape >= CUBE ? TIES : 0);
+    choose_places(shape, samples, modes.normalizedCoords);
+    if (is_float && shape >= ROWS)
+        sample_layers<<<1, samples>>>((float4 *)d_out, texture, d_places, shape);
+    else if (shape >= ROWS)
+        sample_layers<<<1, samples>>>(d_out, texture, d_places, shape);
+    else if (is_float)
         sample<<<1, samples>>>((float4 *)d_out, texture, d_places, shape);
     else
         sample<<<1, samples>>>(d_out, texture, d_places, shape);
@@ -187,20 +254,24 @@ static unsigned digest(const void *bytes, size_t count)
     return sum;
 }
 
-template <class T>
+template <class T, bool IS_LAYERED = false>
 static void surface_forms(int bits, int channels)
 {
     static const char *const modes[] = {"zero", "clamp", "trap"};
     cudaChannelFormatDesc format = format_of(cudaChannelFormatKindUnsigned, bits, channels);
-    for (int form = 0; form < 9; form++) {
-        int shape = ONE + form / 3;
+    for (int form = 0; form < (IS_LAYERED ? 12 : 9); form++) {
+        int shape = (IS_LAYERED ? ROWS : ONE) + form / 3;
         cudaSurfaceBoundaryMode mode = (cudaSurfaceBoundaryMode)(form % 3);
         cudaResourceDesc resource = resource_of(shape, format);
         cudaSurfaceObject_t surface;
         cudaCreateSurfaceObject(&surface, &resource);
-        touch<<<1, 1>>>((T *)d_out, surface, shape, mode, false);
-        touch<<<1, 1>>>((T *)d_out, surface, shape, mode, true);
-        T read[12], after[TEXELS] = {};
+        for (int writes = 0; writes < 2; writes++) {
+            if constexpr (IS_LAYERED)
+                touch_layers<<<1, 1>>>((T *)d_out, surface, shape, mode, writes);
+            else
+                touch<<<1, 1>>>((T *)d_out, surface, shape, mode, writes);
+        }
+        T read[12], after[IS_LAYERED ? (int)STORED : (int)TEXELS] = {};
         cudaMemcpy(read, d_out, sizeof read, cudaMemcpyDeviceToHost);
         cudaMemcpy3DParms copy = copy_of(shape, after, format, false);
         copy.srcArray = resource.res.array.array;
@@ -209,6 +280,35 @@ static void surface_forms(int bits, int channels)
                digest(read, sizeof read), digest(after, sizeof after));
         cudaDestroySurfaceObject(surface);
         release(resource);
+    }
+}
+
+static void layered_forms()
+{
+    const int real = cudaChannelFormatKindFloat, clamp = cudaAddressModeClamp;
+    for (int shape = ROWS; shape <= CUBES; shape++) {
+        for (int form = 0; form < 16; form += shape == CUBES ? 3 : 1)
+            texture_form(shape, real, 32, 1, modes_of(form / 8, form % 4, form / 4 % 2, 0));
+        texture_form(shape, cudaChannelFormatKindSigned, 16, 2, modes_of(0, clamp, 1, 0));
+        texture_form(shape, cudaChannelFormatKindUnsigned, 8, 4, modes_of(1, clamp, 1, 1));
+    }
+    surface_forms<unsigned, true>(32, 1);
+}
+
+/* The statuses of allocations whose extents may not fit their flags. */
+static void layered_extents()
+{
+    const cudaExtent extents[] = {{4, 0, 0}, {4, 4, 0}, {4, 0, 6},  {4, 4, 1},
+                                  {4, 4, 6}, {4, 5, 6}, {4, 4, 12}, {4, 4, 13}};
+    cudaChannelFormatDesc format = cudaCreateChannelDesc<float>();
+    for (int flags : {cudaArrayLayered, cudaArrayCubemap, cudaArrayLayered | cudaArrayCubemap}) {
+        printf("extents with flags %d:", flags);
+        for (cudaExtent extent : extents) {
+            cudaArray_t array = NULL;
+            printf(" %d", cudaMalloc3DArray(&array, &format, extent, flags));
+            cudaFreeArray(array);
+        }
+        printf("\n");
     }
 }
 
@@ -246,6 +346,8 @@ int main(int count, char **arguments)
     surface_forms<uchar4>(8, 4);
     surface_forms<uint2>(32, 2);
     surface_forms<uint4>(32, 4);
+    layered_forms();
+    layered_extents();
     cudaFree(d_places);
     cudaFree(d_out);
     return cudaDeviceSynchronize();
