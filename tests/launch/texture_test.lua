@@ -156,6 +156,14 @@ t.test("modes that no GPU has are refused", function()
     end
 end)
 
+t.test("compare says that it does not time the texture units", function()
+    local contender = { module.stack, grid = 1, block = 2 }
+    local warnings = t.warnings(function()
+        gpu.compare({ contender, contender }, gpu.zeros { 2, 1 }, image(), gpu.zeros { 6, 1, 1 })
+    end)
+    t.contains(warnings, "of stack is not", "texture units")
+end)
+
 t.test("the forms that gridsh lacks are refused by name", function()
     for words, fetch in pairs {
         mipmapped = "tex2DLod<float>(t, 0, 0, 1)",

@@ -38,6 +38,7 @@ t.test("a right program has no findings", function()
     local result = gpu.run(FOLDER .. "texture_slips.cu")
     assert(result.ok, result)
     t.equal(result.output, "0 63\n")
+    t.contains(table.concat(result.notes), "of unpack is not the work of a GPU's texture units")
 end)
 
 t.test("why follows a fetch after the program has destroyed its texture", function()

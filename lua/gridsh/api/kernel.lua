@@ -39,23 +39,13 @@ local function show_progress(activity, planned)
 end
 
 local MEASURES = { time = true, tune = true, estimate = true, profile = true }
-local has_heard_of_sampling = false
-
-local function warn_of_sampling(subject, method)
-    if subject.uses_textures and MEASURES[method] and not has_heard_of_sampling then
-        has_heard_of_sampling = true
-        errors.warn(
-            "gridsh samples textures with ordinary loads and arithmetic, so what it measures of %s "
-                .. "is not the work of a GPU's texture units",
-            subject.name
-        )
-    end
-end
 
 local function prepare(method, self, config)
     expect.colon(getmetatable(self) == Kernel, "k", method)
     launch.check_config(config, method)
-    warn_of_sampling(self, method)
+    if self.uses_textures and MEASURES[method] then
+        require("gridsh.launch.sampling_note").warn(self)
+    end
     if self.recipe.stamps then
         build.refresh_for_launch(self, config)
     end

@@ -6,6 +6,7 @@ local judge = require "gridsh.verify.judge"
 local lists = require "gridsh.util.lists"
 local native = require "gridsh.native"
 local progress = require "gridsh.util.progress"
+local sampling_note = require "gridsh.launch.sampling_note"
 local standings = require "gridsh.measure.compare.standings"
 local words = require "gridsh.util.words"
 
@@ -135,6 +136,9 @@ local function check(result, list, config)
     local plans = {}
     for i, contender in ipairs(list) do
         plans[i] = contender:plan() -- raises a mistake in the arguments before anything runs
+        if contender.is_kernel then
+            sampling_note.warn(contender.subject)
+        end
     end
     local output_judge <close> = judge.new(config, { starts_wrong = true, finds_patterns = true })
     local _ <close> = output_judge:save(plans)

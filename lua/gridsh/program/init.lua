@@ -187,6 +187,7 @@ local function conclude(run)
     end
     lists.append(lists.append(result.notes, { run.bitmap_note }), { run.limit_note })
     lists.append(result.notes, { summary.distortion(run) })
+    lists.append(result.notes, { summary.sampling(run) })
     result.unjudged, result.launches = summary.unjudged(run), arrays.launches(run)
     result.arrays = arrays.by_name(run)
     if run.keeps_launches then

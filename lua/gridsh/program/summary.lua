@@ -103,6 +103,19 @@ function summary.distortion(run)
 end
 
 ---@param run gridsh.ProgramRun
+---@return string? note on the times of the kernels that use textures
+function summary.sampling(run)
+    local names = {}
+    for _, activity in ipairs(run.activities) do
+        if activity.known and activity.known.kernel.uses_textures then
+            table.insert(names, activity.name)
+        end
+    end
+    local text = require("gridsh.launch.sampling_note").text
+    return names[1] and text(format.list(names)) .. "."
+end
+
+---@param run gridsh.ProgramRun
 ---@return string[] notes on what was not judged
 function summary.unjudged(run)
     local notes, partly, never = lists.sorted_keys(run.unjudged), {}, {}
