@@ -353,7 +353,8 @@ local TEXTURE_FAULTS = {
     },
     ["no-cube"] = {
         "fetched from a cubemap that is not one",
-        "a cubemap's array has six square faces for each cube, so its shape is 6 x n x n.",
+        "a cubemap's array has six square faces for each cube, so its shape is 6 x n x n. If n "
+            .. "is 4 or less, pass a:texture{channels = 1}.",
     },
 }
 
