@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* libdw looks units up in a table that only some compilers write. */
 static bool find_unit(const DebugInfo *info, uint64_t address, Dwarf_Die *unit)
@@ -106,11 +107,19 @@ static bool enter_member(Dwarf_Die *type, uint64_t address, HostVariable *out)
     return false;
 }
 
+/* CUDA's 16-bit floats are structs around their bits. */
+static bool is_number(Dwarf_Die *type)
+{
+    const char *name = dwarf_diename(type);
+    return dwarf_tag(type) == DW_TAG_base_type ||
+           (name && (strcmp(name, "__half") == 0 || strcmp(name, "__nv_bfloat16") == 0));
+}
+
 /* An array of numbers stays whole, since that is what a copy is of. */
 static bool enter_item(Dwarf_Die *type, uint64_t address, HostVariable *out)
 {
     Dwarf_Die item;
-    if (!type_of(type, &item) || dwarf_tag(&item) == DW_TAG_base_type || !size_of(&item))
+    if (!type_of(type, &item) || is_number(&item) || !size_of(&item))
         return false;
     uint64_t index = (address - out->start) / size_of(&item);
     text_printf(&out->name, "[%" PRIu64 "]", index);
@@ -124,7 +133,7 @@ static void describe(Dwarf_Die type, uint64_t address, HostVariable *out)
     for (bool is_deeper = true; is_deeper;) {
         int tag = dwarf_tag(&type);
         if (tag == DW_TAG_structure_type || tag == DW_TAG_class_type)
-            is_deeper = enter_member(&type, address, out);
+            is_deeper = !is_number(&type) && enter_member(&type, address, out);
         else
             is_deeper = tag == DW_TAG_array_type && enter_item(&type, address, out);
     }

@@ -1,6 +1,9 @@
 -- The calls of cuBLAS that do no arithmetic: handles, their settings, and transfers.
+local buffers = require "gridsh.program.buffers"
 local copies = require "gridsh.program.copies"
+local dtype = require "gridsh.util.dtype"
 local library_calls = require "gridsh.program.library_calls"
+local library_sizes = require "gridsh.program.library_sizes"
 local native = require "gridsh.native"
 local tables = require "gridsh.util.tables"
 local timeline = require "gridsh.program.timeline"
@@ -46,9 +49,33 @@ local function refuse_sizes(asked, rows, columns, size, leading)
     end
 end
 
+---The runtime's copy would look for the mistake in an allocation, since its own sizes are bytes.
+local function refuse_bytes(asked, address, leading, rows, columns, size)
+    local buffer, is_vector = buffers.at(asked.run, address), asked.name:find("Vector")
+    local x = { address = address, buffer = buffer, dtype = "u" .. 8 * size, leading = leading }
+    x.rows, x.columns, x.is_matrix, x.place_of_size =
+        rows, columns, not is_vector, is_vector and 2 or 3
+    if not (buffer and dtype.size[x.dtype]) or buffer.freed or rows == 0 or columns == 0 then
+        return
+    end
+    local reason, cure = library_sizes.cause_in_bytes(asked, x)
+    if reason then
+        buffer.is_explained = true
+        library_calls.fail(asked, "MAPPING_ERROR", {
+            kind = "wrong-size",
+            buffer = buffers.name(buffer),
+            headline = ("goes past the end of %s"):format(buffers.name(buffer)),
+            reasons = { reason },
+            cure = cure,
+        })
+    end
+end
+
 ---A transfer is the runtime's copy, with its sizes in elements and its source first.
-local transfer = handler(function(asked, _, to_leading, _, from_leading, rows, columns, size)
+local transfer = handler(function(asked, to, to_leading, from, from_leading, rows, columns, size)
     refuse_sizes(asked, rows, columns, size, math.min(to_leading, from_leading))
+    refuse_bytes(asked, to, to_leading, rows, columns, size)
+    refuse_bytes(asked, from, from_leading, rows, columns, size)
     local run, copy = asked.run, tables.merged(asked.call)
     if columns == 1 or to_leading == rows and from_leading == rows then
         rows, columns = rows * columns, 1

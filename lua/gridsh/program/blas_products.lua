@@ -1,8 +1,10 @@
 -- The calls of cuBLAS on matrices: gemv, and gemm in its several forms.
+local blas_overlaps = require "gridsh.program.blas_overlaps"
 local blas_scalars = require "gridsh.program.blas_scalars"
 local errors = require "gridsh.util.errors"
 local library_arrays = require "gridsh.program.library_arrays"
 local library_calls = require "gridsh.program.library_calls"
+local library_sizes = require "gridsh.program.library_sizes"
 local lists = require "gridsh.util.lists"
 local native = require "gridsh.native"
 local product = require "gridsh.builtins.product"
@@ -52,7 +54,7 @@ local function refuse_arguments(asked, operations, sizes, matrices)
     end
     for _, x in ipairs(matrices) do
         if x.leading < math.max(x.rows, 1) then
-            local reason, cure = library_arrays.row_major_cause(x)
+            local reason, cure = library_sizes.row_major_cause(x)
             local headline = "is given ld%s = %d, which is less than the %d rows of %s"
             library_calls.fail(asked, "INVALID_VALUE", {
                 kind = "wrong-pitch",
@@ -94,18 +96,20 @@ local function multiply(asked, sizes, triples, list)
     local k = sizes.alpha ~= 0 and sizes.k or 0
     local cure =
         "beta is %g, so the call adds to what %s holds. Pass a beta of 0, or fill %s first."
+    local matrices = {}
     for _, triple in ipairs(triples) do
         local c = triple[3]
         c.writes, c.reads, c.cure_of_reading =
             true, sizes.beta ~= 0, cure:format(sizes.beta, c.role, c.role)
-        lists.append(list, k > 0 and triple or { c })
+        lists.append(matrices, k > 0 and triple or { c })
     end
-    library_arrays.work_on(asked, list, function()
+    library_arrays.work_on(asked, lists.append(list, matrices), function()
         for _, triple in ipairs(triples) do
             local a, b, c = table.unpack(lists.map(triple, strided))
             product.run(tables.merged(sizes, { a = a, b = b, c = c, k = k }))
         end
     end)
+    blas_overlaps.judge(asked, matrices)
 end
 
 ---@return gridsh.LibraryOperand[] scalars that are on the device
@@ -191,6 +195,7 @@ local gemm = library_calls.handler(
         if asked.name:find("gemmBatched") then
             multiply_listed(asked, sizes, matrices, scalars)
         else
+            a.other_factor, b.other_factor = b, a
             multiply(asked, sizes, { matrices }, scalars)
         end
     end

@@ -4,13 +4,13 @@ local dtype = require "gridsh.util.dtype"
 local library = require "gridsh.array.library"
 local library_arrays = require "gridsh.program.library_arrays"
 local library_calls = require "gridsh.program.library_calls"
+local library_types = require "gridsh.program.library_types"
 local native = require "gridsh.native"
 local pages = require "gridsh.program.pages"
-local sites = require "gridsh.program.sites"
 
 local blas_scalars = {}
 
-local ON_DEVICE, DWARF_FLOAT = 1, 4
+local ON_DEVICE = 1
 
 local function is_on_device(asked)
     return library_calls.handle(asked).pointer_mode == ON_DEVICE
@@ -54,27 +54,15 @@ local function open_if_shared(run, address)
     end
 end
 
----The calls that end in Ex take a `void *`, so the compiler lets any type through.
-local function judge_type(asked, role, address, element_type)
-    local variable = sites.variable(asked.run, asked.call, address)
-    local is_float = variable
-        and not variable.is_pointer
-        and (variable.encoding == DWARF_FLOAT or (variable.type_name or ""):find("half$"))
-    if
-        variable
-        and is_float
-        and (variable.type_bytes ~= dtype.size[element_type] or element_type == "i32")
-    then
-        library_calls.report(asked, {
-            kind = "wrong-size",
-            headline = ("reads %s as %s, but `%s` is a `%s`"):format(
-                role,
-                element_type,
-                variable.name,
-                variable.type_name
-            ),
-            cure = "give alpha and beta the type that the call computes in.",
-        })
+---A wrong beta may seem to ask for what C holds, which needs no finding of its own. Nor does a
+---beta that is wrong as alpha is.
+local function judge_type(asked, role, address, element_type, bits)
+    local fields = not asked.has_wrong_scalar
+        and library_types.of_scalar(asked, role, address, element_type, bits)
+    if fields then
+        local output = buffers.at(asked.run, asked.output) or {}
+        output.is_explained, asked.has_wrong_scalar = true, true
+        library_calls.report(asked, fields)
     end
 end
 
@@ -96,7 +84,8 @@ function blas_scalars.read(asked, role, address, element_type, list)
         open_if_shared(asked.run, address)
         bytes = asked.run.child:read(address, size) or refuse_on_host(asked, role, address)
         if asked.name:find("Ex$") and asked.run.checks ~= "none" then
-            judge_type(asked, role, address, element_type)
+            local bits = string.unpack("<I" .. size, assert(bytes))
+            judge_type(asked, role, address, element_type, bits)
         end
     end
     return (native.decode(element_type, (string.unpack("<I" .. size, assert(bytes)))))

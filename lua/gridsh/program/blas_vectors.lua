@@ -1,4 +1,5 @@
 -- The calls of cuBLAS on vectors: axpy, scal, dot and nrm2.
+local blas_overlaps = require "gridsh.program.blas_overlaps"
 local blas_scalars = require "gridsh.program.blas_scalars"
 local dtype = require "gridsh.util.dtype"
 local library = require "gridsh.array.library"
@@ -33,6 +34,9 @@ local function axpy(asked, element_type, n, alpha_address, x_address, incx, y_ad
             local from, from_step = library_arrays.start(x)
             run_kernel("add_multiple", element_type, n, to, to_step, from, from_step, n, alpha)
         end)
+        if x_address ~= y_address or incx ~= incy then -- an element may be added to itself
+            blas_overlaps.judge(asked, { x, y })
+        end
     end
 end
 

@@ -29,6 +29,7 @@ local buffers = {}
 ---@field pending gridsh.BufferUse[] by work that the host has not waited for
 ---@field forgotten gridsh.Work? the latest for which `pending` had no room
 ---@field is_settled boolean? the type of `array` stays from now on
+---@field used_as table<string, true>? the element types that kernels and libraries have taken it for
 ---@field filled gridsh.Span[]? what the host wrote before then
 ---@field last_fill gridsh.HostTransfer? the host's latest write, unless that was of every byte
 ---@field empty_copy gridsh.CallSite? of the latest copy of 0 bytes into it

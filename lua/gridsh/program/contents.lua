@@ -53,6 +53,10 @@ end
 ---@param buffer gridsh.Buffer
 ---@param element_type string? as a kernel has it
 function contents.settle(buffer, element_type)
+    if element_type then
+        buffer.used_as = buffer.used_as or {}
+        buffer.used_as[element_type] = true
+    end
     if buffer.is_settled then
         return
     elseif element_type then

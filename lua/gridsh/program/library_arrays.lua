@@ -5,7 +5,8 @@ local contents = require "gridsh.program.contents"
 local dtype = require "gridsh.util.dtype"
 local format = require "gridsh.util.format"
 local library_calls = require "gridsh.program.library_calls"
-local mistakes = require "gridsh.program.mistakes"
+local library_sizes = require "gridsh.program.library_sizes"
+local library_types = require "gridsh.program.library_types"
 local native = require "gridsh.native"
 local pages = require "gridsh.program.pages"
 local short_grids = require "gridsh.program.short_grids"
@@ -30,6 +31,8 @@ local library_arrays = {}
 ---@field leading integer the elements from one column to the next
 ---@field is_matrix boolean?
 ---@field is_of_gemv boolean?
+---@field other_factor gridsh.LibraryOperand? B for the A of a product, and A for its B
+---@field place_of_size integer? among the call's arguments, of one that is an element's size
 ---@field cure_of_host string? if it is not on the device
 ---@field is_reversed boolean? of a vector whose increment is negative
 ---@field stride integer? the elements from one matrix to the next
@@ -60,24 +63,6 @@ function library_arrays.vector(role, address, element_type, count, increment, us
     } --[[@as any]]
 end
 
----A row-major matrix shows in a leading dimension that is the length of its rows.
----@param x gridsh.LibraryOperand
----@return gridsh.Reason? reason
----@return string? cure
-function library_arrays.row_major_cause(x)
-    if not x.is_matrix or x.leading ~= x.columns or x.rows == x.columns then
-        return nil
-    end
-    local text = "the leading dimension of %s is its number of columns, which suits a row-major "
-        .. "matrix. cuBLAS takes matrices as column-major, so it sees a row-major one transposed."
-    local cure = "for a row-major C = A B, ask for the transpose: swap A with B and m with n, as in "
-        .. "gemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, m, k, &alpha, B, n, A, k, &beta, C, n)."
-    if x.is_of_gemv then
-        cure = "for a row-major A, swap m with n, and CUBLAS_OP_N with CUBLAS_OP_T."
-    end
-    return mistakes.reason(nil, text, x.role), cure
-end
-
 local function describe(x)
     if not x.is_matrix then
         local apart = x.leading > 1 and (", %s apart"):format(format.count(x.leading)) or ""
@@ -97,17 +82,7 @@ local function describe(x)
     return text .. (batch or "")
 end
 
----In floats, since wrong arguments may overflow an integer.
----@return number first byte, from the buffer's start
----@return number after the last
-local function reach(x, leading)
-    local size, offset = dtype.size[x.dtype] * 1.0, x.address - x.buffer.address
-    local along_batch = size * (x.stride or 0) * ((x.batches or 1) - 1)
-    local one = size * leading * (x.columns - 1) + size * x.rows
-    return offset + math.min(along_batch, 0), offset + math.max(along_batch, 0) + one
-end
-
-local function out_of_bounds(run, x, first, after)
+local function out_of_bounds(asked, x, first, after)
     local buffer, name = x.buffer, buffers.name(x.buffer)
     local headline = ("%s %s %s: %s, "):format(
         x.writes and "writes" or "reads",
@@ -121,10 +96,7 @@ local function out_of_bounds(run, x, first, after)
             format.counted(needed, "byte"),
             format.count(buffer.bytes)
         )
-    local reason, cure = library_arrays.row_major_cause(x)
-    if not (reason and select(2, reach(x, x.rows)) <= buffer.bytes) then
-        reason, cure = wrong_sizes.of_allocation(run, buffer, needed)
-    end
+    local reason, cure = library_sizes.cause_of_overrun(asked, x, needed)
     return {
         kind = "out-of-bounds",
         headline = headline .. extent,
@@ -162,7 +134,7 @@ local function fault_of(asked, x)
         return outside_device(run, asked.call, x), status.IllegalAddress
     end
     x.buffer = buffer
-    local first, after = reach(x, x.leading)
+    local first, after = library_sizes.reach(x)
     if buffer.freed then
         return {
             kind = "use-after-free",
@@ -176,8 +148,13 @@ local function fault_of(asked, x)
     elseif x.address % dtype.size[x.dtype] ~= 0 then
         local headline = "is given an address for %s that is no multiple of its elements' size"
         return { kind = "misaligned", headline = headline:format(x.role) }, status.MisalignedAddress
-    elseif first < 0 or after > buffer.bytes then
-        return out_of_bounds(run, x, first, after)
+    end
+    local wrong_type = run.checks ~= "none" and library_types.of_operand(x)
+    if first < 0 or after > buffer.bytes then
+        return wrong_type or out_of_bounds(asked, x, first, after)
+    elseif wrong_type then
+        buffer.is_explained = true
+        library_calls.report(asked, wrong_type)
     end
 end
 

@@ -12,6 +12,7 @@ local library_calls = {}
 ---@field call gridsh.ProgramCall
 ---@field name string
 ---@field output integer? the address that it writes to
+---@field has_wrong_scalar boolean?
 
 ---@class gridsh.LibraryHandle
 ---@field stream integer the handle of a stream

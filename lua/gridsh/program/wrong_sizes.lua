@@ -202,6 +202,26 @@ function wrong_sizes.adds_bytes(run, site, text)
     return added and with_definitions(run, site, added, 0):find("sizeof") ~= nil or false
 end
 
+---Whether an argument is a product with a sizeof among its factors, as far as the text shows.
+---@param run gridsh.ProgramRun
+---@param site gridsh.CallSite
+---@param text string
+---@return boolean
+function wrong_sizes.counts_bytes(run, site, text)
+    local factors = with_definitions(run, site, text, 0):gsub("sizeof%b()", "@"):gsub("%b()", "")
+    return factors:find("@") ~= nil and not factors:gsub("%->", ""):find("[^%w_.*@]")
+end
+
+---Whether the size of an allocation is written with the sizeof of its own elements.
+---@param run gridsh.ProgramRun
+---@param buffer gridsh.Buffer
+---@return boolean
+function wrong_sizes.is_allocated_by_sizeof(run, buffer)
+    local call = buffer.kind == "managed" and "cudaMallocManaged" or "cudaMalloc"
+    local measured = size_text(run, buffer.site, call):match("sizeof%((.-)%)")
+    return measured ~= nil and (TYPE_BYTES[measured] or buffer.item_bytes) == buffer.item_bytes
+end
+
 ---@class (partial) gridsh.Buffer
 ---@field suspects table<string, gridsh.HostTransfer|false>? by direction: the one short transfer so far
 ---@field is_all_used boolean? some transfer has covered all of it
