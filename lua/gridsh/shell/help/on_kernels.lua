@@ -141,6 +141,42 @@ given a table of the defines and `block`.]],
         example = "scale:launch({grid = {4, 3}, block = {16, 16}}, b, a, 64, 48)",
     },
     {
+        name = "wmma",
+        usage = "#include <mma.h>",
+        also = "mma ldmatrix cp.async",
+        summary = "Kernels may use tensor cores and asynchronous copies, with or without a GPU.",
+        details = [[
+They need no option. The guard, `check`, `why`, `profile` and `estimate` follow `wmma`, `mma.sync`
+and `ldmatrix`. A `half *` takes an `f16` array. docs/tensor-cores.md has the shapes and the findings,
+and examples/matmul.lua has a whole product.]],
+        example = 'halves = gpu.rand{16, 16}:astype("f16")',
+    },
+    {
+        name = "torch",
+        usage = "load extension.cu",
+        also = "pytorch",
+        summary = "The `.cu` file of a PyTorch extension loads as it is, and needs no PyTorch.",
+        details = [[
+Its host code is left out, and you launch its kernels on arrays. An accessor takes an array with as
+many axes, and `scalar_t` follows from the array's type. docs/kernels.md has the rest, under "PyTorch
+extensions".]],
+        example = [[
+#include <torch/extension.h>
+__global__ void bump(torch::PackedTensorAccessor32<float, 2> x) { x[blockIdx.x][threadIdx.x]++; }
+bump<<<4, 8>>>(gpu.zeros{4, 8})]],
+    },
+    {
+        name = "cublas",
+        usage = "run program.cu",
+        also = "curand",
+        summary = "A whole program may make the common calls of cuBLAS and cuRAND, with neither installed.",
+        details = [[
+gridsh answers the calls, and checks their sizes, types and leading dimensions against the buffers.
+docs/cublas.md lists them. At the prompt, `gpu.matmul` multiplies matrices, by cuBLAS if a GPU has it,
+and `gpu.compare` holds a kernel against that.]],
+        example = "gpu.matmul(gpu.rand{4, 3}, gpu.rand{3, 2})",
+    },
+    {
         name = "k:sass",
         usage = "k:sass(options)",
         summary = "A kernel's machine code for any card, which prints under its source lines.",
