@@ -320,3 +320,18 @@ t.test("a grid past its limit gets a launch only if that runs cleanly", function
         t.equal(found.launch and found.launch.block or false, block, body)
     end
 end)
+
+explains(
+    "missing-barrier",
+    { grid = 2, block = 64, shape = 128 },
+    [[__shared__ float two[2][64]; float sum = 0; two[0][t] = in[x];
+    for (int k = 0; k < nz; k++) {
+        two[~k & 1][t] = in[x] + k;
+        __syncthreads();
+        sum += two[k & 1][63 - t];
+        {{|>__syncthreads();}}
+    }
+    out[x] = sum;]],
+    "over all blocks",
+    "at the end of the loop's body, which closes on line 12"
+)

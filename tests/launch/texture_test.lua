@@ -87,7 +87,8 @@ t.test("check sees texels and surfaces", function()
     local unset = twice:check(TILE, gpu.empty { 2, 2 }, gpu.empty { 2, 2 }, 4).findings[1]
     t.equal({ unset.kind, unset.arg, unset.line }, { "uninitialized", "image", 7 })
     t.equal(kinds(twice:check(TILE, gpu.empty { 2, 2 }, image(), 0)), { "race", "unwritten" })
-    t.equal(kinds(twice:check(TILE, gpu.zeros { 2, 2 }, image(), 1)), { "misaligned" })
+    report = twice:check(TILE, gpu.zeros { 2, 2 }, image(), 1)
+    t.equal({ kinds(report), report.findings[1].causes }, { { "misaligned" }, { "surface-bytes" } })
 end)
 
 t.test("the guard names a bad place, a bad handle and a wrong type", function()

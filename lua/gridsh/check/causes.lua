@@ -14,6 +14,7 @@ local loops = require "gridsh.check.causes.loops"
 local neighbours = require "gridsh.check.causes.neighbours"
 local order = require "gridsh.check.causes.order"
 local protocols = require "gridsh.check.causes.protocols"
+local rounds = require "gridsh.check.causes.rounds"
 local rows = require "gridsh.check.causes.rows"
 local sharing = require "gridsh.check.causes.sharing"
 local site = require "gridsh.check.site"
@@ -202,9 +203,10 @@ function EXPLAIN.misaligned(evidence, found, record)
     if found.tile_stride then
         return { tensor_cores.of_tile(found) }
     end
-    local of_start = alignment.of_start(found.memory, record)
-    if of_start then
-        return { of_start }
+    local plain = alignment.of_surface(evidence.plan.kernel, found.memory, record)
+        or alignment.of_start(found.memory, record)
+    if plain then
+        return { plain }
     end
     local own = record.traces and tables.merged(evidence, { traces = record.traces }) or evidence
     return one_of_each(sites_of_line(own, record), function(at)
@@ -276,6 +278,7 @@ function EXPLAIN.race(evidence, found, race)
     elseif not race.is_atomic then
         explanations[1] = protocols.idle_lock(evidence.plan.kernel, explanations[1])
     end
+    explanations[1] = explanations[1] or rounds.missing_barrier(evidence.plan.kernel, found, race)
     return explanations
 end
 

@@ -74,7 +74,10 @@ local function count_elements(found)
     if found.memory.is_scalar then
         return described .. (found.count > 1 and (", in %d blocks"):format(found.count) or "")
     end
-    return ("%s of %s"):format(format.counted(found.count, "element"), described)
+    local grid = found.geometry.grid
+    local is_sum = found.memory.space == "shared" and grid[1] * grid[2] * grid[3] > 1
+    local counted = format.counted(found.count, "element")
+    return ("%s of %s%s"):format(counted, described, is_sum and " over all blocks" or "")
 end
 
 local function share_of_array(found)

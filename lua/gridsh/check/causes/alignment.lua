@@ -33,6 +33,22 @@ function alignment.of_start(subject, record)
     end
 end
 
+---A surface's rows are aligned, so only its x can be at fault.
+---@param kernel gridsh.Kernel
+---@param subject gridsh.Target
+---@param record gridsh.RuntimeRecord
+---@return gridsh.Cause?
+function alignment.of_surface(kernel, subject, record)
+    local line = record.line and finding.source_line(kernel, record.line) or ""
+    local call = line:match("surf%w+read") or line:match("surf%w+write")
+    local is_pointer = subject.param and kernel.params[subject.param].type:find("%*")
+    if call and subject.array and not is_pointer then
+        local text = "the x of %s counts bytes, and not elements. Multiply the column by the size "
+            .. "of the value, which is %d here, as in x * sizeof(value)."
+        return finding.cause("surface-bytes", text, call, record.alignment)
+    end
+end
+
 local function ragged_rows(site, pitch, needed)
     local cure = site.is_inferred and "Pad each row to a multiple of that,"
         or "Pad them with {pitched = true} and step by the pitch,"
