@@ -116,6 +116,7 @@ typedef struct {
     X(MISALIGNED, "misaligned")         \
     X(BAD_TILE, "misaligned")           \
     X(MISSING_WAIT, "missing-wait")     \
+    X(DOUBTFUL_WAIT, "doubtful-wait")   \
     X(ASSERT, "assert")                 \
     X(TRAP, "trap")                     \
     X(GRID_SYNC, "not-cooperative")     \
@@ -221,7 +222,8 @@ typedef struct {
         warp_syncs;      /* of the whole block; of the whole warp since the last barrier */
     unsigned last_event; /* 1 + its number */
     unsigned commits;    /* of asynchronous copies; see copies.h */
-    RuntimeWide waits;
+    RuntimeWide block_waits, warp_waits;
+    RuntimeWide announced; /* the groups that it had waited for at its last unfollowed meeting */
 } RuntimeThread;
 
 /* Barriers use the two slots of each pair in turn, since no thread gets two barriers ahead. */
@@ -293,6 +295,9 @@ typedef struct {
     unsigned stop, has_findings;
 } RuntimeMailbox;
 
+/* How a kernel may order its warps, besides by barriers for the whole block. */
+enum { ORDERS_BY_NAMED_BARRIERS = 1, ORDERS_BY_FLAGS = 2 };
+
 typedef struct {
     RuntimeWave wave;
     RuntimeWide mailbox, regions, findings;
@@ -307,8 +312,8 @@ typedef struct {
     unsigned stopped;
     unsigned most_barriers, most_warp_syncs; /* at these counts, some epoch wraps around */
     unsigned journal_capacity;
-    unsigned orders_without_barriers; /* by flags, or barriers for part of a block */
-    unsigned spare;                   /* states are compared as bytes, so they have no padding */
+    unsigned other_orders; /* the ORDERS_ flags */
+    unsigned spare;        /* states are compared as bytes, so they have no padding */
     RuntimeWide journal;
     RuntimeWide threads, blocks; /* by place in the wave; 0 where nothing needs them */
     RuntimeWide first_place;     /* that of the wave's first block */

@@ -2,6 +2,7 @@
  * make a thread's epoch. Those of a part of one go into the journal. */
 #pragma once
 
+#include "runtime/copies.h"
 #include "runtime/journal.h"
 
 /* The line goes on top, so that the sites sort as the source does. */
@@ -78,6 +79,8 @@ ENTRY_POINT void gridsh_missed_lanes(u32 missed, u32 context)
 
 ENTRY_POINT void gridsh_before_warp_sync(u32 members, u32 context)
 {
+    if (!is_whole_warp(members) || STATE.other_orders & ORDERS_BY_NAMED_BARRIERS)
+        announce_copies();
     if (!is_whole_warp(members))
         meet(EVENT_ARRIVE, members, 0, context);
 }
@@ -95,6 +98,7 @@ ENTRY_POINT void gridsh_after_warp_sync(u32 members, u32 context)
 ENTRY_POINT void gridsh_named_barrier(u32 kind, u32 name, u32 threads, u32 context)
 {
     if (threads <= padded_block_size() && threads % WARP == 0) {
+        announce_copies();
         meet(kind, MEETING_OF_WARPS | name, threads, context);
         return;
     }

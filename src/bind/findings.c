@@ -251,6 +251,7 @@ void bind_push_limits(lua_State *L, const Harness *harness)
     bind_set_boolean(L, "has_cluster_barriers", code->has_cluster_barriers);
     bind_set_boolean(L, "has_lockstep_warps",
                      device_has_lockstep_warps(&harness_context(harness)->device->info));
+    bind_set_boolean(L, "loses_copies", code->loses_copies);
     bind_set_boolean(L, "allocates", harness->state.allows_unknown);
     bind_set_boolean(L, "loses_local_marks",
                      code->marks.follows_local_memory && !harness->state.local_mark_bytes);

@@ -72,6 +72,7 @@ typedef struct {
 
     bool has_dynamic_origins;
     bool follows_copies;     /* it has `cp.async`, and is told of the waits */
+    bool loses_copies;       /* it has `cp.async`, but may wait through an `mbarrier` */
     bool has_shared_aliases; /* it names several extern __shared__ arrays */
     bool synchronises, syncs_warps, has_named_barriers, has_cluster_barriers;
     bool needs_journal; /* it may order accesses in ways that the shadow does not follow */

@@ -18,6 +18,7 @@ void tiles_survey(Rewriter *r)
         }
     }
     r->out->follows_copies = r->request->mode == MODE_CHECK && copies && !has_mbarrier;
+    r->out->loses_copies = copies && has_mbarrier;
     r->out->synchronises |= r->out->follows_copies;
 }
 

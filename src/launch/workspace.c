@@ -284,7 +284,8 @@ bool workspace_run(Check *check, const RunExtras *extras, Findings *findings, Er
     finish_regions(check, extras);
     RuntimeState *state = &harness->state;
     state->stopped = false;
-    state->orders_without_barriers = harness->code.has_named_barriers || harness->code.reads_flags;
+    state->other_orders = (harness->code.has_named_barriers ? ORDERS_BY_NAMED_BARRIERS : 0) |
+                          (harness->code.reads_flags ? ORDERS_BY_FLAGS : 0);
     state->journal = extras->journal;
     state->journal_capacity = extras->journal_capacity;
     state->gathers_evidence = extras->is_traced != NULL;

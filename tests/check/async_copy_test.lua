@@ -56,8 +56,13 @@ for fault, name in ipairs {
 } do
     t.test(name .. " is a missing wait", function()
         local findings = check(fault).findings
-        local found = findings[1]
-        t.equal({ #findings, found.kind, found.arg }, { 1, "missing-wait", "tiles" })
+        local found = findings[#findings]
+        -- Without a wait in time, a copy also meets the one from two rounds before.
+        t.equal(#findings, name == "a barrier before the wait" and 1 or 2)
+        t.equal(
+            { findings[1].kind, found.kind, found.arg },
+            { "missing-wait", "missing-wait", "tiles" }
+        )
         t.equal({ found.line, found.other.line, found.count }, { 16, 9, 2 * 4 * 64 })
         t.equal({ found.thread[1], found.other.thread[1] }, { 0, 63 })
     end)

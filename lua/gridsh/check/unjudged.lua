@@ -16,6 +16,8 @@ local BY_KIND = {
 
 -- By the kind of a record that has a line: what is not judged there.
 local BY_LINE = {
+    ["doubtful-wait"] = "whether an asynchronous copy has landed before its use%s. After the wait for "
+        .. "it, only a flag or a barrier for part of a block or warp can have ordered the two",
     ["lost-origin"] = "which array a pointer belongs to%s. The pointer was kept in memory, and has "
         .. "crossed from one array into another",
     ["lost-local"] = "the bounds of a local array%s, which is reached through a pointer that was kept "
@@ -110,6 +112,13 @@ function unjudged.list(records, limits, verdict)
             result,
             "races, since the kernel has barriers for a cluster",
             { "race", "uninitialized" }
+        )
+    end
+    if limits.loses_copies then
+        add(
+            result,
+            "whether asynchronous copies are waited for, since the kernel has an mbarrier, as in "
+                .. "cuda::barrier or a cuda::pipeline for a whole block"
         )
     end
     if verdict.is_partial then

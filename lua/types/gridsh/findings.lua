@@ -108,6 +108,7 @@
 ---@field last_line integer? if later lines are reported as this one
 ---@field doubtful_copies table<integer, boolean>? lines that copy what may be padding or a member
 ---@field allocates boolean
+---@field loses_copies boolean the waits for asynchronous copies are not followed
 ---@field loses_local_marks boolean unset values are not followed through local memory
 ---@field finding_slots integer
 ---@field blind_spots {instruction: string, line: integer?, may_write: boolean}[]
