@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "ptx/fragments.h"
+#include "ptx/splice.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -364,61 +365,27 @@ static void expand_instruction(Expander *e)
     }
 }
 
-typedef struct {
-    PtxSpan span;
-    const char *text;
-} Replacement;
-
 static const char *in_own_scope(Expander *e)
 {
-    const PtxInstruction *instruction = e->instruction;
-    if (!instruction->guard)
-        return arena_printf(&e->arena, "{ %s}", e->code.chars);
-    return arena_printf(&e->arena, "{ @%s%s bra tile_is_done; { %s} tile_is_done: }",
-                        instruction->guard_negated ? "" : "!", instruction->guard->name,
-                        e->code.chars);
-}
-
-static int by_place(const void *a, const void *b)
-{
-    const Replacement *left = a, *right = b;
-    return (left->span.start > right->span.start) - (left->span.start < right->span.start);
-}
-
-static PtxModule *with_replacements(const PtxModule *module, Replacement *replacements,
-                                    size_t count, Error *err)
-{
-    Text text = {0};
-    size_t copied = 0;
-    qsort(replacements, count, sizeof *replacements, by_place);
-    for (const Replacement *each = replacements; each < replacements + count; each++) {
-        text_append(&text, module->text + copied, each->span.start - copied);
-        text_add(&text, each->text);
-        copied = each->span.end;
-    }
-    text_add(&text, module->text + copied);
-    PtxModule *expanded = ptx_parse(text.chars, err);
-    text_free(&text);
-    return expanded;
+    return ptx_under_guard(&e->arena, e->instruction,
+                           arena_printf(&e->arena, "{ %s}", e->code.chars));
 }
 
 bool ptx_expand_tiles(const PtxModule *module, PtxExpansion how, PtxModule **out, Error *err)
 {
     Expander e = {.module = module, .how = how};
-    VEC(Replacement) replacements = {0};
+    PtxSplices replacements = {0};
     VEC_FOR_EACH (function, &module->functions) {
         VEC_FOR_EACH (instruction, &(*function)->code) {
             e.instruction = instruction;
             if (instruction->op == OP_OTHER)
                 expand_instruction(&e);
             if (e.code.length)
-                VEC_PUSH(&replacements, (Replacement){instruction->span, in_own_scope(&e)});
+                VEC_PUSH(&replacements, (PtxSplice){instruction->span, in_own_scope(&e)});
             text_free(&e.code);
         }
     }
-    *out = replacements.count
-               ? with_replacements(module, replacements.items, replacements.count, err)
-               : NULL;
+    *out = replacements.count ? ptx_splice(module, &replacements, err) : NULL;
     free(replacements.items);
     arena_free(&e.arena);
     return *out || !replacements.count;
