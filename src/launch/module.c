@@ -3,6 +3,7 @@
 #include "compile/ptx_file.h"
 #include "launch/accessors.h"
 #include "launch/harness.h"
+#include "ptx/accessor_frames.h"
 #include "ptx/expand.h"
 #include "ptx/inline.h"
 #include "ptx/texture.h"
@@ -194,18 +195,36 @@ const PtxModule *kernel_module_axis_tested(KernelModule *module, Error *err)
     return module->axis_tested;
 }
 
+/* These two free the module that they are given. */
+static PtxModule *with_accessors_lifted(PtxModule *module, Error *err)
+{
+    PtxModule *lifted = module ? ptx_lift_accessors(module, err) : NULL;
+    ptx_free(module);
+    return lifted;
+}
+
+static PtxModule *with_wrappers_inlined(PtxModule *module, Error *err)
+{
+    if (!module)
+        return NULL;
+    Text inlined = {0};
+    ptx_inline_wrappers(module, &inlined);
+    ptx_free(module);
+    module = ptx_parse_expanded(text_string(&inlined), err);
+    text_free(&inlined);
+    return module;
+}
+
 static const PtxModule *compile_unoptimised(KernelModule *module, CompileRequest request,
                                             Error *err)
 {
     request.is_unoptimised = true;
-    PtxModule *with_wrappers = compile_again(module, request, ptx_parse, err);
-    if (!with_wrappers)
-        return NULL;
-    Text inlined = {0};
-    ptx_inline_wrappers(with_wrappers, &inlined);
-    ptx_free(with_wrappers);
-    module->unoptimised = ptx_parse_expanded(text_string(&inlined), err);
-    text_free(&inlined);
+    PtxModule *ptx = compile_again(module, request, ptx_parse, err);
+    bool has_accessors = ptx && ptx_has_accessor_code(ptx);
+    if (has_accessors) /* a function with a frame cannot be inlined */
+        ptx = with_accessors_lifted(ptx, err);
+    ptx = with_wrappers_inlined(ptx, err);
+    module->unoptimised = has_accessors ? with_accessors_lifted(ptx, err) : ptx;
     return module->unoptimised;
 }
 

@@ -1,9 +1,11 @@
 /* inline.c: a wrapper is a short function from a header that runs straight through, takes and gives
  * only scalars, and calls only other wrappers. It may access memory by atomics, or by one load or
  * store with a modifier, as `__ldcg` does. Ordinary accesses stay in their functions, because the
- * checker is lenient with those of libraries. */
+ * checker is lenient with those of libraries. The functions of PyTorch's accessors are inlined too,
+ * although they load sizes and give structs. */
 #include "ptx/inline.h"
 
+#include "ptx/accessor_frames.h"
 #include "ptx/flow.h"
 
 #include <stdlib.h>
@@ -31,6 +33,7 @@ typedef struct {
     Verdict *verdicts;
     Text code;                    /* of the function being written */
     size_t registers[TYPE_COUNT]; /* how many it has gained */
+    PtxSymbols structs;           /* the results that have become registers, one for each member */
 } Inliner;
 
 static bool is_scalar_param(const PtxSymbol *symbol)
@@ -44,18 +47,40 @@ static bool is_integer(PtxType type)
     return ptx_type_size(type) && ptx_type_class(type) != CLASS_FLOAT;
 }
 
+static bool is_struct_param(const PtxSymbol *symbol)
+{
+    return symbol && symbol->space == SPACE_PARAM && symbol->is_array;
+}
+
+/* Both sides of a call move a struct by the same members. */
+static bool moves_members(const PtxInstruction *instruction, const PtxOperand *address,
+                          const PtxOperand *values)
+{
+    uint64_t size = ptx_type_size(instruction->types[0]);
+    bool moves = !instruction->guard && (size == 4 || size == 8) && address->value % size == 0;
+    for (size_t i = 0; i < (values->count ? values->count : 1); i++) {
+        const PtxOperand *value = values->count ? &values->items[i] : values;
+        moves &= value->symbol
+                     ? value->symbol->kind == SYMBOL_REGISTER && value->symbol->size == size
+                     : value->kind == OPERAND_INTEGER;
+    }
+    return moves;
+}
+
 /* The parameter that an instruction loads or stores, if a register could take its place. A `short`
  * or a `char` is passed as a whole word, of which the callee loads a part. */
 static const PtxSymbol *moved_param(const PtxInstruction *instruction)
 {
     bool loads = instruction->op == OP_LD;
     if ((!loads && instruction->op != OP_ST) || instruction->space != SPACE_PARAM ||
-        instruction->operand_count != 2 || instruction->vector != 1)
+        instruction->operand_count != 2)
         return NULL;
     const PtxOperand *address = &instruction->operands[loads];
     const PtxSymbol *param = address->symbol, *value = instruction->operands[!loads].symbol;
-    if (address->kind != OPERAND_ADDRESS || address->value || !is_scalar_param(param) ||
-        (value && value->kind != SYMBOL_REGISTER))
+    if (is_struct_param(param))
+        return moves_members(instruction, address, &instruction->operands[!loads]) ? param : NULL;
+    if (address->kind != OPERAND_ADDRESS || address->value || instruction->vector != 1 ||
+        !is_scalar_param(param) || (value && value->kind != SYMBOL_REGISTER))
         return NULL;
     PtxType type = instruction->types[0];
     bool is_whole = ptx_type_size(type) == param->size && (!value || value->size == param->size);
@@ -89,8 +114,8 @@ static void survey(Inliner *in)
 
 static bool can_be_register(const Inliner *in, const PtxSymbol *param, unsigned calls)
 {
-    return is_scalar_param(param) && !in->symbols[param->id].needs_memory &&
-           in->symbols[param->id].calls == calls;
+    return (is_scalar_param(param) || is_struct_param(param)) &&
+           !in->symbols[param->id].needs_memory && in->symbols[param->id].calls == calls;
 }
 
 static bool has_own_declaration(const Inliner *in, const PtxSymbol *symbol)
@@ -99,13 +124,16 @@ static bool has_own_declaration(const Inliner *in, const PtxSymbol *symbol)
     return span.end && !memchr(in->module->text + span.start, ',', span.end - span.start);
 }
 
-static bool passes_in_registers(const Inliner *in, const PtxOperand *list, const PtxSymbols *params)
+static bool passes_in_registers(const Inliner *in, const PtxOperand *list, const PtxSymbols *params,
+                                bool allows_structs)
 {
     bool passes = list->count == params->count;
     for (size_t i = 0; passes && i < list->count; i++) {
         const PtxSymbol *passed = list->items[i].symbol;
-        passes = can_be_register(in, passed, 1) && has_own_declaration(in, passed) &&
-                 can_be_register(in, params->items[i], 0) && passed->size == params->items[i]->size;
+        passes = can_be_register(in, passed, 1) && (allows_structs || !passed->is_array) &&
+                 passed->is_array == params->items[i]->is_array &&
+                 has_own_declaration(in, passed) && can_be_register(in, params->items[i], 0) &&
+                 passed->size == params->items[i]->size;
     }
     return passes;
 }
@@ -118,8 +146,9 @@ static bool calls_wrapper(Inliner *in, const PtxInstruction *instruction)
         return false;
     PtxCall call = ptx_call(instruction);
     return call.callee && judge(in, call.callee)->is_wrapper &&
-           passes_in_registers(in, &call.arguments, &call.callee->params) &&
-           passes_in_registers(in, &call.results, &call.callee->results);
+           passes_in_registers(in, &call.arguments, &call.callee->params, false) &&
+           passes_in_registers(in, &call.results, &call.callee->results,
+                               ptx_is_accessor_code(call.callee));
 }
 
 static bool only_goes_on(const PtxFunction *function, const PtxInstruction *instruction)
@@ -153,7 +182,8 @@ static bool can_travel(const Inliner *in, const PtxOperand *operands, size_t cou
     return true;
 }
 
-static bool suits_wrapper(Inliner *in, const PtxInstruction *instruction, Verdict *verdict)
+static bool suits_wrapper(Inliner *in, const PtxInstruction *instruction, bool may_load,
+                          Verdict *verdict)
 {
     PtxOp op = instruction->op;
     if (calls_wrapper(in, instruction)) {
@@ -170,6 +200,8 @@ static bool suits_wrapper(Inliner *in, const PtxInstruction *instruction, Verdic
         text_starts_with(instruction->spelling, "alloca") ||
         !can_travel(in, instruction->operands, instruction->operand_count))
         return false;
+    if (may_load && op == OP_LD && instruction->space != SPACE_PARAM)
+        return true;
     verdict->loads_and_stores += op == OP_LD || op == OP_ST;
     for (size_t i = 0; i < instruction->operand_count; i++)
         if (instruction->operands[i].kind == OPERAND_ADDRESS)
@@ -198,11 +230,13 @@ static const Verdict *judge(Inliner *in, const PtxFunction *function)
     *verdict = (Verdict){.is_judged = true, .length = function->code.count};
     if (!function->has_body || function->is_entry || !has_plain_locals(in, function))
         return verdict;
+    bool is_of_accessor = ptx_is_accessor_code(function);
     VEC_FOR_EACH (instruction, &function->code)
-        if (instruction->line ||
-            !(only_goes_on(function, instruction) || suits_wrapper(in, instruction, verdict)))
+        if (instruction->line || !(only_goes_on(function, instruction) ||
+                                   suits_wrapper(in, instruction, is_of_accessor, verdict)))
             return verdict;
-    verdict->is_wrapper = verdict->length <= LONGEST_WRAPPER && verdict->loads_and_stores <= 1;
+    verdict->is_wrapper =
+        (is_of_accessor || verdict->length <= LONGEST_WRAPPER) && verdict->loads_and_stores <= 1;
     return verdict;
 }
 
@@ -215,9 +249,15 @@ static const char *name_of(const Inliner *in, const PtxSymbol *symbol)
 static void give_register(Inliner *in, const PtxSymbol *symbol)
 {
     static const PtxType bits[] = {[2] = TYPE_B16, [4] = TYPE_B32, [8] = TYPE_B64};
+    if (is_struct_param(symbol)) {
+        in->symbols[symbol->id].renamed =
+            arena_printf(&in->arena, "%sstruct%zu", PTX_INLINED, in->structs.count);
+        VEC_PUSH(&in->structs, symbol);
+        return;
+    }
     PtxType type = symbol->kind == SYMBOL_REGISTER ? symbol->type : bits[symbol->size];
-    in->symbols[symbol->id].renamed =
-        arena_printf(&in->arena, "%%inlined_%s_%zu", ptx_type_name(type), in->registers[type]++);
+    in->symbols[symbol->id].renamed = arena_printf(&in->arena, "%s%s_%zu", PTX_INLINED,
+                                                   ptx_type_name(type), in->registers[type]++);
 }
 
 /* Writes the text from `*copied` up to `end`. */
@@ -264,6 +304,21 @@ static void write_move(Inliner *in, const PtxInstruction *instruction, const Ptx
     }
 }
 
+static void write_members(Inliner *in, const PtxInstruction *instruction, const PtxSymbol *param)
+{
+    bool loads = instruction->op == OP_LD;
+    const PtxOperand *values = &instruction->operands[!loads];
+    size_t size = ptx_type_size(instruction->types[0]);
+    for (size_t i = 0; i < (values->count ? values->count : 1); i++) {
+        const char *member = arena_printf(&in->arena, "%s_b%zu_%zu", name_of(in, param), 8 * size,
+                                          (size_t)instruction->operands[loads].value / size + i);
+        text_printf(&in->code, "%smov.b%zu %s", i ? "; " : "", 8 * size, loads ? "" : member);
+        write_operand(in, loads ? "" : ", ", values->count ? &values->items[i] : values);
+        if (loads)
+            text_printf(&in->code, ", %s", member);
+    }
+}
+
 static void write_instruction(Inliner *in, const PtxInstruction *instruction);
 
 static void bind_params(Inliner *in, const PtxSymbols *params, const PtxOperand *list)
@@ -305,7 +360,9 @@ static void write_instruction(Inliner *in, const PtxInstruction *instruction)
         text_printf(&in->code, "@%s%s ", instruction->guard_negated ? "!" : "",
                     name_of(in, instruction->guard));
     const PtxSymbol *param = moved_param(instruction);
-    if (param) {
+    if (is_struct_param(param)) {
+        write_members(in, instruction, param);
+    } else if (param) {
         write_move(in, instruction, param);
     } else {
         text_add(&in->code, instruction->spelling);
@@ -328,6 +385,7 @@ static void replace_declarations(Inliner *in, const PtxOperand *list)
 static size_t rewrite_body(Inliner *in, const PtxFunction *function, Text *out)
 {
     memset(in->registers, 0, sizeof in->registers);
+    in->structs.count = 0;
     VEC_FOR_EACH (instruction, &function->code) {
         if (calls_wrapper(in, instruction)) {
             PtxCall call = ptx_call(instruction);
@@ -348,8 +406,12 @@ static size_t rewrite_body(Inliner *in, const PtxFunction *function, Text *out)
 
     for (PtxType type = 0; type < (PtxType)TYPE_COUNT; type++)
         if (in->registers[type])
-            text_printf(out, "\n\t.reg .%s %%inlined_%s_<%zu>;", ptx_type_name(type),
+            text_printf(out, "\n\t.reg .%s %s%s_<%zu>;", ptx_type_name(type), PTX_INLINED,
                         ptx_type_name(type), in->registers[type]);
+    for (size_t i = 0; i < in->structs.count; i++)
+        for (size_t bits = 32; bits <= 64; bits *= 2)
+            text_printf(out, "\n\t.reg .b%zu %sstruct%zu_b%zu_<%zu>;", bits, PTX_INLINED, i, bits,
+                        (size_t)in->structs.items[i]->size * 8 / bits + 1);
     text_add(out, text_string(&in->code));
     text_free(&in->code);
     return copied;
@@ -380,5 +442,6 @@ void ptx_inline_wrappers(const PtxModule *module, Text *out)
         copied = rewrite_body(&in, functions[i], out);
     }
     text_add(out, in.text + copied);
+    free(in.structs.items);
     arena_free(&in.arena);
 }

@@ -6,6 +6,9 @@
 #include "base/text.h"
 #include "ptx/ptx.h"
 
+/* How the registers of inlined code start. */
+#define PTX_INLINED "%inlined_"
+
 /* Adds the module's text to `out`, with each direct call of a wrapper replaced. Arguments and
  * results travel by `mov`, and the inlined instructions have the line of the call. */
 void ptx_inline_wrappers(const PtxModule *module, Text *out);

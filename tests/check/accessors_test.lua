@@ -40,6 +40,33 @@ __global__ void layout(at::GenericPackedTensorAccessor<scalar_t, RANK, at::Defau
     for (int axis = 0; axis < RANK; axis++)
         out[axis] = x.size(axis), out[RANK + axis] = x.stride(axis);
 }
+
+struct Pair { int pad; Matrix first, second; };
+__device__ __noinline__ float second_of(const Pair &pair, int x) { return pair.second[1][x]; }
+__device__ __noinline__ void replace(Matrix &m, Matrix other) { m = other; }
+
+__global__ void travels(Matrix in, Matrix other, Vector out) {
+    int x = threadIdx.x;
+    Pair pair = {0, other, in};
+    auto fetch = [&](int y) { return in[y][x]; };
+    float sum = second_of(pair, x) + pair.first[1][x] + fetch(1);
+    replace(other, in);
+    sum += other[2][x];
+    auto row = pair.first[0];
+    for (int y = 1; y <= 3; y++) {
+        sum += row[x];
+        row = pair.first[y % 3];
+    }
+    out[x] = sum;
+}
+
+__global__ void beside(Vector out, int at, bool sets) {
+    int x;
+    if (sets) x = 0;
+    float few[2] = {1, 2};
+    auto copy = out;
+    copy[x] = few[at];
+}
 ]]
 
 local ONE = { grid = 1, block = 1 }
@@ -136,6 +163,20 @@ t.test("the test follows a row or a reference into a function, and spares unused
     end, "3 reads past the end of axis 1 of `in`")
     t.equal(only_finding(m.sums:check(config, input, out, 5)).causes, { "off-by-one" })
     t.contains(m.bump:check(ONE, input, 4), "1 atomic past the end of axis 1")
+end)
+
+t.test("accessors in structs, lambdas and references give a check the raw values", function()
+    local input, other, out = gpu.rand { 3, 4 }, gpu.rand { 3, 4 }, gpu.empty(4)
+    m.travels:launch({ grid = 1, block = 4, raw = true }, input, other, out)
+    local report =
+        m.travels:check({ grid = 1, block = 4, expect = { out = out } }, input, other, gpu.empty(4))
+    assert(report.ok, tostring(report))
+end)
+
+t.test("the variables beside an accessor are still checked", function()
+    assert(m.beside:check(ONE, gpu.empty(1), 1, true).ok)
+    t.equal(only_finding(m.beside:check(ONE, gpu.zeros(1), 2, true)).kind, "out-of-bounds")
+    t.contains(flat(m.beside:check(ONE, gpu.zeros(1), 1, false)), "`x`")
 end)
 
 t.test("a pointer from data() is held only to the whole array", function()

@@ -8,6 +8,14 @@
  * lua/gridsh/launch/axes.lua reads the distance.
  *
  * Nothing here branches, since `trace` would take the branch for one of the caller's. */
+
+/* A check inlines these itself, so that src/ptx/accessor_frames.c can tell which code is theirs. */
+#if defined(__CUDACC_DEBUG__) && defined(GRIDSH_TESTS_AXES)
+#define GRIDSH_OF_ACCESSOR __host__ __device__ inline
+#else
+#define GRIDSH_OF_ACCESSOR GRIDSH_BOTH
+#endif
+
 #if defined(__CUDACC_DEBUG__) && !defined(GRIDSH_TESTS_AXES)
 #define GRIDSH_TESTS_AXES
 #endif
@@ -31,7 +39,7 @@ struct gridsh_numbers {
     GridshIndex first;
     gridsh_numbers<GridshIndex, gridsh_rank - 1> rest;
 
-    GRIDSH_BOTH GridshIndex of(GridshIndex axis) const
+    GRIDSH_OF_ACCESSOR GridshIndex of(GridshIndex axis) const
     {
         return (axis == 0) * first + (axis != 0) * rest.of(axis - 1);
     }
@@ -41,7 +49,7 @@ template <typename GridshIndex>
 struct gridsh_numbers<GridshIndex, 1> {
     GridshIndex first;
 
-    GRIDSH_BOTH GridshIndex of(GridshIndex) const
+    GRIDSH_OF_ACCESSOR GridshIndex of(GridshIndex) const
     {
         return first;
     }
@@ -51,15 +59,21 @@ struct gridsh_numbers<GridshIndex, 1> {
 /* From the top, a bad offset has a set bit 62, the number of axes from the bad one to the last (3
  * bits), the index plus 2^32 (33 bits), and room for a pointer to move either way (26 bits). An
  * offset that is bad already stays as it is. */
-GRIDSH_BOTH long long gridsh_step(long long offset, long long index, long long size,
-                                  long long step_bytes, long long axes_left)
+template <long long gridsh_axes_left, typename GridshIndex>
+GRIDSH_OF_ACCESSOR long long gridsh_step(long long offset, GridshIndex index, GridshIndex size,
+                                         long long step_bytes)
 {
     const long long most = 0xffffffff;
-    long long capped = ::max(-most, ::min(index, most));
-    long long bad = (8 + axes_left) << 59 | (capped + most + 1) << 26 | 1 << 25;
-    long long is_inside = (unsigned long long)index < (unsigned long long)size;
-    long long step = (index * step_bytes & -is_inside) | ((bad - offset) & (is_inside - 1));
-    return offset + (step & ((offset >> 62) - 1));
+    const long long bad_zero = (8 + gridsh_axes_left) << 59 | (most + 1) << 26 | 1 << 25;
+    long long wide = index, next;
+    long long capped = sizeof index > 4 ? ::max(-most, ::min(wide, most)) : wide;
+    asm("{ .reg .pred p; .reg .b64 next;"
+        "setp.lt.u64 p, %1, %2; selp.b64 next, %3, %4, p;"
+        "setp.lt.s64 p, %5, 0x4000000000000000; selp.b64 %0, next, %5, p; }"
+        : "=l"(next)
+        : "l"(wide), "l"((long long)size), "l"(offset + wide * step_bytes),
+          "l"(bad_zero + capped * (1 << 26)), "l"(offset));
+    return next;
 }
 #endif
 
@@ -90,8 +104,8 @@ struct gridsh_part {
     using const_type = const type;
     using numbers = gridsh_numbers<GridshIndex, gridsh_rank>;
 
-    static GRIDSH_BOTH type make(GridshElement *data, long long offset, const numbers &sizes,
-                                 const numbers &strides)
+    static GRIDSH_OF_ACCESSOR type make(GridshElement *data, long long offset, const numbers &sizes,
+                                        const numbers &strides)
     {
         type part;
         part.gridsh_data = data;
@@ -108,8 +122,8 @@ struct gridsh_part<GridshElement, 1, GridshTraits, GridshIndex> {
     using const_type = const GridshElement &;
     using numbers = gridsh_numbers<GridshIndex, 1>;
 
-    static GRIDSH_BOTH type make(GridshElement *data, long long offset, const numbers &,
-                                 const numbers &)
+    static GRIDSH_OF_ACCESSOR type make(GridshElement *data, long long offset, const numbers &,
+                                        const numbers &)
     {
         return *(GridshElement *)((char *)data + offset);
     }
@@ -124,37 +138,37 @@ struct gridsh_accessor : GridshStart {
     PtrType gridsh_data;
     gridsh_numbers<GridshIndex, gridsh_rank> gridsh_sizes, gridsh_strides;
 
-    GRIDSH_BOTH GridshIndex size(GridshIndex axis) const
+    GRIDSH_OF_ACCESSOR GridshIndex size(GridshIndex axis) const
     {
         return gridsh_sizes.of(axis);
     }
 
-    GRIDSH_BOTH GridshIndex stride(GridshIndex axis) const
+    GRIDSH_OF_ACCESSOR GridshIndex stride(GridshIndex axis) const
     {
         return gridsh_strides.of(axis);
     }
 
-    GRIDSH_BOTH GridshElement *data() const
+    GRIDSH_OF_ACCESSOR GridshElement *data() const
     {
         return (GridshElement *)((char *)gridsh_data + this->gridsh_offset);
     }
 
-    GRIDSH_BOTH typename GridshPart::type operator[](GridshIndex index)
+    GRIDSH_OF_ACCESSOR typename GridshPart::type operator[](GridshIndex index)
     {
         return gridsh_at(index);
     }
 
-    GRIDSH_BOTH typename GridshPart::const_type operator[](GridshIndex index) const
+    GRIDSH_OF_ACCESSOR typename GridshPart::const_type operator[](GridshIndex index) const
     {
         return gridsh_at(index);
     }
 
-    GRIDSH_BOTH typename GridshPart::type gridsh_at(GridshIndex index) const
+    GRIDSH_OF_ACCESSOR typename GridshPart::type gridsh_at(GridshIndex index) const
     {
 #ifdef GRIDSH_TESTS_AXES
         long long step_bytes = gridsh_strides.first * (long long)sizeof(GridshElement);
         long long offset =
-            gridsh_step(this->gridsh_offset, index, gridsh_sizes.first, step_bytes, gridsh_rank);
+            gridsh_step<gridsh_rank>(this->gridsh_offset, index, gridsh_sizes.first, step_bytes);
         return GridshPart::make(gridsh_data, offset, gridsh_sizes, gridsh_strides);
 #else
         GridshElement *start = gridsh_data + gridsh_strides.first * index;
