@@ -2,7 +2,7 @@
 #include "launch/harness.h"
 
 #include "launch/accessors.h"
-#include "ptx/fragments.h"
+#include "launch/wmma_probe.h"
 #include "ptx/tiles.h"
 
 #include <stdlib.h>
@@ -67,9 +67,11 @@ static bool rewrite(Harness *harness, HarnessKind kind, Error *err)
     request.module = code_for(kernel, kind, err);
     if (!request.module)
         return false;
-    const Backend *device = kernel->module->context->device;
-    PtxExpansion expansion = {ptx_knows_wmma_of(device->info.capability), true};
-    if (!ptx_expand_tiles(request.module, expansion, &harness->expanded, err))
+    Backend *device = kernel->module->context->device;
+    PtxExpansion expansion = {.is_for_instrumenting = true};
+    if (!wmma_probe(device, request.module, kernel->entry->symbol->name, &expansion.includes_wmma,
+                    err) ||
+        !ptx_expand_tiles(request.module, expansion, &harness->expanded, err))
         return false;
     request.module = harness->expanded ? harness->expanded : request.module;
     if (request.is_unoptimised)

@@ -186,8 +186,3 @@ PtxType ptx_element_type(PtxElement element)
 {
     return element == ELEMENT_TF32 ? TYPE_F32 : ptx_type_named(elements[element].name);
 }
-
-bool ptx_knows_wmma_of(int capability)
-{
-    return capability >= 80 && capability <= 120;
-}

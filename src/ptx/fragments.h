@@ -76,6 +76,3 @@ typedef struct {
 /* These are false for any other instruction, and for a shape or a type that is not known here. */
 bool ptx_product(const PtxInstruction *instruction, PtxProduct *out);
 bool ptx_tile_access(const PtxInstruction *instruction, PtxTileAccess *out);
-
-/* Whether `wmma` has these layouts on a GPU of that compute capability, such as 86. */
-bool ptx_knows_wmma_of(int capability);

@@ -1,5 +1,6 @@
 -- wmma, mma and ldmatrix: what the guard, check, why, profile and estimate see of them.
 local every_way = require "every_way"
+local fake_gpu = require "fake_gpu"
 local t = require "harness"
 
 local N = 32
@@ -84,6 +85,24 @@ for name, how in pairs(PRODUCTS) do
         t.equal({ #story.inputs.a, #story.inputs.b }, { N, N })
     end)
 end
+
+t.test("on a card with other layouts, wmma gives the raw numbers, and is not judged", function()
+    needs_tensor_cores()
+    local entries = [[
+k = gpu.module(io.open(%q):read "a").of_halves
+a, b = gpu.rand{32, 32}:astype "f16", gpu.rand{32, 32}:astype "f16"
+raw, guarded = gpu.empty{32, 32}, gpu.empty{32, 32}
+k:launch({grid = {2, 2}, block = 32, raw = true}, raw, a, b, 32)
+k:launch({grid = {2, 2}, block = 32}, guarded, a, b, 32)
+print("alike:", raw:get(9, 21) == guarded:get(9, 21))
+print(k:check({grid = {2, 2}, block = 32}, guarded, a, b, 32))
+]]
+    entries = entries:format(t.shell("realpath tests/data/kernels/tensor_cores.cu"):match "[^\n]+")
+    local usual, other = fake_gpu.run("", entries), fake_gpu.run("FAKE_OTHER_WMMA=1", entries)
+    t.contains(usual, "alike:\ttrue", "no faults")
+    t.lacks(usual, "not judged")
+    t.contains(other, "alike:\ttrue", "not judged: the accesses of `wmma.load")
+end)
 
 local function check_staged(fault)
     local c, a, b = operands("f16", "f32")

@@ -9,6 +9,8 @@
  *   FAKE_SMS          its multiprocessors; 2
  *   FAKE_KHZ          its clock; 0, as are FAKE_MEMORY_KHZ and FAKE_BUS_BITS, for its memory
  *   FAKE_CAPABILITY   such as 75; 80
+ *   FAKE_OTHER_WMMA   if 1, `wmma.load` and `wmma.store` take `.row` for `.col`, as if fragments
+ *                     had other layouts; 0
  *   FAKE_LIMITS       a multiprocessor's threads and blocks, then in KiB its shared memory, the
  *                     most for a block, and the reserve for each; "2048 32 164 163 1"
  *   FAKE_REGISTERS    that every kernel has; 32
@@ -477,6 +479,19 @@ static void *option_value(CUjit_option wanted, unsigned count, const CUjit_optio
     return NULL;
 }
 
+static CUresult load_on_card(const char *ptx, void **loaded)
+{
+    char *text = strdup(ptx);
+    for (char *at = text; setting("FAKE_OTHER_WMMA", 0) && (at = strstr(at, "wmma.")); at++) {
+        char *order = strstr(at, ".row.");
+        if (strncmp(at, "wmma.mma", 8) != 0 && order && order < at + strcspn(at, " \t"))
+            order[1] = 'c', order[3] = 'l';
+    }
+    CUresult result = EMULATE(load, text, loaded);
+    free(text);
+    return result;
+}
+
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *ptx, unsigned count,
                             CUjit_option *options, void **values)
 {
@@ -495,7 +510,7 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *ptx, unsigned count,
     keep(ptx);
     for (*module = modules; *module < modules + MOST_MODULES; ++*module) {
         if (!(*module)->loaded) {
-            RETURN_IF_FAILED(EMULATE(load, ptx, &(*module)->loaded));
+            RETURN_IF_FAILED(load_on_card(ptx, &(*module)->loaded));
             return linger(__func__, *module);
         }
     }
