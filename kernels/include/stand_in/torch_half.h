@@ -1,47 +1,10 @@
-/* torch_half.h: at::Half. It follows torch_float16.h. */
+/* torch_half.h: at::Half. */
 #include <cuda_fp16.h>
 
-namespace c10
-{
-struct alignas(2) Half {
-    using gridsh_self = Half;
-    using gridsh_native = __half;
-    struct from_bits_t {
-    };
-
-    unsigned short x;
-
-    static GRIDSH_BOTH constexpr from_bits_t from_bits()
-    {
-        return {};
-    }
-
-    Half() = default;
-    GRIDSH_BOTH constexpr Half(unsigned short bits, from_bits_t) : x(bits)
-    {
-    }
-    GRIDSH_BOTH Half(float value) : x(__half_raw(__float2half(value)).x)
-    {
-    }
-    GRIDSH_BOTH Half(const __half &value) : x(__half_raw(value).x)
-    {
-    }
-
-    GRIDSH_BOTH operator __half() const
-    {
-        return __half(__half_raw{x});
-    }
-
-    GRIDSH_BOTH operator float() const
-    {
-        return __half2float(__half(__half_raw{x}));
-    }
-};
-} // namespace c10
-
-namespace std
-{
-template <>
-struct numeric_limits<c10::Half> : c10::gridsh_float16_limits<c10::Half, 0x0400, 0x1400, 0x7c00> {
-};
-} // namespace std
+#define GRIDSH_SHORT Half
+#define GRIDSH_NATIVE __half
+#define GRIDSH_RAW __half_raw
+#define GRIDSH_FROM_FLOAT __float2half
+#define GRIDSH_TO_FLOAT __half2float
+#define GRIDSH_LIMITS 0x0400, 0x1400, 0x7c00
+#include "stand_in/torch_float16_type.h"
