@@ -13,6 +13,7 @@ typedef struct {
     Arena arena; /* for the strings below */
     const char *source;
     Strings options, header_names, header_texts;
+    bool has_anchor; /* see gridsh_anchor.h */
 } Job;
 
 static void add_header(Job *job, const char *name, const char *text)
@@ -64,7 +65,8 @@ static bool add_options(Job *job, Error *err)
         return false;
     VEC_PUSH(&job->options, "--device-int128");
     VEC_PUSH(&job->options, "--pre-include=gridsh_probe.h");
-    if (strstr(job->source, "namespace"))
+    job->has_anchor = strstr(job->source, "namespace");
+    if (job->has_anchor)
         VEC_PUSH(&job->options, "--pre-include=gridsh_anchor.h");
     /* NVRTC's cache is the driver's, which it would start even for the emulator. */
     if (toolkit_is_at_least(job->toolkit, 12, 9))
@@ -176,6 +178,18 @@ static bool lacks_dot_products(const Job *job, const Compiled *out)
     return false;
 }
 
+/* A header may have an unnamed namespace that the source does not show. */
+static bool lacks_anchor(const Job *job, const Compiled *out)
+{
+    const char *ptx = text_string(&out->ptx);
+    for (const char *line = ptx; !job->has_anchor && (line = strstr(line, ".entry ")); line++) {
+        const char *unnamed = strstr(line, "_GLOBAL__N_");
+        if (!unnamed || unnamed < line + strcspn(line, "\n"))
+            return unnamed;
+    }
+    return false;
+}
+
 static bool run_job(Job *job, Compiled *out, Error *err)
 {
     Defined defined = defines_apply(job->request, &job->arena);
@@ -190,6 +204,11 @@ static bool run_job(Job *job, Compiled *out, Error *err)
     if (lacks_dot_products(job, out)) {
         compiled_free(out);
         VEC_PUSH(&job->options, "--pre-include=sm_61_intrinsics.hpp");
+        result = run_once(job, out);
+    }
+    if (lacks_anchor(job, out)) {
+        compiled_free(out);
+        VEC_PUSH(&job->options, "--pre-include=gridsh_anchor.h");
         result = run_once(job, out);
     }
     if (result == NVRTC_SUCCESS)

@@ -137,6 +137,18 @@ print(gpu.kernel(source, {name = "k<float>"}).symbol)
     t.equal(typing.run(entries, "GRIDSH_CACHE_MIB=0"), first)
 end)
 
+t.test("a kernel in a header's unnamed namespace can be checked", function()
+    local header = t.path("unnamed.cuh")
+    t.write_file(header, "namespace { __global__ void k(float *out) { *out = 1; } }")
+    local entries = [[
+k = gpu.kernel '#include "%s"'
+print(k.symbol, k:check({grid = 1, block = 1}, gpu.empty(1)).ok)
+]]
+    local first = typing.run(entries:format(header), "GRIDSH_CACHE_MIB=0")
+    t.contains(first, "_GLOBAL__N_", "true")
+    t.equal(typing.run(entries:format(header), "GRIDSH_CACHE_MIB=0"), first)
+end)
+
 t.test("running an extension as a program points to load", function()
     if not (require("gridsh.native").toolkit() or {}).nvcc then
         t.skip "there is no nvcc"
