@@ -1,5 +1,6 @@
 #include "ptx/expand.h"
 
+#include "ptx/splice.h"
 #include "ptx/texture.h"
 
 #include <stdlib.h>
@@ -79,42 +80,35 @@ static void count_mentions(unsigned *mentions, const PtxOperand *operands, size_
     }
 }
 
-static int by_place(const void *a, const void *b)
-{
-    const PtxInstruction *left = *(PtxInstruction *const *)a, *right = *(PtxInstruction *const *)b;
-    return (left->span.start > right->span.start) - (left->span.start < right->span.start);
-}
-
-static void write_module(const PtxModule *module, const Instructions *expanded,
-                         const unsigned *mentions, Text *out)
+static const char *declarations_for(const Instructions *expanded, Arena *arena)
 {
     bool has_barrier = false, has_textures = false;
     VEC_FOR_EACH (instruction, expanded)
         *(ptx_texture_can_expand(*instruction) ? &has_textures : &has_barrier) = true;
-    size_t copied = module->header_end;
-    text_append(out, module->text, copied);
+    Text text = {0};
     if (has_barrier)
-        text_printf(out, "\n.global .align 4 .b8 " PTX_GRID_BARRIER "[%d];",
+        text_printf(&text, "\n.global .align 4 .b8 " PTX_GRID_BARRIER "[%d];",
                     PTX_GRID_BARRIER_BYTES);
     if (has_textures)
-        ptx_texture_declare_table(out);
-    VEC_FOR_EACH (each, expanded) {
-        const PtxInstruction *instruction = *each;
-        text_append(out, module->text + copied, instruction->span.start - copied);
-        copied = instruction->span.end;
-        if (instruction->guard)
-            text_printf(out, "{ @%s%s bra expansion_end;\n", instruction->guard_negated ? "" : "!",
-                        instruction->guard->name);
-        if (reads_barrier_address(instruction))
-            write_barrier_address(instruction, out);
-        else if (ptx_texture_can_expand(instruction))
-            ptx_texture_expand(module, instruction, mentions, out);
-        else
-            write_grid_trap(module, instruction, out);
-        if (instruction->guard)
-            text_add(out, "\nexpansion_end: }");
-    }
-    text_add(out, module->text + copied);
+        ptx_texture_declare_table(&text);
+    const char *kept = arena_string(arena, text.chars, text.length);
+    text_free(&text);
+    return kept;
+}
+
+static const char *expansion_of(const PtxModule *module, const PtxInstruction *instruction,
+                                const unsigned *mentions, Arena *arena)
+{
+    Text text = {0};
+    if (reads_barrier_address(instruction))
+        write_barrier_address(instruction, &text);
+    else if (ptx_texture_can_expand(instruction))
+        ptx_texture_expand(module, instruction, mentions, &text);
+    else
+        write_grid_trap(module, instruction, &text);
+    const char *kept = arena_string(arena, text_string(&text), text.length);
+    text_free(&text);
+    return ptx_under_guard(arena, instruction, kept);
 }
 
 PtxModule *ptx_parse_expanded(const char *text, Error *err)
@@ -140,13 +134,18 @@ PtxModule *ptx_parse_expanded(const char *text, Error *err)
     VEC_FOR_EACH (function, &module->functions)
         VEC_FOR_EACH (instruction, &(*function)->code)
             count_mentions(mentions, instruction->operands, instruction->operand_count);
-    qsort(expanded.items, expanded.count, sizeof(PtxInstruction *), by_place);
-    Text plain = {0};
-    write_module(module, &expanded, mentions, &plain);
+    Arena arena = {0};
+    PtxSplices splices = {0};
+    VEC_PUSH(&splices, (PtxSplice){{module->header_end, module->header_end},
+                                   declarations_for(&expanded, &arena)});
+    VEC_FOR_EACH (each, &expanded)
+        VEC_PUSH(&splices,
+                 (PtxSplice){(*each)->span, expansion_of(module, *each, mentions, &arena)});
+    PtxModule *plain = ptx_splice(module, &splices, err);
+    free(splices.items);
+    arena_free(&arena);
     free(mentions);
     free(expanded.items);
     ptx_free(module);
-    module = ptx_parse(text_string(&plain), err);
-    text_free(&plain);
-    return module;
+    return plain;
 }
