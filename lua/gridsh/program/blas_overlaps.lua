@@ -56,7 +56,7 @@ end
 
 ---@return gridsh.LibraryOperand? output
 ---@return gridsh.LibraryOperand? other
-local function find_overlap(list)
+local function find_overlap(run, list)
     local is_written, users, pieces, budget = {}, {}, {}, MOST_PAIRS
     for _, x in ipairs(list) do
         is_written[x.buffer] = is_written[x.buffer] or x.writes
@@ -74,8 +74,11 @@ local function find_overlap(list)
         for j = i + 1, #pieces do
             local b = pieces[j]
             local x, y = a.operand, b.operand
-            if b.start >= a.after or budget == 0 then
+            if b.start >= a.after then
                 break
+            elseif budget == 0 then
+                run.unjudged["whether the matrices of a large batch overlap"] = true
+                return
             elseif (x.writes or y.writes) and share_bytes(a, b) then
                 return x.writes and x or y, x.writes and y or x
             end
@@ -101,7 +104,7 @@ function blas_overlaps.judge(asked, list)
     if asked.run.checks == "none" then
         return
     end
-    local output, other = find_overlap(list)
+    local output, other = find_overlap(asked.run, list)
     if not (output and other) then
         return
     end
