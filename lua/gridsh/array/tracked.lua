@@ -29,8 +29,7 @@ local function plan_scan(a, record)
     local width, height = library.longest_rows(a, record)
     local geometry = record and reduce.geometry(width, height)
         or reduce.pack_geometry(a.dtype, width, height)
-    local pitches = { a.pitch, record and record.pitch or 0 }
-    return { geometry = geometry, width = width, height = height, pitches = pitches }
+    return { geometry = geometry, width = width, height = height, pitch = a.pitch }
 end
 
 ---The launch of a kernel that reads every element, and the arguments that describe them:
@@ -38,14 +37,20 @@ end
 ---@param from gridsh.Tracked
 ---@param ... any further arguments
 ---@return gridsh.Geometry geometry which the caller must not change
----@return any[] arguments
+---@return any ... arguments
 function tracked.scan(from, ...)
     local a, record = from.array, from.written
     -- The plan is cached, because the device is idle for as long as planning takes.
     local plan = record and plan_scan(a, record) or plans(library.layout(a), plan_scan, a)
-    local pitch, record_pitch = table.unpack(plan.pitches)
+    local record_pitch = record and record.pitch or 0
     return plan.geometry,
-        { a, pitch, record or native.null, record_pitch, plan.width, plan.height, ... }
+        a,
+        plan.pitch,
+        record or native.null,
+        record_pitch,
+        plan.width,
+        plan.height,
+        ...
 end
 
 return tracked

@@ -158,10 +158,11 @@ end
 local function start_counting(from, bins, totals)
     local element_type = from.array.dtype
     local plan = plans(element_type .. " " .. bins.count, plan_for, element_type, bins.count)
-    local geometry, arguments =
-        tracked.scan(from, bins.low, bins.high, bins.half_step, bins.count, plan.has_bounds)
-    geometry = { grid = geometry.grid, block = geometry.block, shared = plan.shared }
-    library.run("support/hist", plan.kernel, geometry, totals, table.unpack(arguments))
+    local function run(geometry, ...)
+        geometry = { grid = geometry.grid, block = geometry.block, shared = plan.shared }
+        library.run("support/hist", plan.kernel, geometry, totals, ...)
+    end
+    run(tracked.scan(from, bins.low, bins.high, bins.half_step, bins.count, plan.has_bounds))
 end
 
 ---@param from gridsh.Tracked

@@ -69,9 +69,8 @@ end
 local function measure_scaled(from, scale)
     local element_type = from.array.dtype
     local plan = plans(element_type, plan_for, element_type)
-    local geometry, arguments = tracked.scan(from, scale)
     local count, nan, positive_inf, negative_inf, lowest, highest, mean, mean_error, squares =
-        reduce.summarise(MOMENTS, plan.kernel, geometry, table.unpack(arguments))
+        reduce.summarise(MOMENTS, plan.kernel, tracked.scan(from, scale))
 
     local inf = positive_inf + negative_inf
     local result = {
@@ -89,9 +88,8 @@ local function measure_scaled(from, scale)
 end
 
 local function measure_exactly(from, kernel, size)
-    local geometry, arguments = tracked.scan(from)
     local count, sum, squares, lowest, highest =
-        reduce.summarise(EXACT_SUMS, kernel, geometry, table.unpack(arguments))
+        reduce.summarise(EXACT_SUMS, kernel, tracked.scan(from))
     local mean, std = NAN, NAN
     if count > 0 then
         -- Measured from the whole number nearest to the mean, the squares hardly cancel.
@@ -136,7 +134,9 @@ end
 ---@return gridsh.Stats
 function stats.of(a, options)
     expect.self(a, "stats")
-    expect.options(options, {}, "stats")
+    if options ~= nil then
+        expect.options(options, {}, "stats")
+    end
     return stats.measure(tracked.of(a))
 end
 
