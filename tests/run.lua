@@ -4,7 +4,7 @@
 package.path = "tests/support/?.lua;" .. package.path
 local t = require "harness"
 
-local MARK = "\1"
+local MARK, MOST_AT_ONCE = "\1", 10
 
 local function run_file(path)
     dofile(path)
@@ -36,20 +36,20 @@ local counts = { passed = 0, failed = 0, skipped = 0 }
 
 -- The tests share a cache of compiled kernels, apart from the user's. NVIDIA's compiler is slow under
 -- the sanitizers, so that build uses the ordinary build's cache, except in the tests of compiling.
-local function start(job)
+local function command_of(job)
     local folder = job.path:find("^tests/compile/") and t.build_folder
         or t.build_folder:gsub("/sanitize$", "")
     local cache = ('"$(cd %s && pwd)/cache"'):format(t.quote(folder))
     local path = '"$PATH:$PWD/.deps/nvdisasm/bin"' -- from `make dev-deps`
     local settings = ("XDG_CACHE_HOME=%s GRIDSH_DEVICE=%s PATH=%s"):format(cache, job.device, path)
-    local command = "%s %s tests/run.lua --file %s 2>&1 </dev/null"
-    job.pipe = assert(io.popen(command:format(settings, t.quote(t.program), t.quote(job.path))))
+    local command = "%s %s tests/run.lua --file %s >%s 2>&1 </dev/null"
+    return command:format(settings, t.quote(t.program), t.quote(job.path), t.quote(job.log))
 end
 
-local function finish(job)
+local function report(job, status, seconds)
     local title = ("%s (%s)"):format(job.path, job.device == "cpu" and "emulator" or "GPU")
     local passed = 0
-    for line in job.pipe:lines() do
+    for line in io.lines(job.log) do
         local outcome, rest = line:match(MARK .. "(%a+) (.*)")
         if outcome then
             counts[outcome] = counts[outcome] + 1
@@ -60,13 +60,37 @@ local function finish(job)
             print(outcome and ("%s: %s: %s"):format(outcome:upper(), title, rest) or line)
         end
     end
-    local exited_well, how, code = job.pipe:close()
-    if not exited_well then
+    if status ~= "0" then
         counts.failed = counts.failed + 1
-        print(("FAILED: %s ended with %s %d"):format(title, how, code))
+        print(("FAILED: %s ended with status %s"):format(title, status))
     end
-    print(("%4d passed in %s"):format(passed, title))
+    print(("%4d passed in %s, %s s"):format(passed, title, seconds))
     io.stdout:flush()
+end
+
+-- xargs starts a job as soon as any other ends, so that a slow file leaves no core idle.
+local function run_jobs(jobs)
+    local commands, left = {}, #jobs
+    for number, job in ipairs(jobs) do
+        job.log = t.path(number .. ".log")
+        local timed = "start=$(date +%%s); %s; echo %d $? $(($(date +%%s) - start))\0"
+        commands[number] = timed:format(command_of(job), number)
+    end
+    local list = t.write_file(t.path "commands", table.concat(commands))
+    local at_once = math.min(tonumber((t.shell("nproc"))) + 1, MOST_AT_ONCE)
+    local ended =
+        assert(io.popen(("xargs -0 -r -n 1 -P %d sh -c <%s"):format(at_once, t.quote(list))))
+    for line in ended:lines() do
+        local number, status, seconds = line:match("(%d+) (%d+) (%d+)")
+        report(jobs[tonumber(number)], status, seconds)
+        left = left - 1
+    end
+    ended:close()
+    if left > 0 then
+        counts.failed = counts.failed + left
+        print(("FAILED: %d files did not run to their end"):format(left))
+    end
+    t.shell("rm -rf " .. t.quote(t.scratch))
 end
 
 local function is_picked(path)
@@ -102,15 +126,6 @@ if arg[1] == "--file" then
     return
 end
 
-local jobs = list_jobs()
-local at_once = math.min(tonumber((t.shell("nproc"))) + 1, 6)
-for i = 1, #jobs + at_once do
-    if jobs[i - at_once] then
-        finish(jobs[i - at_once])
-    end
-    if jobs[i] then
-        start(jobs[i])
-    end
-end
+run_jobs(list_jobs())
 print(("%d passed, %d failed, %d skipped"):format(counts.passed, counts.failed, counts.skipped))
 os.exit(counts.failed == 0 and counts.passed > 0, true)
