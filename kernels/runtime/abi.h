@@ -152,14 +152,15 @@ enum { KEY_VARIANT_MASK = (1 << (KEY_LINE_SHIFT - KEY_VARIANT_SHIFT)) - 1 };
  */
 enum { SUBSCRIPT_SHIFT = 2 };
 
-/* The variants of a bad meeting. Its offset is the mask, or the barrier's count of threads. Its
- * detail is a lane, below the source line at which that lane waits.
- * Columns: id, the name that Lua sees. */
+/* The variants of a bad meeting. Its offset is the mask, the barrier's count of threads, or a
+ * thread that has missed grid.sync(). Its detail is a lane, below the source line at which that
+ * lane waits. Columns: id, the name that Lua sees. */
 #define MEETING_FAULTS(X)                 \
     X(OUTSIDE_MASK, "outside-mask")       \
     X(LANE_AT_BARRIER, "lane-at-barrier") \
     X(LANE_ELSEWHERE, "lane-elsewhere")   \
     X(OTHER_MASK, "other-mask")           \
+    X(PART_OF_GRID, "part-of-grid")       \
     X(BARRIER_COUNT, "barrier-count")
 
 #define AS_MEETING_FAULT(id, name) MEETING_##id,

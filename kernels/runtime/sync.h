@@ -70,6 +70,16 @@ ENTRY_POINT void gridsh_outside_mask(u32 members, u32 context)
     end_thread();
 }
 
+/* Called after each of the two barriers in grid.sync(). They do not wait for a thread that has
+ * exited. Any other has by now counted the barrier before this one, so each thread looks at the
+ * next. */
+ENTRY_POINT void gridsh_in_grid_sync(u32 context)
+{
+    u32 next = (thread_in_block() + 1) % (block_extent(0) * block_extent(1) * block_extent(2));
+    if (fresh(thread_states()[next].barriers) + 1 < thread_state()->barriers)
+        report_meeting(MEETING_PART_OF_GRID, next, 0, context);
+}
+
 /* Lanes of a mask that did not come. They may have exited, which is no fault. */
 ENTRY_POINT void gridsh_missed_lanes(u32 missed, u32 context)
 {

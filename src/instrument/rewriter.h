@@ -50,8 +50,9 @@ typedef struct {
     bool *is_quiet;     /* by instruction */
     PtxFusion *fusions; /* likewise */
     const PtxInstruction *instruction;
-    const PtxInstruction *batch_end; /* NULL outside a batch */
-    Text before, after;              /* what is added around the instruction */
+    const PtxInstruction *visited_at; /* where a profile counts this basic block, if it does */
+    const PtxInstruction *batch_end;  /* NULL outside a batch */
+    Text before, after;               /* what is added around the instruction */
     Text deferred; /* what has to wait until a call's results have all been read */
 } Rewriter;
 

@@ -1,5 +1,6 @@
 /* sync.c: the rewriting of barriers, fences, and the accesses that order others. */
 #include "instrument/rewriter.h"
+#include "ptx/expand.h"
 
 static bool is_barrier(const PtxInstruction *instruction)
 {
@@ -56,6 +57,8 @@ static void count_block_barrier(Rewriter *r)
     const char *guard = rewriter_guard(r, false), *context = rewriter_context(r, &r->before, true);
     call_runtime(&r->before, guard, "gridsh_before_barrier", "-w", NULL, context);
     call_runtime(&r->after, guard, "gridsh_after_barrier", "-w", NULL, context);
+    if (ptx_is_in_group_barrier(r->request->module, r->instruction))
+        call_runtime(&r->after, guard, "gridsh_in_grid_sync", "-w", NULL, context);
 }
 
 static void count_warp_sync(Rewriter *r)

@@ -31,23 +31,45 @@ static void write_barrier_address(const PtxInstruction *instruction, Text *out)
                 is_high ? 32 : 0, instruction->operands[0].symbol->name);
 }
 
-static bool is_in_cooperative_groups(const PtxModule *module, const PtxInstruction *instruction)
+bool ptx_is_grid_scaffolding(const PtxInstruction *instruction)
 {
-    uint64_t number = 0;
-    VEC_FOR_EACH (location, &module->locations)
-        if (location->start < instruction->span.start)
-            number = strtoull(module->text + location->start + strlen(".loc"), NULL, 10);
+    const PtxSymbol *result = instruction->operand_count ? instruction->operands[0].symbol : NULL;
+    return result && text_starts_with(result->name, "%grid_");
+}
+
+/* Whether the innermost source of an instruction lies in a file whose path has `name`. */
+static bool is_in_header(const PtxModule *module, const PtxInstruction *instruction,
+                         const char *name)
+{
+    const PtxSpan *locations = module->locations.items;
+    size_t before = 0, after = module->locations.count;
+    while (before < after) {
+        size_t middle = (before + after) / 2;
+        if (locations[middle].start < instruction->span.start)
+            before = middle + 1;
+        else
+            after = middle;
+    }
+    if (!before)
+        return false;
+    uint64_t number =
+        strtoull(module->text + locations[before - 1].start + strlen(".loc"), NULL, 10);
     VEC_FOR_EACH (file, &module->files)
         if (file->number == number)
-            return strstr(file->path, "cooperative_groups.h");
+            return strstr(file->path, name);
     return false;
+}
+
+bool ptx_is_in_group_barrier(const PtxModule *module, const PtxInstruction *instruction)
+{
+    return is_in_header(module, instruction, "cooperative_groups/details/sync.h");
 }
 
 bool ptx_is_grid_trap(const PtxModule *module, const PtxInstruction *instruction)
 {
     const PtxFunction *callee = instruction->op == OP_CALL ? ptx_call(instruction).callee : NULL;
     bool traps = callee ? text_equal(callee->symbol->name, "__trap") : instruction->op == OP_TRAP;
-    return traps && is_in_cooperative_groups(module, instruction);
+    return traps && is_in_header(module, instruction, "cooperative_groups.h");
 }
 
 static void write_grid_trap(const PtxModule *module, const PtxInstruction *instruction, Text *out)

@@ -20,5 +20,14 @@ typedef enum {
  */
 bool ptx_is_grid_trap(const PtxModule *module, const PtxInstruction *instruction);
 
+/* Whether it is part of the toolkit's code for the barrier of a grid, or of a tile of several
+ * warps. Only that of a grid has barriers for a whole block: one as it begins, and one as it ends.
+ */
+bool ptx_is_in_group_barrier(const PtxModule *module, const PtxInstruction *instruction);
+
+/* Whether it only serves to find the address of the grid's barrier, which a GPU has in a register.
+ */
+bool ptx_is_grid_scaffolding(const PtxInstruction *instruction);
+
 /* As ptx_parse, but the module's text has had its textures and its grid's barrier expanded. */
 PtxModule *ptx_parse_expanded(const char *text, Error *err);

@@ -2,13 +2,14 @@
 -- __syncwarp, and a named barrier with a count that its block cannot give.
 local finding = require "gridsh.launch.finding"
 local lists = require "gridsh.util.lists"
+local set_of = require "gridsh.util.set_of"
 
 local meetings = {}
 
 ---What the lowest thread asked for, and why it cannot be.
 ---@class gridsh.BadMeeting
----@field fault "outside-mask"|"lane-at-barrier"|"lane-elsewhere"|"other-mask"|"barrier-count"
----@field asked integer the mask, or the barrier's count of threads
+---@field fault "outside-mask"|"lane-at-barrier"|"lane-elsewhere"|"other-mask"|"barrier-count"|"part-of-grid"
+---@field asked integer the mask, the barrier's count of threads, or the thread that misses grid.sync()
 ---@field lane integer the lane that the mask leaves out, or names in vain
 ---@field lane_line integer? where that lane waits
 
@@ -57,6 +58,12 @@ CAUSES["barrier-count"] = function(meeting, plan)
     return finding.cause("barrier-count", text, block[1] * block[2] * block[3])
 end
 
+CAUSES["part-of-grid"] = function()
+    local text = "every thread of the grid has to call grid.sync(). Move it out of the branch, and "
+        .. "let no thread return before it."
+    return finding.cause("part-of-grid", text)
+end
+
 local function in_source_order(a, b)
     if a.line ~= b.line then
         return (a.line or 0) < (b.line or 0)
@@ -64,13 +71,23 @@ local function in_source_order(a, b)
     return a.variant < b.variant
 end
 
+local ENDS_THREAD = set_of [[outside-mask barrier-count assert trap bad-texture not-cooperative
+    stack-overflow gave-up]]
+
+---A thread that a fault has ended is missed at grid.sync(), which is no second fault.
+local function ends_thread(record)
+    return ENDS_THREAD[record.meeting and record.meeting.fault or record.kind]
+end
+
 ---One finding for each line and each way in which its meeting fails.
 ---@param plan gridsh.Plan
 ---@param records gridsh.RuntimeRecord[]
 ---@return gridsh.Finding[] findings not yet finished
 function meetings.findings(plan, records)
+    local has_ended_threads = lists.any(records, ends_thread)
     local failed = lists.filter(records, function(record)
-        return record.meeting and record.rank
+        local fault = record.rank and record.meeting and record.meeting.fault
+        return fault and not (fault == "part-of-grid" and has_ended_threads)
     end)
     table.sort(failed, in_source_order)
     return lists.map(failed, function(record)

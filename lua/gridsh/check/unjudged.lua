@@ -67,6 +67,9 @@ local function add_meetings(result, records, limits)
         if record.meeting and ENDS_THREAD[record.meeting.fault] then
             local text = "what threads would have done after a wrong mask or count, which ends them"
             add(result, text, { "unwritten", "uninitialized" })
+        elseif record.meeting and record.meeting.fault == "part-of-grid" then
+            local text = "races and reads of unwritten memory, since some threads miss grid.sync()"
+            add(result, text, { "race", "uninitialized" })
         elseif record.kind == "missed-lanes" then
             missed = missed or {}
             missed[record.line or 0] = record.line and true

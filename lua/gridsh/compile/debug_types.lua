@@ -205,7 +205,24 @@ end
 ---@field registers string[]
 ---@field frame_offset integer? if it lies in local memory
 
+---@return table<integer, boolean> by number
+local function files_of_groups(ptx)
+    local files = {}
+    for number, path in ptx:gmatch('%.file%s+(%d+)%s+"(.-)"') do
+        files[tonumber(number)] = path:find("/cooperative_groups[./]") ~= nil
+    end
+    return files
+end
+
+local function is_group(entry, files)
+    while entry and (entry.tag == "alias" or entry.tag == "const") do
+        entry = entry.type
+    end
+    return entry and entry.tag == "struct" and files[entry.file]
+end
+
 ---What is inlined from a header would pass for the caller's own variables, so it is left out.
+---So is a cooperative group, whose members are the toolkit's own.
 ---@param kernel gridsh.Kernel
 ---@return gridsh.LocalVariable[] variables of all the functions of its unit
 ---@return string ptx that has those registers and frames
@@ -213,10 +230,16 @@ function debug_types.local_variables(kernel)
     local unit = kernel.unit
     local info, variables = info_of(unit), {}
     local own_file = (entry_of(unit, kernel.symbol) or {}).file
+    local of_groups = files_of_groups(unit.debug_ptx)
     for _, entry in ipairs(info.locals) do
         local is_foreign = entry.origin and entry.origin.file ~= own_file
             or entry.name:find("^" .. POINTER_PREFIX)
-        if entry.owner and entry.home and not is_foreign then
+        if
+            entry.owner
+            and entry.home
+            and not is_foreign
+            and not is_group(entry.type, of_groups)
+        then
             table.insert(variables, {
                 name = entry.name,
                 type = describe(entry.type),

@@ -298,8 +298,18 @@ local function bad_meeting(found, meeting)
     return headline, remark("first", ("%s %s%s"):format(who(found, found), asked, place))
 end
 
+local function part_of_grid(found, meeting)
+    local x, y = table.unpack(found.geometry.block)
+    local absent = { meeting.asked % x, meeting.asked // x % y, meeting.asked // x // y }
+    local text = "%s calls it, but thread %s of that block ends without doing so"
+    return "only part of a block calls grid.sync()",
+        remark("first", text:format(who(found, found), position(absent, found.geometry.block)))
+end
+
 WORDING["barrier-divergence"] = function(found)
-    if found.meeting then
+    if found.meeting and found.meeting.fault == "part-of-grid" then
+        return part_of_grid(found, found.meeting)
+    elseif found.meeting then
         return bad_meeting(found, found.meeting)
     end
     local waits, other = {}, assert(found.other)
