@@ -43,7 +43,8 @@ enum {
     ACCESS_EXTREMUM = 1 << 21,        /* atomicMax or atomicMin */
     ACCESS_QUIET = 1 << 22,           /* a read that cannot be part of a race */
     ACCESS_ASYNC = 1 << 23,           /* the store of a `cp.async` */
-    ACCESS_GUESSED = 1 << 28,         /* its region was found from its address */
+    ACCESS_OF_SHARED = 1 << 27, /* it can reach only shared memory, wherever its pointer is from */
+    ACCESS_GUESSED = 1 << 28,   /* its region was found from its address */
     ACCESS_INDEXED = 1 << 29, /* its address may be any distance from the pointer that was loaded */
 };
 
@@ -154,17 +155,24 @@ enum { SUBSCRIPT_SHIFT = 2 };
 
 /* The variants of a bad meeting. Its offset is the mask, the barrier's count of threads, or a
  * thread that has missed grid.sync(). Its detail is a lane, below the source line at which that
- * lane waits. Columns: id, the name that Lua sees. */
+ * lane waits.
+ *
+ * Columns: id, the name that Lua sees. */
 #define MEETING_FAULTS(X)                 \
     X(OUTSIDE_MASK, "outside-mask")       \
     X(LANE_AT_BARRIER, "lane-at-barrier") \
     X(LANE_ELSEWHERE, "lane-elsewhere")   \
     X(OTHER_MASK, "other-mask")           \
+    X(PART_OF_WARP, "part-of-warp")       \
+    X(OTHER_TILE, "other-tile")           \
+    X(OTHER_STRIDE, "other-stride")       \
     X(PART_OF_GRID, "part-of-grid")       \
     X(BARRIER_COUNT, "barrier-count")
 
+/* For a call of the tensor cores, the offset is the lanes that make it alike, and the variant also
+ * has its PtxWarpCall times MEETING_FAULT_COUNT. */
 #define AS_MEETING_FAULT(id, name) MEETING_##id,
-typedef enum { MEETING_FAULTS(AS_MEETING_FAULT) } MeetingFault;
+typedef enum { MEETING_FAULTS(AS_MEETING_FAULT) MEETING_FAULT_COUNT } MeetingFault;
 enum { MEETING_LINE_SHIFT = 5 };
 
 /* A signed value is kept in an unsigned word, so that its maximum can start from zero: as

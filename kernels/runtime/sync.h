@@ -70,6 +70,12 @@ ENTRY_POINT void gridsh_outside_mask(u32 members, u32 context)
     end_thread();
 }
 
+ENTRY_POINT void gridsh_bad_warp_call(u32 variant, u32 alike, u32 context)
+{
+    gridsh_report(finding_key(FINDING_BAD_MEETING, context, 0, variant), alike, 0, 0, 1);
+    end_thread();
+}
+
 /* Called after each of the two barriers in grid.sync(). They do not wait for a thread that has
  * exited. Any other has by now counted the barrier before this one, so each thread looks at the
  * next. */

@@ -95,6 +95,7 @@ static void set_access(lua_State *L, unsigned access)
     bind_set_boolean(L, "is_atomic", access & ACCESS_ATOMIC);
     bind_set_boolean(L, "is_tested", access & ACCESS_TESTED);
     bind_set_boolean(L, "is_extremum", access & ACCESS_EXTREMUM);
+    bind_set_boolean(L, "is_of_shared", access & ACCESS_OF_SHARED);
     bind_set_boolean(L, "is_in_header", access & ACCESS_IN_HEADER);
 }
 
@@ -166,6 +167,7 @@ static void set_meeting(lua_State *L, const RuntimeFinding *finding)
     static const char *const faults[] = {MEETING_FAULTS(AS_FAULT_NAME)};
     lua_newtable(L);
     bind_set_string(L, "fault", faults[finding_variant(finding) % COUNT_OF(faults)]);
+    bind_set_integer(L, "call_number", finding_variant(finding) / MEETING_FAULT_COUNT);
     bind_set_integer(L, "asked", finding->offset);
     bind_set_integer(L, "lane", finding->detail % WARP_SIZE);
     if (finding->detail >> MEETING_LINE_SHIFT)

@@ -237,6 +237,8 @@ void access_protect(Rewriter *r)
     if (is_plainly_safe(r, &access) && !indices_apply_to(r, access.address))
         return;
     Text *code = &r->before;
+    if (access.space == SPACE_SHARED && !access_is_static(r, &access))
+        access.flags |= ACCESS_OF_SHARED;
     if (r->request->mode == MODE_CHECK)
         access.flags |= flags_for_check(r, access.flags);
     sync_before_access(r);

@@ -78,6 +78,7 @@ static void rewrite_instruction(Rewriter *r, const PtxInstruction *instruction)
     control_rewrite(r);
     sync_rewrite(r);
     tiles_rewrite(r);
+    warp_calls_rewrite(r);
     companion_note_store(r);
     if (access_address(instruction))
         access_protect(r);

@@ -190,6 +190,9 @@ void target_rewrite(Rewriter *r);
 void tiles_survey(Rewriter *r);
 void tiles_rewrite(Rewriter *r);
 
+/* warp_calls.c */
+void warp_calls_rewrite(Rewriter *r);
+
 /* visits.c */
 void visits_count(Rewriter *r);
 

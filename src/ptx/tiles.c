@@ -53,15 +53,17 @@ static void take_address(Expander *e, const char *name, const PtxOperand *addres
         emit(e, "add.s64 %s, %s, %" PRId64 ";", name, name, (int64_t)address->value);
 }
 
-static void meet(Expander *e)
+static void meet(Expander *e, PtxWarpCall call)
 {
     emit(e, ".reg .b32 %%tile_all; mov.b32 %%tile_all, -1; bar.warp.sync %%tile_all;");
+    if (e->how.is_for_instrumenting)
+        emit(e, "gridsh.warp_call %%tile_all, %d;", call);
 }
 
 /* In a patch, a lane has the line %tile_line, and is number %tile_seat of the four in that line. */
-static void begin_warp_work(Expander *e)
+static void begin_warp_work(Expander *e, PtxWarpCall call)
 {
-    meet(e);
+    meet(e, call);
     emit(e, ".reg .b32 %%tile_lane, %%tile_line, %%tile_seat, %%tile_t, %%tile_u, %%tile_from;");
     emit(e, ".reg .pred %%tile_p; .reg .b16 %%tile_half<4>; .reg .b8 %%tile_byte<4>;");
     emit(e, ".reg .b32 %%tile_word<%d>; .reg .b64 %%tile_wide<2>;", MOST_FRAGMENT_REGISTERS);
@@ -196,13 +198,16 @@ static void expand_tile_access(Expander *e, const PtxTileAccess *access)
     unsigned count = ptx_fragment_registers(fragment);
     bool is_wide = fragment->bytes == 8;
 
-    begin_warp_work(e);
+    PtxWarpCall call = access->is_store ? CALL_WMMA_STORE : CALL_WMMA_LOAD;
+    begin_warp_work(e, call);
     take_address(e, "%tile_start", access->address);
     emit(e, ".reg .b64 %%tile_own, %%tile_at; .reg .b32 %%tile_stride;");
     emit(e, "mul.lo.u32 %%tile_stride, %s, %u;",
          access->stride ? source_of(e, access->stride)
                         : arena_printf(&e->arena, "%u", strip_length(access)),
          fragment->bytes);
+    if (e->how.is_for_instrumenting)
+        emit(e, "gridsh.warp_call %%tile_all, %d, %%tile_start, %%tile_stride;", call);
     for (unsigned i = 0; access->is_store && i < count; i++)
         emit(e, is_wide ? "mov.b64 %%tile_wide%u, %s;" : "mov.b32 %%tile_word%u, %s;", i,
              source_of(e, &fragment->registers[i]));
@@ -252,15 +257,21 @@ static bool is_plain_ldmatrix(const PtxInstruction *instruction)
 static void expand_ldmatrix(Expander *e)
 {
     const PtxOperand *results = e->instruction->operands, *address = results + 1;
-    begin_warp_work(e);
+    begin_warp_work(e, CALL_LDMATRIX);
     take_address(e, "%tile_start", address);
+    if (!space_of(e, address)) { /* a generic address has to lead to shared memory too */
+        emit(e, "cvta.to.shared.u64 %%tile_start, %%tile_start;");
+        emit(e, ".reg .b32 %%tile_offset; cvt.u32.u64 %%tile_offset, %%tile_start;");
+        emit(e, "cvt.u64.u32 %%tile_start, %%tile_offset;");
+    }
     for (int i = 0; i < 4; i++)
         emit(e, "mov.b32 %%tile_word%d, 0;", i);
     emit(e, "shr.u32 %%tile_u, %%tile_lane, 3; setp.lt.u32 %%tile_p, %%tile_u, %zu;",
          results->count);
     emit(e,
-         "%sld%s.v4.b32 {%%tile_word0, %%tile_word1, %%tile_word2, %%tile_word3}, [%%tile_start];",
-         results->count < 4 ? "@%tile_p " : "", space_of(e, address) ? ".shared" : "");
+         "%sld.shared.v4.b32 {%%tile_word0, %%tile_word1, %%tile_word2, %%tile_word3}, "
+         "[%%tile_start];",
+         results->count < 4 ? "@%tile_p " : "");
     swap_words(e, "%tile_u");
     for (int round = 0; round < 4; round++) {
         emit(e, "xor.b32 %%tile_from, %%tile_seat, %d;", round);
@@ -282,7 +293,7 @@ static bool is_movmatrix(const PtxInstruction *instruction)
 
 static void expand_movmatrix(Expander *e)
 {
-    begin_warp_work(e);
+    begin_warp_work(e, CALL_MOVMATRIX);
     emit(e, "mov.b32 %%tile_word0, %s;", source_of(e, &e->instruction->operands[1]));
     transpose_words(e, 1);
     give_results(e, e->instruction->operands, 1, 1, false);
@@ -360,7 +371,7 @@ static void expand_instruction(Expander *e)
     } else if (is_copy(instruction)) {
         expand_copy(e);
     } else if (e->how.is_for_instrumenting && ptx_product(instruction, &(PtxProduct){0})) {
-        meet(e);
+        meet(e, text_starts_with(instruction->spelling, "wmma.") ? CALL_WMMA_PRODUCT : CALL_MMA);
         emit(e, "%s", source_of(e, &(PtxOperand){.span = instruction->span}));
     }
 }

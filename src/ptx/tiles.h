@@ -13,6 +13,18 @@ typedef struct {
     bool is_for_instrumenting;
 } PtxExpansion;
 
+/* What a whole warp has to do together. For instrumenting, each is marked by
+ * `gridsh.warp_call MASK, CALL`. With more operands, that lists what every lane has to pass alike:
+ * a tile's address and its stride. */
+typedef enum {
+    CALL_WMMA_LOAD,
+    CALL_WMMA_STORE,
+    CALL_WMMA_PRODUCT,
+    CALL_MMA,
+    CALL_LDMATRIX,
+    CALL_MOVMATRIX
+} PtxWarpCall;
+
 /* Sets `*out` to a new module, or to NULL if there is nothing to expand. */
 bool ptx_expand_tiles(const PtxModule *module, PtxExpansion how, PtxModule **out, Error *err);
 

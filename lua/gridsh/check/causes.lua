@@ -189,6 +189,9 @@ end
 local EXPLAIN = {}
 
 EXPLAIN["out-of-bounds"] = function(evidence, found, record)
+    if found.is_not_shared then
+        return { tensor_cores.of_global_pointer(found) }
+    end
     local explanations = found.bad_axis and { accessors.explain(evidence.plan, found) }
         or stray_by_addresses(evidence, found, record)
     explanations[1] = centring.from_below_zero(evidence.plan.kernel, found, explanations[1])

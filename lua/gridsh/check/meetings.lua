@@ -3,14 +3,18 @@
 local finding = require "gridsh.launch.finding"
 local lists = require "gridsh.util.lists"
 local set_of = require "gridsh.util.set_of"
+local warp_calls = require "gridsh.check.warp_calls"
 
 local meetings = {}
 
 ---What the lowest thread asked for, and why it cannot be.
 ---@class gridsh.BadMeeting
----@field fault "outside-mask"|"lane-at-barrier"|"lane-elsewhere"|"other-mask"|"barrier-count"|"part-of-grid"
+---@field fault "outside-mask"|"lane-at-barrier"|"lane-elsewhere"|"other-mask"|"barrier-count"|"part-of-grid"|"part-of-warp"|"other-tile"|"other-stride"
 ---@field asked integer the mask, the barrier's count of threads, or the thread that misses grid.sync()
 ---@field lane integer the lane that the mask leaves out, or names in vain
+---@field call_number integer
+---@field call string? of the tensor cores; `asked` then has the lanes that make it alike
+---@field other_call string? that other lanes of the warp make instead
 ---@field lane_line integer? where that lane waits
 
 local WARP_SIZE = 32
@@ -77,6 +81,7 @@ local ENDS_THREAD = set_of [[outside-mask barrier-count assert trap bad-texture 
 ---A thread that a fault has ended is missed at grid.sync(), which is no second fault.
 local function ends_thread(record)
     return ENDS_THREAD[record.meeting and record.meeting.fault or record.kind]
+        or warp_calls.is_fault(record)
 end
 
 ---One finding for each line and each way in which its meeting fails.
@@ -90,13 +95,21 @@ function meetings.findings(plan, records)
         return fault and not (fault == "part-of-grid" and has_ended_threads)
     end)
     table.sort(failed, in_source_order)
-    return lists.map(failed, function(record)
+    local of_calls, has_bad_call = lists.filter(failed, warp_calls.is_fault), {}
+    for _, record in ipairs(of_calls) do
+        has_bad_call[record.line or 0] = true
+    end
+    failed = lists.filter(failed, function(record) -- the mask of such a call is not the user's
+        return not has_bad_call[record.line or 0]
+    end)
+    local of_masks = lists.map(failed, function(record)
         local meeting = assert(record.meeting)
         local fields = { kind = "barrier-divergence", count = record.count, meeting = meeting }
         fields.line, fields.block, fields.thread = record.line, record.block, record.thread
         fields.other = meeting.lane_line and { line = meeting.lane_line }
         return finding.new(plan, fields, CAUSES[meeting.fault](meeting, plan))
     end)
+    return lists.append(warp_calls.findings(plan, of_calls), of_masks)
 end
 
 return meetings

@@ -1,7 +1,9 @@
 -- What a check could not follow, and so which kinds of finding it has to hold back.
 local far_headers = require "gridsh.check.far_headers"
+local faults = require "gridsh.launch.faults"
 local format = require "gridsh.util.format"
 local lists = require "gridsh.util.lists"
+local warp_calls = require "gridsh.check.warp_calls"
 
 local unjudged = {}
 
@@ -67,6 +69,10 @@ local function add_meetings(result, records, limits)
         if record.meeting and ENDS_THREAD[record.meeting.fault] then
             local text = "what threads would have done after a wrong mask or count, which ends them"
             add(result, text, { "unwritten", "uninitialized" })
+        elseif warp_calls.is_fault(record) then
+            local text =
+                "what threads would have done from a faulty call of the tensor cores onwards"
+            add(result, text, { "unwritten", "uninitialized" })
         elseif record.meeting and record.meeting.fault == "part-of-grid" then
             local text = "races and reads of unwritten memory, since some threads miss grid.sync()"
             add(result, text, { "race", "uninitialized" })
@@ -95,6 +101,12 @@ local function add_by_line(result, records)
     end
 end
 
+---Whether a write that was skipped leaves unwritten what it was meant to fill.
+local function is_lost_shared_write(record)
+    local is_misaligned = record.kind == "misaligned" and record.region.space == "shared"
+    return record.writes and (is_misaligned or faults.takes_for_shared(record))
+end
+
 ---@param records gridsh.RuntimeRecord[]
 ---@param limits gridsh.Limits
 ---@param verdict gridsh.RaceVerdict
@@ -105,6 +117,10 @@ function unjudged.list(records, limits, verdict)
     for _, record in ipairs(records) do
         if BY_KIND[record.kind] then
             add(result, table.unpack(BY_KIND[record.kind]))
+        elseif is_lost_shared_write(record) then
+            local text =
+                "reads of unwritten memory, since some writes to shared memory were skipped"
+            add(result, text, { "uninitialized" })
         end
     end
     for _, spot in ipairs(limits.blind_spots) do

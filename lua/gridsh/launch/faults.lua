@@ -16,6 +16,16 @@ function faults.access(record)
     return record.reads and record.writes and "atomic" or record.writes and "write" or "read"
 end
 
+---Whether an instruction for shared memory was given a pointer to an array or a global variable.
+---@param record gridsh.RuntimeRecord
+---@return boolean?
+function faults.takes_for_shared(record)
+    local region = record.region
+    return record.kind == "out-of-bounds"
+        and record.is_of_shared
+        and (region.param ~= nil or region.other_array ~= nil or region.space == "global")
+end
+
 local function thread_of(record)
     return { line = record.line, block = record.block, thread = record.thread }
 end
@@ -88,7 +98,8 @@ local function of_skipped_access(records, plan)
     found.accesses = count_by_access(records)
     found.bad_index = first.subscript and bad_index_of(records, plan, found.memory)
     found.bad_axis = axes.of_finding(plan, found)
-    if found.bad_axis then -- they tell of no place
+    found.is_not_shared = faults.takes_for_shared(first) or nil
+    if found.bad_axis or found.is_not_shared then -- they tell of no place
         found.offset, found.offsets, found.element = nil, nil, nil
     end
     return found

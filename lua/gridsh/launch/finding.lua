@@ -33,6 +33,7 @@ local finding = {}
 ---@field size integer the bytes of the access; 0 for a race
 ---@field accesses {access: string, count: integer}[] out-of-bounds, misaligned: `count` by access
 ---@field bad_index gridsh.BadIndex? out-of-bounds
+---@field is_not_shared boolean? out-of-bounds: global memory is taken for shared, so there is no `offset`
 ---@field bad_axis gridsh.BadAxis? out-of-bounds, through an accessor; there is then no `offset`
 ---@field alignment integer misaligned: what the address has to be a multiple of
 ---@field remainder integer misaligned: by how much it is not

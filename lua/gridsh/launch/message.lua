@@ -162,6 +162,10 @@ end
 WORDING["out-of-bounds"] = function(found)
     if found.bad_axis then
         return outside_axis(found, found.bad_axis)
+    elseif found.is_not_shared then
+        local headline = "%s of %s as if it were shared memory"
+        return headline:format(count_accesses(found), target.describe(found.memory)),
+            remark("first", who(found, found))
     end
     local place = found.bad_index and where_outside_row(found.bad_index, found.memory)
         or ("%s %s"):format(where_outside(found), target.describe(found.memory))
@@ -306,8 +310,31 @@ local function part_of_grid(found, meeting)
         remark("first", text:format(who(found, found), position(absent, found.geometry.block)))
 end
 
+local function bad_warp_call(found, meeting)
+    local alike, lowest_other = 0, nil
+    for lane = geometry.WARP - 1, 0, -1 do
+        alike = alike + (meeting.asked >> lane & 1)
+        lowest_other = meeting.asked >> lane & 1 == 0 and lane or lowest_other
+    end
+    if meeting.fault ~= "part-of-warp" then
+        local what = meeting.fault == "other-tile" and "pointer" or "leading dimension"
+        local first = "%s passes one %s, and lane %d of its warp another"
+        return ("the lanes of a warp pass different %ss to %s"):format(what, meeting.call),
+            remark("first", first:format(who(found, found), what, lowest_other))
+    end
+    local first = ("%s calls it, with %d of the 32 lanes in all"):format(who(found, found), alike)
+    if found.other then
+        local other = "%s; %s comes to %s%s without them"
+        first =
+            other:format(first, who(found, found.other), meeting.other_call, on_line(found.other))
+    end
+    return "only part of a warp calls " .. meeting.call, remark("first", first)
+end
+
 WORDING["barrier-divergence"] = function(found)
-    if found.meeting and found.meeting.fault == "part-of-grid" then
+    if found.meeting and found.meeting.call then
+        return bad_warp_call(found, found.meeting)
+    elseif found.meeting and found.meeting.fault == "part-of-grid" then
         return part_of_grid(found, found.meeting)
     elseif found.meeting then
         return bad_meeting(found, found.meeting)

@@ -40,6 +40,7 @@
 ---@field is_tested boolean what it reads decides a branch
 ---@field is_extremum boolean atomicMax or atomicMin
 ---@field is_in_header boolean
+---@field is_of_shared boolean? its instruction can reach only shared memory
 ---@field offset integer
 ---@field offsets integer[] the lowest and the highest
 ---@field rank integer the thread's number through the grid

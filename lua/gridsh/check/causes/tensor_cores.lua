@@ -22,6 +22,17 @@ function tensor_cores.of_tile(found)
     return finding.cause("tile-start", text, found.alignment, found.memory.name)
 end
 
+---@param found gridsh.Finding an access to global memory by an instruction for shared memory
+---@return gridsh.Cause
+function tensor_cores.of_global_pointer(found)
+    local text = "this instruction %s only shared memory, and %s is in global memory. "
+        .. "__cvta_generic_to_shared() does not move it. %s"
+    local reads = found.access == "read"
+    local cure = reads and "Copy the data to a __shared__ array first."
+        or "Give it a place in a __shared__ array."
+    return finding.cause("not-shared", text, reads and "reads" or "writes", found.memory.name, cure)
+end
+
 ---@param found gridsh.Finding a missing wait
 ---@return gridsh.Cause
 function tensor_cores.of_copy(found)

@@ -60,6 +60,7 @@ static const Step *leave(Warp *warp, const Step *step)
     X(gridsh_after_warp_sync, gridsh_after_warp_sync(WORD(0), WORD(1)))                        \
     X(gridsh_outside_mask, gridsh_outside_mask(WORD(0), WORD(1)))                              \
     X(gridsh_in_grid_sync, gridsh_in_grid_sync(WORD(0)))                                       \
+    X(gridsh_bad_warp_call, gridsh_bad_warp_call(WORD(0), WORD(1), WORD(2)))                   \
     X(gridsh_named_barrier, gridsh_named_barrier(WORD(0), WORD(1), WORD(2), WORD(3)))          \
     X(gridsh_fence, gridsh_fence(WORD(0), WORD(1)))                                            \
     X(gridsh_use_unset, gridsh_use_unset(WORD(0), WORD(1), WORD(2)))                           \
