@@ -111,6 +111,13 @@ static int set_argument_bytes(lua_State *L)
     return 0;
 }
 
+static int limit_raw_launches(lua_State *L)
+{
+    bind_context(L)->raw_timeout = luaL_optnumber(L, 1, 0);
+    bind_context(L)->raw_started = luaL_optnumber(L, 2, 0);
+    return 0;
+}
+
 /* Kernels print through the shell's own standard output, on either device. */
 static int catch_output(lua_State *L)
 {
@@ -172,6 +179,7 @@ const luaL_Reg bind_program_functions[] = {
     {"device_attribute", device_attribute},
     {"kernel_layout", kernel_layout},
     {"set_argument_bytes", set_argument_bytes},
+    {"limit_raw_launches", limit_raw_launches},
     {"catch_output", catch_output},
     {"cached", cached},
     {0},

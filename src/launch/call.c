@@ -30,6 +30,10 @@ bool call_launch_raw(const Call *call, const Geometry *geometry, Error *err)
     PtxGridMode mode = kernel->usage.syncs_grid ? cooperative_mode(call, geometry) : GRID_PLAIN;
     Launch launch = {&kernel->raw, *geometry, .params = call->bytes,
                      .param_bytes = kernel->param_bytes, .is_cooperative = mode == GRID_RESIDENT};
+    if (device->info.is_emulator) {
+        launch.timeout = module->context->raw_timeout;
+        launch.started = module->context->raw_started;
+    }
     return kernel_module_move_state(module, module->loaded, err) &&
            cooperative_reset_barrier(call, mode, module->loaded, err) &&
            device->launch(device, &launch, err);

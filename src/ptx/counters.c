@@ -23,7 +23,7 @@ typedef struct {
 static Value value_of(const Walk *walk, const PtxOperand *operands, size_t count)
 {
     Value all = {0};
-    for (const PtxOperand *operand = operands; operand < operands + count; operand++) {
+    for (const PtxOperand *operand = operands; count--; operand++) {
         const PtxSymbol *symbol = operand->symbol;
         Value one = value_of(walk, operand->items, operand->count);
         if (operand->kind == OPERAND_SPECIAL)

@@ -122,9 +122,15 @@ bool fuzz_arrays_equal(const HostArray *a, const HostArray *b)
     return true;
 }
 
+__attribute__((weak)) void fuzz_prepare(const char *target)
+{
+    (void)target;
+}
+
 // NOLINTNEXTLINE(readability-non-const-parameter): the signature is libFuzzer's
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
     worker_serve_if_asked(*argc, *argv);
+    fuzz_prepare(basename(**argv));
     return 0;
 }

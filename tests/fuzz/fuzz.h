@@ -6,6 +6,8 @@
 
 /* libFuzzer calls this first, in place of a `main` of ours. */
 int LLVMFuzzerInitialize(int *argc, char ***argv);
+/* A target may define this, which is given its name before the clock starts. */
+void fuzz_prepare(const char *target);
 /* Each target defines this. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 /* Those whose input is a language define this too, as fuzz_mutate_words. */

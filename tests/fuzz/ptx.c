@@ -5,6 +5,8 @@
 #include "fuzz.h"
 #include "instrument/instrument.h"
 #include "launch/module.h"
+#include "ptx/counters.h"
+#include "ptx/tiles.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,10 +17,19 @@ enum { THREADS = 40, SHARED_BYTES = 256, ARRAY_BYTES = 1024, MOST_PARAM_BYTES = 
 
 static void instrument_every_way(const Kernel *kernel)
 {
+    PtxModule *expanded = NULL;
+    Error err = {0};
+    PtxExpansion how = {.includes_wmma = true, .is_for_instrumenting = true};
+    if (!ptx_expand_tiles(kernel->module->ptx, how, &expanded, &err)) {
+        fuzz_require_message(&err);
+        return;
+    }
+    const PtxModule *module = expanded ? expanded : kernel->module->ptx;
+    const PtxFunction *entry = ptx_find_function(module, kernel->entry->symbol->name);
     for (InstrumentMode mode = 0; mode < MODE_COUNT; mode++) {
         InstrumentRequest request = {.mode = mode,
-                                     .module = kernel->module->ptx,
-                                     .entry = kernel->entry,
+                                     .module = module,
+                                     .entry = entry,
                                      .signature = &kernel->signature,
                                      .runtime = &(PtxModule){.text = ""},
                                      .is_unoptimised = mode == MODE_CHECK,
@@ -27,6 +38,7 @@ static void instrument_every_way(const Kernel *kernel)
         instrument(&request, &code);
         instrumented_free(&code);
     }
+    ptx_free(expanded);
 }
 
 /* Every pointer leads to one small array, and every number is 3. */
@@ -71,6 +83,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (!kernel_module_unoptimised(&module, &err)) /* this inlines its wrappers */
             fuzz_require_message(&err);
         VEC_FOR_EACH (kernel, &module.kernels) {
+            ptx_repeats_work(module.ptx, kernel->entry, true);
             instrument_every_way(kernel);
             if (kernel_load(kernel, &err) && kernel->param_bytes <= MOST_PARAM_BYTES)
                 run(kernel, array);

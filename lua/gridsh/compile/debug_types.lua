@@ -1,6 +1,7 @@
 -- The C types of a unit's parameters and variables. PTX has only their sizes, so the source is
 -- compiled once more, with debug information, when one is first wanted.
 local dwarf = require "gridsh.compile.dwarf"
+local dtype_sizes = require("gridsh.util.dtype").size
 local edits = require "gridsh.cxx.edits"
 local errors = require "gridsh.util.errors"
 local marked_source = require "gridsh.compile.marked_source"
@@ -43,9 +44,10 @@ local function describe_number(entry)
     local letter = entry.encoding == FLOAT and "f"
         or (entry.encoding == SIGNED or entry.encoding == SIGNED_CHAR) and "i"
         or "u"
+    local dtype = letter .. 8 * (entry.byte_size or 0)
     return {
-        kind = entry.byte_size <= 8 and "number" or "opaque",
-        dtype = letter .. 8 * entry.byte_size,
+        kind = dtype_sizes[dtype] and "number" or "opaque",
+        dtype = dtype,
         is_bool = entry.encoding == BOOLEAN,
     }
 end
@@ -55,7 +57,7 @@ local function last_name(symbol)
     local name, at = symbol, symbol:find("^_Z") and symbol:find("%d")
     while at do
         local length, start = symbol:match("^(%d+)()", at)
-        name = symbol:sub(start, start + tonumber(length) - 1)
+        name = symbol:sub(start, start + math.min(tonumber(length), #symbol) - 1)
         at = symbol:find("%d", start + #name)
     end
     return name
@@ -66,9 +68,11 @@ local function describe_enum(entry)
     for _, child in ipairs(entry) do
         enumerators[last_name(child.name or "")] = child.const_value
     end
-    local dtype = (entry.byte_size < 4 and "u" or "i") .. 8 * entry.byte_size
-    local underlying = entry.type and describe(entry.type).dtype
-    return { kind = "number", dtype = underlying or dtype, enumerators = enumerators }
+    local bytes = entry.byte_size or 0
+    local dtype = entry.type and describe(entry.type).dtype
+        or (bytes < 4 and "u" or "i") .. 8 * bytes
+    local kind = dtype_sizes[dtype] and "number" or "opaque"
+    return { kind = kind, dtype = dtype, enumerators = enumerators }
 end
 
 local function describe_array(entry)
@@ -107,7 +111,7 @@ local function describe_struct(entry)
         local name, added = member.name or "", {}
         if described and described.fields and (name == "" or name:find("^__b_")) then
             added = described.fields --[[@as gridsh.Field[] ]]
-        elseif name:find("^__vptr") then
+        elseif name:find("^__vptr") or member.bit_size and not member.bit_offset then
             return { kind = "opaque" }
         elseif described and name ~= "" and not name:find("^__nv_no_debug") then
             added = { new_field(member, described, 0) }
@@ -265,7 +269,8 @@ function debug_types.of_symbol(unit, symbol)
         local name, owner = pointer.name:match("^" .. POINTER_PREFIX .. "(.*)"), pointer.owner or ""
         local scope = owner:match("^_Z(.*)") or #owner .. owner
         if name and symbol == ("_ZZ%sE%d%s"):format(scope, #name, name) then
-            return describe(pointer.type).target()
+            local target = describe(pointer.type).target
+            return target and target()
         end
     end
 end

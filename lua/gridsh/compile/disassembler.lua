@@ -155,11 +155,11 @@ local function only_called(kernel, own, others)
 end
 
 ---@param kernel gridsh.Kernel
----@param cubin string from the assembler
+---@param listing string from nvdisasm
 ---@return gridsh.MachineInstruction[] the kernel's own first
-function disassembler.instructions(kernel, cubin)
+function disassembler.read(kernel, listing)
     local own, others = {}, {}
-    for _, entry in ipairs(without_filling(read_listing(run_nvdisasm(cubin)))) do
+    for _, entry in ipairs(without_filling(read_listing(listing))) do
         table.insert(entry.symbol == kernel.symbol and own or others, entry)
     end
     if not own[1] then
@@ -189,6 +189,13 @@ function disassembler.instructions(kernel, cubin)
             label = entry.label,
         }
     end)
+end
+
+---@param kernel gridsh.Kernel
+---@param cubin string from the assembler
+---@return gridsh.MachineInstruction[] the kernel's own first
+function disassembler.instructions(kernel, cubin)
+    return disassembler.read(kernel, run_nvdisasm(cubin))
 end
 
 return disassembler

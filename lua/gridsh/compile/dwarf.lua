@@ -81,6 +81,10 @@ local FORMS = {
     [0x13] = "<I4",
 }
 
+---What Lua type an attribute may have, if not only a number. A PTX file can give it any form.
+local TEXT, EITHER, NUMBER = { string = true }, { string = true, number = true }, { number = true }
+local VALUES = { name = TEXT, linkage_name = TEXT, home = EITHER, location = EITHER }
+
 local UNIT_HEADER = "<I4 I2 I4 B"
 
 ---No address is needed here, but a label must not be 0, which ends a list of locations.
@@ -142,7 +146,7 @@ local function read_entry(bytes, at, abbreviation)
         else
             value, at = string.unpack(attribute.form, bytes, at)
         end
-        if attribute.name then
+        if attribute.name and (VALUES[attribute.name] or NUMBER)[type(value)] then
             entry[attribute.name] = value
         end
     end
@@ -170,6 +174,25 @@ local function read_entries(bytes, abbreviations)
     return by_offset
 end
 
+---Only a pointer may lead from a type back to itself. Any other such way is cut.
+local function cut_circles(entry, state)
+    if state[entry] then
+        return
+    end
+    state[entry] = "open"
+    local parts = lists.filter(entry, function(child)
+        return child.tag == "member" or child.tag == "base"
+    end)
+    for _, part in ipairs(entry.tag ~= "pointer" and lists.append(parts, { entry }) or {}) do
+        if state[part.type] == "open" then
+            part.type = nil
+        elseif part.type then
+            cut_circles(part.type, state)
+        end
+    end
+    state[entry] = "done"
+end
+
 ---@class gridsh.DebugInfo
 ---@field by_symbol table<string, gridsh.DebugEntry> functions and variables
 ---@field structs gridsh.DebugEntry[] with the unions
@@ -186,7 +209,8 @@ function dwarf.read(ptx)
     for _, entry in pairs(by_offset) do
         entry.type, entry.origin = by_offset[entry.type], by_offset[entry.origin]
     end
-    for _, offset in ipairs(lists.sorted_keys(by_offset)) do
+    local offsets, state = lists.sorted_keys(by_offset), {}
+    for _, offset in ipairs(offsets) do
         local entry, origin = by_offset[offset], by_offset[offset].origin
         if origin and entry.tag ~= "function" then
             entry.name, entry.type = origin.name, origin.type
@@ -198,6 +222,9 @@ function dwarf.read(ptx)
         elseif entry.name and (entry.tag == "variable" or entry.tag == "parameter") then
             table.insert(locals, entry)
         end
+    end
+    for _, offset in ipairs(offsets) do
+        cut_circles(by_offset[offset], state)
     end
     local lists_section = section(ptx, "debug_loc")
     return {
@@ -226,9 +253,13 @@ function dwarf.registers(info, variable)
         return { home and register_in(home) }
     end
     local at = home + 1
-    while at + 16 < #info.location_lists and string.unpack("<i8", info.location_lists, at) ~= 0 do
-        local expression
-        expression, at = string.unpack("<s2", info.location_lists, at + 16)
+    while at > 0 do
+        local is_whole, start, _, expression, after =
+            pcall(string.unpack, "<i8i8s2", info.location_lists, at)
+        if not is_whole or start == 0 then
+            break
+        end
+        at = after
         names[#names + 1] = register_in(expression)
     end
     return names

@@ -7,8 +7,9 @@ local log = {}
 ---@field text string
 ---@field causes {file: string, line: integer}[] the lines that led there, innermost first
 
+---A log quotes the user's own text, in which a number may be too large for any line.
 local function place(file, line)
-    return { file = file, line = math.tointeger(tonumber(line)) }
+    return { file = file, line = math.tointeger(tonumber(line)) or 0 }
 end
 
 local function read_error(text)

@@ -1,5 +1,6 @@
 -- The calls that allocate and free memory, and what goes wrong with them.
 local buffers = require "gridsh.program.buffers"
+local damage = require "gridsh.program.damage"
 local format = require "gridsh.util.format"
 local leaks = require "gridsh.program.leaks"
 local make = require "gridsh.array.make"
@@ -159,6 +160,7 @@ function calls.cudaHostAlloc(run, call)
             may_be_deliberate = true,
         })
     elseif bytes > 0 then
+        damage.unless(run:has_range(address, bytes) or run:has_ended())
         add_buffer(run, call, {
             kind = "pinned",
             address = address,
@@ -174,9 +176,12 @@ function calls.cudaHostRegister(run, call)
     local address, bytes = call[1], call[2]
     if address == 0 or bytes <= 0 then
         return mistakes.fail(run, call, status.InvalidValue, { headline = "is given no memory" })
-    elseif buffers.at(run, address) or buffers.at(run, address + bytes - 1) then
+    elseif buffers.overlap(run, address, bytes) then
         local fields = { headline = "is given memory that the runtime already has" }
         return mistakes.fail(run, call, status.HostMemoryAlreadyRegistered, fields)
+    elseif not run:has_range(address, bytes) then
+        local fields = { headline = "is given memory that the program does not have" }
+        return mistakes.fail(run, call, status.InvalidValue, fields)
     end
     buffers.add(
         run,

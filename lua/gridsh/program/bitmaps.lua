@@ -1,5 +1,6 @@
 -- The picture of a program that was written for a window, through the stand-in for cpu_bitmap.h.
 local errors = require "gridsh.util.errors"
+local mistakes = require "gridsh.program.mistakes"
 local native = require "gridsh.native"
 local status = require "gridsh.program.status"
 
@@ -10,6 +11,15 @@ local RGBA, RGB = 4, 3
 ---The rows of such a bitmap run from the bottom up, and its alpha is not shown.
 function bitmaps.calls.gridsh_show_bitmap(run, call)
     local address, width, height = call[1], call[2], call[3]
+    if width < 1 or height < 1 or not run:has_range(address, width * height * RGBA) then
+        local headline = "is given %d x %d pixels, which the program does not have"
+        return mistakes.fail(
+            run,
+            call,
+            status.InvalidValue,
+            { headline = headline:format(width, height) }
+        )
+    end
     local rows <close> = native.allocate({ height, width, RGBA }, "u8")
     local bytes = width * RGBA
     for row = 0, height - 1 do

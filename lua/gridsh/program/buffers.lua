@@ -1,5 +1,6 @@
 -- The memory that a program has asked the runtime for, found by address.
 local dtype = require "gridsh.util.dtype"
+local errors = require "gridsh.util.errors"
 local format = require "gridsh.util.format"
 local native = require "gridsh.native"
 local sites = require "gridsh.program.sites"
@@ -91,6 +92,22 @@ end
 function buffers.at(run, address)
     local buffer = run.buffers[place_of(run.buffers, address)]
     return buffer and address < buffer.address + buffer.bytes and buffer or nil
+end
+
+---@param run gridsh.ProgramRun
+---@param address integer
+---@param bytes integer
+---@return boolean whether a buffer has any of these bytes
+function buffers.overlap(run, address, bytes)
+    local buffer = run.buffers[place_of(run.buffers, address + bytes - 1)]
+    return buffer ~= nil and address < buffer.address + buffer.bytes
+end
+
+---@param bytes integer
+---@return gridsh.Array array on the device, to stand for memory that the program has elsewhere
+function buffers.new_twin(bytes)
+    local a, problem = native.allocate_for_program({ bytes }, "u8")
+    return a or error(errors.new("device", problem))
 end
 
 ---As buffers.at, but the address may also lie just outside device memory.

@@ -1,6 +1,7 @@
 -- A program's launches: each is guarded, and the first of each kind are checked.
 local binding = require "gridsh.program.binding"
 local card_times = require "gridsh.program.card_times"
+local damage = require "gridsh.program.damage"
 local errors = require "gridsh.util.errors"
 local faults = require "gridsh.launch.faults"
 local finding = require "gridsh.launch.finding"
@@ -293,6 +294,7 @@ end
 
 function launches.calls.cudaLaunchKernel(run, call)
     local known, stream = run.kernels[call[1]], run.streams[call[9]]
+    damage.test_launch(known, call.bytes)
     if not stream then
         return streams.refuse_handle(run, call, "stream")
     elseif run.coming_failure then -- on a GPU, it would be queued behind the launch that fails
@@ -345,17 +347,17 @@ end
 function launches.calls.cudaLaunchKernelAgain(run, call)
     local at, repeated = 1, {}
     while at <= #call.bytes and not run.stopped do
-        local stub, bytes
-        stub, bytes, at = string.unpack("=i8s8", call.bytes, at)
-        local known = run.kernels[stub]
+        local is_whole, stub, bytes
+        is_whole, stub, bytes, at = pcall(string.unpack, "=i8s8", call.bytes, at)
+        local known = is_whole and run.kernels[stub]
+        damage.test_launch(known, bytes)
         if known.plan then
             repeated[known] = true
             repeat_raw(run, known, bytes)
-        else
-            local whole = tables.merged(
-                known.accepted or {},
-                { bytes = bytes, frames = "", awaits_answer = false }
-            )
+        elseif not run.coming_failure then
+            damage.unless(known.accepted)
+            local whole =
+                tables.merged(known.accepted, { bytes = bytes, frames = "", awaits_answer = false })
             launches.calls.cudaLaunchKernel(run, whole)
         end
     end

@@ -35,7 +35,10 @@ end
 
 ---The program may have copied an address elsewhere, as into a std::vector.
 local function count_lost(run, suspects)
-    local maps <close> = assert(io.open(("/proc/%d/maps"):format(run.child:process_id())))
+    local maps <close> = io.open(("/proc/%d/maps"):format(run.child:process_id()))
+    if not maps then -- another thread has ended the program
+        return 0
+    end
     for mapping in maps:lines() do
         local first, last = mapping:match("^(%x+)%-(%x+) rw")
         local size = first and tonumber(last, 16) - tonumber(first, 16)

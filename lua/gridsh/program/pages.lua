@@ -65,7 +65,7 @@ end
 ---@param buffer gridsh.Buffer
 function pages.upload(run, buffer)
     if not buffer.array then
-        buffer.array = assert(native.allocate_for_program({ buffer.bytes }, "u8"))
+        buffer.array = buffers.new_twin(buffer.bytes)
         buffers.retype(buffer, buffer.element_type or "u8")
     end
     if not (buffer.is_stale or buffer.is_uploaded) then

@@ -140,7 +140,7 @@ function calls.cudaGetSymbolAddress(run, call)
         local declared = variable.declared
         variable.unit.host_has_addresses = variable.unit.host_has_addresses
             or variable.has_addresses
-        local a = assert(native.allocate_for_program({ declared.bytes }, "u8"))
+        local a = buffers.new_twin(declared.bytes)
         variable.unit.handle:copy(declared.symbol, 0, a, true)
         variable.twin = buffers.add(run, {
             kind = "symbol",

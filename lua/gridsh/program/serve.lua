@@ -1,4 +1,5 @@
 -- A program while it runs: its state, and the loop that answers its calls.
+local damage = require "gridsh.program.damage"
 local endings = require "gridsh.program.endings"
 local errors = require "gridsh.util.errors"
 local mistakes = require "gridsh.program.mistakes"
@@ -56,6 +57,12 @@ end
 local NEEDS_NO_CONTEXT = set_of [[cudaGetLastError cudaPeekAtLastError cudaDeviceReset
     cudaGetDeviceProperties cudaDeviceGetAttribute]]
 
+local function handler_of(run, call)
+    damage.unless(HANDLERS[call.name])
+    damage.test(run, call)
+    return HANDLERS[call.name]
+end
+
 local LISTEN_SECONDS, MOST_PRINTED_AT_ONCE = 0.1, 32 << 10
 
 ---@return number
@@ -67,6 +74,16 @@ end
 ---@return boolean
 function Run:has_ended()
     return self.first_address ~= nil and not self.child:read(self.first_address, 1)
+end
+
+---@param address integer
+---@param bytes integer
+---@return boolean whether the program has the first and the last of these bytes
+function Run:has_range(address, bytes)
+    local last = address + bytes - 1
+    return last >= address
+        and self.child:read(address, 1) ~= nil
+        and self.child:read(last, 1) ~= nil
 end
 
 ---@param address integer
@@ -88,7 +105,8 @@ function Run:order(kind, ...)
         if ended or reply and (reply.name == "reserved" or reply.name == "protected") then
             return reply ~= nil and reply[1] ~= 0
         elseif reply then -- another thread has read the clock, or crashed
-            HANDLERS[reply.name](self, reply)
+            damage.unless(not reply.awaits_answer)
+            handler_of(self, reply)(self, reply)
         end
     end
 end
@@ -149,6 +167,7 @@ local function answer(run, call, ...)
 end
 
 local function handle(run, call)
+    local handler = handler_of(run, call)
     local uses_device = call.name:find("^cuda") and not NEEDS_NO_CONTEXT[call.name]
     if uses_device and not run.first_call then
         run.first_call, run.reading_at_start = sites.of(run, call), run.last_reading
@@ -156,7 +175,7 @@ local function handle(run, call)
     if uses_device and run.sticky and call.name ~= "cudaKernelLayout" then
         answer(run, call, run.sticky)
     else
-        answer(run, call, HANDLERS[call.name](run, call))
+        answer(run, call, handler(run, call))
     end
 end
 
@@ -166,6 +185,16 @@ local function give_up(run, call, failure)
     if failure.kind == "timeout" then
         endings.time_out(run, failure)
         run.stopped = "ran out of time"
+        return
+    elseif failure.kind == "damage" then
+        mistakes.add(run, {
+            kind = "crash",
+            site = sites.of(run, call),
+            headline = failure.message,
+            cure = "the runtime keeps its data in the host's memory. Look for an earlier write "
+                .. "outside an array of the host's, or through a stale pointer.",
+        })
+        run.stopped = "cannot go on"
         return
     end
     local is_launch = run.current_launch
@@ -189,7 +218,7 @@ local function loop(run)
         run.host_seconds = run.host_seconds + native.clock() - since
         if call then
             local failure = errors.attempt({ interrupted = true }, handle, run, call)
-            if failure and not run:has_ended() then
+            if failure and (failure.kind == "damage" or not run:has_ended()) then
                 give_up(run, call, failure)
             end
         elseif exit_status then
@@ -201,6 +230,16 @@ local function loop(run)
             run.stopped = "ran out of time"
         end
     end
+end
+
+---Unchecked launches and the kernels of libraries are raw, and have no timeout of their own.
+local function limit_raw_launches(run)
+    native.limit_raw_launches(run.timeout, run.started)
+    return setmetatable({}, {
+        __close = function()
+            native.limit_raw_launches()
+        end,
+    })
 end
 
 ---Runs a program to its end.
@@ -225,6 +264,7 @@ function serve.run(built, settings)
     local child <close> =
         native.start_program(built.executable, words, settings.stdin, settings.keeps_output)
     run.child = child
+    local _ <close> = limit_raw_launches(run)
     run.is_interrupted = native.shield(loop, run)
     if run.is_interrupted then
         run.stopped = "stopped " .. select(2, endings.stop(run))

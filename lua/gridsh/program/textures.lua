@@ -147,7 +147,10 @@ end
 
 calls["copy leaves array"] = function(run, call)
     call.name = call.bytes
-    local buffer = assert(buffers.at(run, call[1]))
+    local buffer, code = find_array(run, call, call[1])
+    if not buffer then
+        return code
+    end
     local texels = assert(buffer.texels)
     local headline = "reaches %s along x, %s along y and %s along z, and %s has %s, %s and %s"
     buffer.is_explained, run.has_failed_copy = true, true

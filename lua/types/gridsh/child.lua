@@ -165,6 +165,11 @@ function native.kernel_layout(kernel) end
 ---@param bytes string
 function native.set_argument_bytes(call, bytes) end
 
+---Gives the emulator's raw launches a common timeout, or with no arguments takes it away.
+---@param seconds number?
+---@param started number? a time of native.clock, from which they count
+function native.limit_raw_launches(seconds, started) end
+
 ---@param work function
 ---@return string printed on the standard output meanwhile
 function native.catch_output(work) end

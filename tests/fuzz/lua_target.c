@@ -1,10 +1,12 @@
-/* prompt.c: hands any text to prompt.lua, and tells libFuzzer which lines of Lua it reached. */
+/* lua_target.c: the C of every target that is written in Lua. It hands any text to the function
+ * that the target's NAME.lua returns, and tells libFuzzer which lines of Lua it reached. */
 #include "bind/bind.h"
 #include "fuzz.h"
 #include "repl/system.h"
 #include "repl/terminal.h"
 #include "repl/ticker.h"
 
+#include <limits.h>
 #include <lualib.h>
 
 enum { COUNTERS = 1 << 15, LONGEST_FILE = 509 };
@@ -34,11 +36,13 @@ static void require_success(lua_State *L, int status)
     fuzz_require(status == LUA_OK, "the only errors are gridsh's own");
 }
 
-/* Its stack holds the error handler, and then the function of prompt.lua. */
-static lua_State *open_state(void)
+/* Its stack holds the error handler, and then the target's function. */
+static lua_State *state;
+
+void fuzz_prepare(const char *target)
 {
     static DeviceChoice choice = {.wanted = CHOICE_EMULATOR};
-    lua_State *L = luaL_newstate();
+    lua_State *L = state = luaL_newstate();
     luaL_openlibs(L);
     bind_open(L, &choice);
     luaL_requiref(L, "gridsh.terminal", terminal_open, false);
@@ -46,19 +50,18 @@ static lua_State *open_state(void)
     luaL_requiref(L, "gridsh.ticker", ticker_open, false);
     lua_settop(L, 0);
     lua_pushcfunction(L, add_traceback);
-    require_success(L, luaL_dofile(L, "tests/fuzz/prompt.lua"));
+    char script[PATH_MAX];
+    snprintf(script, sizeof script, "tests/fuzz/%s.lua", target);
+    require_success(L, luaL_loadfile(L, script));
+    require_success(L, lua_pcall(L, 0, 1, 1));
     lua_sethook(L, count_step, LUA_MASKLINE, 0);
-    return L;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static lua_State *L;
-    if (!L)
-        L = open_state();
-    lua_pushvalue(L, 2);
-    lua_pushlstring(L, (const char *)data, size);
-    require_success(L, lua_pcall(L, 1, 0, 1));
+    lua_pushvalue(state, 2);
+    lua_pushlstring(state, (const char *)data, size);
+    require_success(state, lua_pcall(state, 1, 0, 1));
     return 0;
 }
 
