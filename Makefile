@@ -7,9 +7,10 @@
 # make install    builds, and installs under PREFIX (/usr/local), inside DESTDIR if that is set
 # make uninstall  removes what that installed
 # make dist       packs the sources as build/gridsh-VERSION.tar.gz
+# make wheel      builds the package for pip, as build/gridsh-VERSION-*.whl
 # make fuzz       fuzzes each parser for FUZZ_SECONDS; ONLY=ptx picks one
 # make lint       runs the linters; FILES='a.c lua' picks files or folders
-# make format     formats C, CUDA and Lua in place; FILES picks here too
+# make format     formats C, CUDA, Lua and Python in place; FILES picks here too
 # make deps       only gets what is missing
 # make dev-deps   gets that, the linters, and the programs that some tests use
 # CUDA=12         uses that version of CUDA, 12 or 13, and gets it if it is missing
@@ -37,7 +38,7 @@ export CUDA_MAJOR
 IN_CHOSEN_CUDA = $(if $(CUDA_MAJOR),env -u CUDA_HOME -u CUDA_PATH)
 
 .PHONY: all for-run for-tests run test test-threads bench deps dev-deps lint format clean FORCE
-.PHONY: test-oldest-cuda install uninstall dist
+.PHONY: test-oldest-cuda install uninstall dist wheel for-wheel
 .DELETE_ON_ERROR:
 
 all: $(PROGRAM)
@@ -92,6 +93,15 @@ uninstall:
 
 dist:
 	@scripts/dist $(BUILD)
+
+# pip calls scripts/wheel_hook.py, which makes for-wheel.
+wheel:
+	@python3 -m pip --version >/dev/null 2>&1 || scripts/install-packages python3-pip
+	@BUILD=$(call quote,$(BUILD)) python3 -m pip wheel --no-deps --wheel-dir $(BUILD) .
+
+for-wheel:
+	@STATIC=1 scripts/deps install
+	@$(MAKE) $(QUIETLY) STATIC=1 $(BUILD)/wheel/gridsh
 
 lint:
 	@scripts/deps check
@@ -177,6 +187,17 @@ $(BUILD)/embedded-list: FORCE
 
 $(PROGRAM): $(OBJECTS) $(BUILD)/link-command
 	$(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $(OBJECTS) $(LIBS)
+
+# The wheel's program is stripped, and its toolkit.o does not know the toolkit of the build. The
+# linker lists what it read, for the notices.
+WHEEL_OBJECTS = $(filter-out %/compile/toolkit.o,$(OBJECTS)) $(BUILD)/wheel/toolkit.o
+$(BUILD)/wheel/gridsh: $(WHEEL_OBJECTS) FORCE
+	$(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -s -Wl,--trace -o $@ $(WHEEL_OBJECTS) $(LIBS) \
+	    > $(@D)/linked-files
+
+$(BUILD)/wheel/toolkit.o: src/compile/toolkit.c $(BUILD)/objects/compile/toolkit.o
+	@mkdir -p $(@D)
+	$(COMPILE) -c -o $@ $<
 
 $(BUILD)/objects/%.o: src/%.c $(BUILD)/compile-command
 	@mkdir -p $(@D)

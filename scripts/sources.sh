@@ -1,6 +1,6 @@
 # shellcheck shell=sh
 # What scripts/lint and scripts/format share. FILES narrows both to some files or folders.
-PATH=$PWD/.deps/linters/bin:$PATH
+PATH=$PWD/.deps/linters/bin:$PWD/.deps/python/bin:$PATH
 
 # The names in the repository have no spaces, so the list is split on purpose.
 # shellcheck disable=SC2086

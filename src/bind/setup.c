@@ -5,6 +5,9 @@
 #include "compile/toolkit.h"
 #include "device/gpu/driver.h"
 
+#include <libgen.h>
+#include <stdlib.h>
+
 /* driver_version() -> "13.0" */
 static int driver_version(lua_State *L)
 {
@@ -82,6 +85,17 @@ static int try_cache(lua_State *L)
     return 1;
 }
 
+/* manual_folder() -> where `make install` or pip has put docs/ and examples/ */
+static int manual_folder(lua_State *L)
+{
+    char program[PATH_MAX], folder[PATH_MAX];
+    if (!realpath("/proc/self/exe", program) ||
+        !realpath(lua_pushfstring(L, "%s/../share/doc/gridsh", dirname(program)), folder))
+        return 0;
+    lua_pushstring(L, folder);
+    return 1;
+}
+
 const luaL_Reg bind_setup_functions[] = {
     {"driver_version", driver_version},
     {"count_gpus", count_gpus},
@@ -89,5 +103,6 @@ const luaL_Reg bind_setup_functions[] = {
     {"compiling_seconds", compiling_seconds},
     {"try_nvcc", try_nvcc},
     {"try_cache", try_cache},
+    {"manual_folder", manual_folder},
     {0},
 };

@@ -137,11 +137,21 @@ static bool try_root_of_nvcc(Toolkit *toolkit)
     return toolkit_find_program("nvcc", nvcc) && try_root(toolkit, prefix_of(nvcc, root));
 }
 
+/* The pip installation's launcher names NVIDIA's packages. They give way to /usr/local/cuda, unless
+ * that has libraries alone, as in the images that NVIDIA makes for running programs. */
+static bool try_usual_place_or_packages(Toolkit *toolkit)
+{
+    bool is_whole = access("/usr/local/cuda/bin/nvcc", X_OK) == 0;
+    return (is_whole && try_root(toolkit, "/usr/local/cuda")) ||
+           try_root(toolkit, getenv("GRIDSH_CUDA_PACKAGES")) ||
+           try_root(toolkit, "/usr/local/cuda");
+}
+
 static bool find_under_roots(Toolkit *toolkit)
 {
     return try_root(toolkit, getenv("CUDA_HOME")) || try_root(toolkit, getenv("CUDA_PATH")) ||
            try_installed_copy(toolkit) || try_root(toolkit, GRIDSH_CUDA_ROOT) ||
-           try_root_of_nvcc(toolkit) || try_root(toolkit, "/usr/local/cuda");
+           try_root_of_nvcc(toolkit) || try_usual_place_or_packages(toolkit);
 }
 
 static bool find_in_system(Toolkit *toolkit)

@@ -32,8 +32,8 @@ typedef struct {
 } Toolkit;
 
 /* Looks under $CUDA_HOME, $CUDA_PATH, the copy installed with gridsh, the toolkits of the build and
- * of nvcc, and /usr/local/cuda; and then wherever the system keeps its libraries. Only that last
- * step loads NVRTC. */
+ * of nvcc, /usr/local/cuda and $GRIDSH_CUDA_PACKAGES; and then wherever the system keeps its
+ * libraries. Only that last step loads NVRTC. */
 const Toolkit *toolkit_find(Error *err);
 /* Takes the paths that another process has found, in place of a search. */
 void toolkit_adopt(const Toolkit *found);

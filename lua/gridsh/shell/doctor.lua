@@ -20,9 +20,22 @@ local GET_CUDA_12 = "`pip install nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu1
 local GET_CUDA_13 = "`pip install nvidia-cuda-nvrtc nvidia-cuda-runtime nvidia-cuda-cccl "
     .. "nvidia-cuda-nvcc` puts CUDA 13 in the folder nvidia/cu13 among Python's packages."
 
+-- The launcher of a pip installation always sets this, if only to "".
+local PIP_PACKAGES = os.getenv("GRIDSH_CUDA_PACKAGES")
+local PIP_COMMANDS = {
+    [12] = "pip install 'cuda-toolkit[cccl,cudart,curand,nvcc,nvrtc]==12.9.*'",
+    [13] = "pip install 'cuda-toolkit[cccl,crt,cudart,curand,nvcc,nvrtc,nvvm]==13.0.*'",
+}
+
 ---@return gridsh.Diagnosis
-local function diagnosis(state, found, advice)
-    return { state = state, found = tostring(found), advice = advice }
+local function diagnosis(state, found, advice, command)
+    return { state = state, found = tostring(found), advice = advice, command = command }
+end
+
+---Whether a change to NVIDIA's pip packages is all that it takes to change the toolkit.
+local function relies_on_pip()
+    local toolkit = native.toolkit()
+    return PIP_PACKAGES and (not toolkit or toolkit.root == PIP_PACKAGES)
 end
 
 local function major_of(version)
@@ -72,13 +85,24 @@ local function card_that_needs_cuda_12()
     end
 end
 
-local function how_to_get_a_toolkit()
+---@param problem string
+---@return string advice
+---@return string? command
+local function with_how_to_get_a_toolkit(problem)
     local driver = native.driver_version()
-    local advice = "Install a toolkit of CUDA %s, and set CUDA_HOME to it. Without root, %s"
-    if card_that_needs_cuda_12() or (driver and major_of(driver) == 12) then
-        return advice:format("12", GET_CUDA_12)
+    local major = (card_that_needs_cuda_12() or (driver and major_of(driver) == 12)) and 12 or 13
+    if relies_on_pip() then
+        return ("%s This command gets CUDA %d:"):format(problem, major), PIP_COMMANDS[major]
+    elseif PIP_PACKAGES then
+        local advice = "%s Run this command, and set CUDA_HOME to the folder %s among Python's "
+            .. "packages:"
+        return advice:format(problem, major == 12 and "nvidia" or "nvidia/cu13"), PIP_COMMANDS[major]
     end
-    return advice:format("12.0 or later", GET_CUDA_13)
+    local advice = "%s Install a toolkit of CUDA %s, and set CUDA_HOME to it. Without root, %s"
+    if major == 12 then
+        return advice:format(problem, "12", GET_CUDA_12)
+    end
+    return advice:format(problem, "12.0 or later", GET_CUDA_13)
 end
 
 local function names_toolkit(folder, toolkit)
@@ -89,25 +113,21 @@ local function examine_nvrtc()
     local toolkit, reason = native.toolkit()
     if not toolkit then
         local found = assert(reason):gsub("%. Set CUDA_HOME.*", "")
-        return diagnosis("missing", found, "No kernel can be compiled. " .. how_to_get_a_toolkit())
+        return diagnosis("missing", found, with_how_to_get_a_toolkit("No kernel can be compiled."))
     end
     local found = ("%s, %s"):format(toolkit.version, toolkit.library)
     local home, driver = os.getenv("CUDA_HOME") or "", native.driver_version()
     local old_card = major_of(toolkit.version) > 12 and card_that_needs_cuda_12()
     if old_card then
-        local advice = "This version cannot compile for the %s. "
-        return diagnosis("warning", found, advice:format(old_card.name) .. how_to_get_a_toolkit())
+        local problem = ("This version cannot compile for the %s."):format(old_card.name)
+        return diagnosis("warning", found, with_how_to_get_a_toolkit(problem))
     elseif home ~= "" and not names_toolkit(home, toolkit) then
         local advice = "CUDA_HOME is %s, which has no NVRTC 12 or later, so it is passed over."
         return diagnosis("warning", found, advice:format(home))
     elseif driver and major_of(driver) < major_of(toolkit.version) then
-        return diagnosis(
-            "warning",
-            found,
-            "It is newer than the driver, which will refuse a kernel that uses anything new. If it "
-                .. "does, update the driver, or use an older toolkit. "
-                .. how_to_get_a_toolkit()
-        )
+        local problem = "It is newer than the driver, which will refuse a kernel that uses anything "
+            .. "new. If it does, update the driver, or use an older toolkit."
+        return diagnosis("warning", found, with_how_to_get_a_toolkit(problem))
     end
     return diagnosis("ok", found)
 end
@@ -137,14 +157,16 @@ local function examine_nvcc()
     local advice = "Only whole programs need it; kernels alone do not. "
     if not (toolkit and toolkit.nvcc) then
         local cure = "Put it on PATH, or set CUDA_HOME to a whole toolkit."
-        return diagnosis("missing", "it is neither beside NVRTC nor on PATH", advice .. cure)
+        local command = relies_on_pip() and not card_that_needs_cuda_12() and PIP_COMMANDS[13] or nil
+        cure = command and "Of NVIDIA's pip packages, only those of CUDA 13 have it:" or cure
+        return diagnosis("missing", "it is neither beside NVRTC nor on PATH", advice .. cure, command)
     end
     local works, reason = native.try_nvcc()
     local mismatch, cure = tostring(reason):match("^(there is no nvcc of .*)%. (Put .*)")
     if mismatch then
         return diagnosis("missing", mismatch, advice .. cure .. ".")
     elseif not works then
-        return diagnosis("failed", reason, advice .. "Install g++ if it is missing.")
+        return diagnosis("failed", reason, advice .. "Install g++ if it is missing, as with `sudo apt-get install g++`.")
     end
     return diagnosis("ok", toolkit.nvcc)
 end

@@ -83,6 +83,14 @@ local function print_columns(rows)
     end
 end
 
+-- The topics name files as the sources have them, which an installed gridsh is far from.
+local function print_manual_folder()
+    local folder = native.manual_folder()
+    if folder then
+        print("\nThe manual (docs/) and the examples (examples/) are in\n    " .. folder)
+    end
+end
+
 local function print_topic(topic)
     print(colour.paint("heading", topic.usage))
     print(prose(topic.summary .. " " .. (topic.details or "")))
@@ -91,6 +99,10 @@ local function print_topic(topic)
         print_columns(topic.options)
     end
     print_code(topic.example)
+    local text = (topic.details or "") .. topic.example
+    if text:find("docs/") or text:find("examples/") then
+        print_manual_folder()
+    end
 end
 
 local function print_overview()
@@ -103,6 +115,7 @@ Lua. `help tour` shows how in five minutes, and `help NAME` explains any of thes
     end
     print()
     print_columns(rows)
+    print_manual_folder()
 end
 
 local function all_topics()

@@ -212,6 +212,9 @@ function native.count_gpus() end
 ---@return string? reason
 function native.toolkit() end
 
+---@return string? folder that holds docs/ and examples/; nil unless gridsh is installed
+function native.manual_folder() end
+
 ---@return number seconds that all compilations so far have taken
 function native.compiling_seconds() end
 
