@@ -72,13 +72,15 @@ class ProgramHook(BuildHookInterface[Any]):
 
     def make_program(self) -> None:
         make = shlex.split(os.environ.get("MAKE", "make"))
-        if not shutil.which(make[0]):
-            self.run("scripts/install-packages", "make")
+        programs = [make[0]]
         # The headers of any CUDA will do, whatever card this machine has.
         settings = ["STATIC=1", "CUDA_MAJOR="]
         if not self.has_toolkit():
             folders = (Path(entry, "nvidia/cu13") for entry in sys.path)
             settings += [f"CUDA_HOME={each}" for each in folders if each.is_dir()][:1]
+            programs.append("g++")  # for the nvcc that pip is about to install
+        if missing := [name for name in programs if not shutil.which(name)]:
+            self.run("scripts/install-packages", *missing)
         self.run(*make, "--no-print-directory", *settings, "for-wheel")
 
     def run(self, *words: str) -> None:

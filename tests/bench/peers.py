@@ -1,7 +1,7 @@
-"""peers.py LIBRARY SUITE FILE.npy [SHAPE...]: the built-ins' jobs in CuPy or PyTorch, for peers.lua.
+"""peers.py LIBRARY SUITE FILE.npy [SHAPE...]: the built-ins in CuPy or PyTorch, for peers.lua.
 
-For each job it prints a line of tab-separated fields: "result", the peer, the job, milliseconds, and
-a digest of the output. It times and digests as peers.lua does.
+For each job it prints a line of tab-separated fields: "result", the peer, the job, milliseconds,
+and a digest of the output. It times and digests as peers.lua does.
 """
 
 import inspect

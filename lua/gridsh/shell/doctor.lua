@@ -22,10 +22,16 @@ local GET_CUDA_13 = "`pip install nvidia-cuda-nvrtc nvidia-cuda-runtime nvidia-c
 
 -- The launcher of a pip installation always sets this, if only to "".
 local PIP_PACKAGES = os.getenv("GRIDSH_CUDA_PACKAGES")
-local PIP_COMMANDS = {
-    [12] = "pip install 'cuda-toolkit[cccl,cudart,curand,nvcc,nvrtc]==12.9.*'",
-    [13] = "pip install 'cuda-toolkit[cccl,crt,cudart,curand,nvcc,nvrtc,nvvm]==13.0.*'",
-}
+local TESTED_RELEASES = { [12] = "12.9", [13] = "13.0" }
+
+---@param release string such as "13.0"
+local function pip_command(release)
+    local parts = release:find("^12") and "" or ",crt,nvvm"
+    return ("pip install 'cuda-toolkit[cccl,cudart,curand,nvcc,nvrtc%s]==%s.*'"):format(
+        parts,
+        release
+    )
+end
 
 ---@return gridsh.Diagnosis
 local function diagnosis(state, found, advice, command)
@@ -91,12 +97,13 @@ end
 local function with_how_to_get_a_toolkit(problem)
     local driver = native.driver_version()
     local major = (card_that_needs_cuda_12() or (driver and major_of(driver) == 12)) and 12 or 13
+    local command = pip_command(TESTED_RELEASES[major])
     if relies_on_pip() then
-        return ("%s This command gets CUDA %d:"):format(problem, major), PIP_COMMANDS[major]
+        return ("%s This command gets CUDA %d:"):format(problem, major), command
     elseif PIP_PACKAGES then
         local advice = "%s Run this command, and set CUDA_HOME to the folder %s among Python's "
             .. "packages:"
-        return advice:format(problem, major == 12 and "nvidia" or "nvidia/cu13"), PIP_COMMANDS[major]
+        return advice:format(problem, major == 12 and "nvidia" or "nvidia/cu13"), command
     end
     local advice = "%s Install a toolkit of CUDA %s, and set CUDA_HOME to it. Without root, %s"
     if major == 12 then
@@ -152,21 +159,47 @@ local function examine_headers()
     return diagnosis("ok", toolkit.headers)
 end
 
+---@return string? release such as "13.0"
+---@return string? problem
+local function release_of(path)
+    local folder <close> = native.build_folder()
+    local ran, works, said = pcall(folder.run, folder, { path, "--version" })
+    local release = ran and works and said:match("release (%d+%.%d+)")
+    return release or nil, ran and path .. " does not work: " .. said or tostring(works)
+end
+
 local function examine_nvcc()
     local toolkit = native.toolkit()
     local advice = "Only whole programs need it; kernels alone do not. "
     if not (toolkit and toolkit.nvcc) then
+        local found = "it is neither beside NVRTC nor on PATH"
+        if relies_on_pip() and not card_that_needs_cuda_12() then
+            local cure = "Of NVIDIA's pip packages, only those of CUDA 13 have it:"
+            return diagnosis("missing", found, advice .. cure, pip_command(TESTED_RELEASES[13]))
+        end
         local cure = "Put it on PATH, or set CUDA_HOME to a whole toolkit."
-        local command = relies_on_pip() and not card_that_needs_cuda_12() and PIP_COMMANDS[13] or nil
-        cure = command and "Of NVIDIA's pip packages, only those of CUDA 13 have it:" or cure
-        return diagnosis("missing", "it is neither beside NVRTC nor on PATH", advice .. cure, command)
+        return diagnosis("missing", found, advice .. cure)
     end
     local works, reason = native.try_nvcc()
     local mismatch, cure = tostring(reason):match("^(there is no nvcc of .*)%. (Put .*)")
     if mismatch then
         return diagnosis("missing", mismatch, advice .. cure .. ".")
     elseif not works then
-        return diagnosis("failed", reason, advice .. "Install g++ if it is missing, as with `sudo apt-get install g++`.")
+        return diagnosis(
+            "failed",
+            reason,
+            advice .. "Install g++ if it is missing, as with `sudo apt-get install g++`."
+        )
+    end
+    -- Installing PyTorch later changes the packages that it uses, and leaves nvcc's as they were.
+    local release = relies_on_pip() and release_of(toolkit.nvcc)
+    if release and release ~= toolkit.version then
+        return diagnosis(
+            "warning",
+            ("%s is of CUDA %s, but NVRTC is of %s"):format(toolkit.nvcc, release, toolkit.version),
+            "CUB and Thrust refuse packages of different releases. This command brings them into step:",
+            pip_command(toolkit.version)
+        )
     end
     return diagnosis("ok", toolkit.nvcc)
 end
@@ -177,11 +210,9 @@ local function examine_tool(path, advice)
     if not path then
         return diagnosis("missing", "it is neither in the toolkit nor on PATH", advice)
     end
-    local folder <close> = native.build_folder()
-    local ran, works, said = pcall(folder.run, folder, { path, "--version" })
-    local version = ran and works and said:match("release (%d+%.%d+)")
+    local version, problem = release_of(path)
     if not version then
-        return diagnosis("failed", ran and path .. " does not work: " .. said or works, advice)
+        return diagnosis("failed", problem, advice)
     end
     return diagnosis("ok", ("%s, %s"):format(version, path))
 end
