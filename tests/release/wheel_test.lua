@@ -79,15 +79,14 @@ end)
 
 t.test("the command and the module work, and help leads to the examples", function()
     install()
-    t.equal(gridsh("", "--version"), t.gridsh("--version"))
-    t.equal(
-        run("%s -m gridsh -e 'print(gpu.arange(5):sum() // 1 | 0)'", PYTHON):match("%d+$"),
-        "10"
-    )
+    t.equal(gridsh("", "--version"), (t.gridsh("--version")))
+    local sum = "-e 'print(gpu.arange(5):sum() == 10)'"
+    t.contains((gridsh("", sum)), "true")
     -- The module gets NumPy from the tools. The command has just run without it.
+    local python = "PYTHONPATH=%s %s "
     local tools = run("%s -c %s", TOOLS, SHOW_PACKAGES)
-    local import = "PYTHONPATH=%s %s -c 'import gridsh; print(gridsh.__file__)'"
-    t.contains(run(import, tools, PYTHON), packages)
+    t.contains(run(python .. "-m gridsh " .. sum, tools, PYTHON), "true")
+    t.contains(run(python .. "-c 'import gridsh; print(gridsh.__file__)'", tools, PYTHON), packages)
     local help = run("echo help gpu.run | %s", COMMAND)
     local folder = assert(help:match("%(examples/%) are in\n +([^\n]+)"), help)
     t.equal(t.read_file(folder .. "/examples/saxpy.cu"), t.read_file("examples/saxpy.cu"))
