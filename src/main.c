@@ -3,8 +3,10 @@
 #include "base/interrupt.h"
 #include "bind/bind.h"
 #include "compile/worker.h"
+#include "repl/file_notes.h"
 #include "repl/options.h"
 #include "repl/protect.h"
+#include "repl/supervisor.h"
 #include "repl/system.h"
 #include "repl/terminal.h"
 #include "repl/ticker.h"
@@ -31,6 +33,16 @@ static void set_arg(lua_State *L, const Invocation *invocation)
     lua_setglobal(L, "arg");
 }
 
+static void set_words(lua_State *L, const char *key, const char *const *words, size_t count)
+{
+    lua_newtable(L);
+    for (size_t i = 0; i < count; i++) {
+        lua_pushstring(L, words[i]);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    lua_setfield(L, -2, key);
+}
+
 static void push_options(lua_State *L, const Invocation *invocation)
 {
     const Options *options = &invocation->options;
@@ -51,12 +63,14 @@ static void push_options(lua_State *L, const Invocation *invocation)
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     lua_setfield(L, -2, "actions");
-    lua_newtable(L);
-    for (size_t i = 0; i < options->program_options.count; i++) {
-        lua_pushstring(L, options->program_options.items[i]);
-        lua_rawseti(L, -2, (lua_Integer)i + 1);
-    }
-    lua_setfield(L, -2, "program_options");
+    set_words(L, "program_options", options->program_options.items, options->program_options.count);
+    set_words(L, "grade_options", options->grade_options.items, options->grade_options.count);
+    set_words(L, "submissions", options->submissions.items, options->submissions.count);
+    bind_set_boolean(L, "grade", options->grade);
+    if (options->watch)
+        bind_set_integer(L, "watch_index", options->watch - options->script);
+    if (options->device.wanted != CHOICE_AUTO)
+        bind_set_integer(L, "device", options->device.wanted);
 }
 
 /* Numbers in files, in PTX and in defines must not depend on a locale that a script sets. */
@@ -76,10 +90,12 @@ static int run_shell(lua_State *L)
     luaL_openlibs(L);
     bind_wrap(L, "os", "setlocale", set_locale_but_numbers);
     protect_follow_coroutines(L);
+    file_notes_start(L);
     bind_open(L, &invocation->options.device);
     luaL_requiref(L, "gridsh.terminal", terminal_open, false);
     luaL_requiref(L, "gridsh.system", system_open, false);
     luaL_requiref(L, "gridsh.ticker", ticker_open, false);
+    luaL_requiref(L, "gridsh.supervisor", supervisor_open, false);
     set_arg(L, invocation);
 
     lua_getglobal(L, "require");
@@ -135,5 +151,7 @@ int main(int argc, char **argv)
     }
     free(invocation.options.actions.items);
     free(invocation.options.program_options.items);
+    free(invocation.options.grade_options.items);
+    free(invocation.options.submissions.items);
     return (int)status;
 }

@@ -46,10 +46,12 @@ static uint64_t resident_limit(void)
 
 uint64_t host_memory_limit(void)
 {
-    struct rlimit addresses = {RLIM_INFINITY, RLIM_INFINITY}, data = addresses;
+    struct rlimit addresses = {RLIM_INFINITY, RLIM_INFINITY}, data = addresses, resident = data;
     getrlimit(RLIMIT_AS, &addresses);
     getrlimit(RLIMIT_DATA, &data);
-    return least(resident_limit(), least(addresses.rlim_cur, data.rlim_cur));
+    getrlimit(RLIMIT_RSS, &resident);
+    return least(least(resident_limit(), resident.rlim_cur),
+                 least(addresses.rlim_cur, data.rlim_cur));
 }
 
 static uint64_t available_bytes(void)

@@ -1,4 +1,5 @@
-/* json.c: writing JSON, through Jansson, which keeps 64-bit integers and the order of keys. */
+/* json.c: writing and reading JSON, through Jansson, which keeps 64-bit integers and the order of
+ * keys. */
 #include "bind/bind.h"
 
 #include <jansson.h>
@@ -80,4 +81,43 @@ static int encode_json(lua_State *L)
     return 1;
 }
 
-const luaL_Reg bind_json_functions[] = {{"encode_json", encode_json}, {0}};
+static void push_decoded(lua_State *L, json_t *node)
+{
+    luaL_checkstack(L, 2, "the JSON is nested too deeply");
+    if (json_is_object(node) || json_is_array(node))
+        lua_newtable(L);
+    else if (json_is_string(node))
+        lua_pushlstring(L, json_string_value(node), json_string_length(node));
+    else if (json_is_integer(node))
+        lua_pushinteger(L, json_integer_value(node));
+    else if (json_is_real(node))
+        lua_pushnumber(L, json_real_value(node));
+    else if (json_is_boolean(node))
+        lua_pushboolean(L, json_is_true(node));
+    else
+        lua_pushnil(L);
+
+    /* Jansson finds no items in a node of another type. */
+    for (size_t i = 0; i < json_array_size(node); i++) {
+        push_decoded(L, json_array_get(node, i));
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    for (void *at = json_object_iter(node); at; at = json_object_iter_next(node, at)) {
+        push_decoded(L, json_object_iter_value(at));
+        lua_setfield(L, -2, json_object_iter_key(at));
+    }
+}
+
+/* decode_json(text) -> a table, or nil if the text is no object or list in JSON */
+static int decode_json(lua_State *L)
+{
+    size_t length;
+    const char *text = luaL_checklstring(L, 1, &length);
+    json_t **root = bind_new_owner(L, sizeof(json_t *), free_json);
+    *root = json_loadb(text, length, JSON_ALLOW_NUL, NULL);
+    push_decoded(L, *root);
+    return 1;
+}
+
+const luaL_Reg bind_json_functions[] = {
+    {"encode_json", encode_json}, {"decode_json", decode_json}, {0}};

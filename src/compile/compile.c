@@ -6,6 +6,7 @@
 #include "compile/ptx_file.h"
 #include "compile/run_nvcc.h"
 #include "compile/worker.h"
+#include "cudart/file_log.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -35,7 +36,9 @@ static bool find_or_compile(const CompileRequest *request, Compiled *out, Error 
     if (!toolkit)
         return false;
     Digest key, key_afterwards;
-    bool has_key = cache_is_on() && key_of_request(request, toolkit, &key);
+    /* Making the key is also how a watched run learns of the headers. */
+    bool has_key = (cache_is_on() || file_log_path()) && key_of_request(request, toolkit, &key) &&
+                   cache_is_on();
     if (has_key && cache_find(key, out))
         return true;
     if (!(request->compiler == COMPILER_NVCC ? run_nvcc : worker_run_nvrtc)(request, out, err))

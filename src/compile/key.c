@@ -4,6 +4,7 @@
 
 #include "base/embedded.h"
 #include "compile/files.h"
+#include "cudart/file_log.h"
 #include "cxx/lexer.h"
 
 #include <stdlib.h>
@@ -50,6 +51,7 @@ static void add_path(Key *key, const char *path)
 
 static void add_header(Key *key, const char *path)
 {
+    file_log_note(FILE_LOG_READ, path);
     struct stat file;
     if (stat(path, &file) != 0 || S_ISDIR(file.st_mode))
         return;

@@ -3,6 +3,7 @@
 #include "base/ending.h"
 #include "compile/deadline.h"
 #include "compile/files.h"
+#include "cudart/file_log.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -61,6 +62,8 @@ bool scratch_make(Scratch *scratch, Error *err)
     else
         *scratch->path = '\0';
     ending_allow();
+    if (is_made)
+        file_log_note_scratch(scratch->path);
     return is_made;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/ending.h"
 #include "base/interrupt.h"
+#include "cudart/file_log.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -168,6 +169,7 @@ static void discard(void *context)
 
 bool atomic_file_save(const char *path, FileWriter *writer, const void *contents, Error *err)
 {
+    file_log_note(FILE_LOG_WRITE, path);
     AtomicFile file = {0};
     text_add(&file.target, path);
     ending_add_duty(discard, &file);

@@ -2,6 +2,7 @@
 
 #include "base/host_memory.h"
 #include "base/interrupt.h"
+#include "cudart/file_log.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -50,6 +51,7 @@ static bool read_to_end(int descriptor, Bytes *bytes, Error *err)
 
 bool stream_read_file(const char *path, Bytes *out, Error *err)
 {
+    file_log_note(FILE_LOG_READ, path);
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return fail(err, ERROR_FILE, "%s", strerror(errno));

@@ -20,6 +20,7 @@ void options_print_usage(FILE *stream)
         "output\n"
         "  --append-json FILE\n"
         "                   the same, after what FILE holds\n"
+        "  --watch          run the script or program again whenever a file that it read is saved\n"
         "  --doctor         try the driver, the GPU and the compilers, and say what is missing\n"
         "  -v, --version    show the version\n"
         "  -h, --help       show this\n"
@@ -31,7 +32,17 @@ void options_print_usage(FILE *stream)
         "                   as for nvcc\n"
         "  --checks WHICH   of its launches: all, first (the default), guard or none\n"
         "  --stop-before LAUNCH, --stop-after LAUNCH\n"
-        "                   end at a launch, given by its number or its kernel's name\n",
+        "                   end at a launch, given by its number or its kernel's name\n"
+        "for grading:\n"
+        "  --grade PATH ... write a CSV of verdicts on a class's folder, or on single sources\n"
+        "  --with SCRIPT    judge by this script, which gets each submission's path as arg[1]\n"
+        "  --time-limit SECONDS, --memory-limit SIZE\n"
+        "                   for each submission; 60 and 2G by default\n"
+        "  --jobs N         grade N submissions at a time\n"
+        "  --keep FOLDER    save each submission's output and reports there\n"
+        "  --single         take a folder as one student's, not as a class\n"
+        "  --no-header, --header-only\n"
+        "                   for joining the rows of several commands\n",
         stream);
 }
 
@@ -50,6 +61,14 @@ static bool is_for_program(const char *option)
         if (text_starts_with(option, starts[i]))
             return true;
     return text_is_one_of(option, "-lcublas -lcurand");
+}
+
+static bool is_for_grading(const char *option)
+{
+    Phrase name;
+    snprintf(name.chars, sizeof name.chars, "%.*s", (int)strcspn(option, "="), option);
+    return text_is_one_of(name.chars, "--with --time-limit --memory-limit --jobs --keep") ||
+           text_is_one_of(option, "--single --no-header --header-only");
 }
 
 /* Reads the option at argv[*index], and moves past its value if that stands apart. */
@@ -80,6 +99,19 @@ static bool parse_option(char **argv, int *index, Options *out, const char **dev
                 return fail(err, ERROR_ARGUMENT, "%s needs a value", option);
             VEC_PUSH(&out->program_options, argv[*index]);
         }
+    } else if (is_for_grading(option)) {
+        VEC_PUSH(&out->grade_options, option);
+        if (text_is_one_of(option, "--with --time-limit --memory-limit --jobs --keep")) {
+            if (!argv[++*index])
+                return fail(err, ERROR_ARGUMENT, "%s needs a value", option);
+            VEC_PUSH(&out->grade_options, argv[*index]);
+        }
+    } else if (text_equal(option, "--grade")) {
+        out->grade = true;
+    } else if (text_equal(option, "--watch")) {
+        if (out->watch)
+            return fail(err, ERROR_ARGUMENT, "--watch is given twice");
+        out->watch = *index;
     } else if (text_equal(option, "-i")) {
         out->interactive = true;
     } else if (text_is_one_of(option, "-v --version")) {
@@ -94,12 +126,32 @@ static bool parse_option(char **argv, int *index, Options *out, const char **dev
     return true;
 }
 
+static bool check_supervising(const Options *options, char **argv, Error *err)
+{
+    if (options->grade_options.count && !options->grade)
+        return fail(err, ERROR_ARGUMENT, "%s goes with --grade", options->grade_options.items[0]);
+    if (options->grade && (options->watch || options->actions.count || options->interactive ||
+                           options->doctor || options->version || options->json_path))
+        return fail(err, ERROR_ARGUMENT,
+                    "--grade goes with no --watch, --json, --doctor, -e, -l, -i or -v");
+    if (options->watch && (!options->script || text_equal(argv[options->script], "-")))
+        return fail(err, ERROR_ARGUMENT, "--watch needs the file of a script or a program");
+    return !options->watch || !options->interactive ||
+           fail(err, ERROR_ARGUMENT, "--watch goes with no -i");
+}
+
 bool options_parse(int argc, char **argv, Options *out, Error *err)
 {
     *out = (Options){.device.wanted = CHOICE_AUTO};
     const char *device = NULL;
     int index = 1;
-    for (; index < argc && argv[index][0] == '-' && argv[index][1]; index++) {
+    for (; index < argc; index++) {
+        if (argv[index][0] != '-' || !argv[index][1]) {
+            if (!out->grade)
+                break;
+            VEC_PUSH(&out->submissions, argv[index]);
+            continue;
+        }
         if (text_equal(argv[index], "--")) {
             index++;
             break;
@@ -107,7 +159,11 @@ bool options_parse(int argc, char **argv, Options *out, Error *err)
         if (!parse_option(argv, &index, out, &device, err))
             return false;
     }
+    for (; out->grade && index < argc; index++)
+        VEC_PUSH(&out->submissions, argv[index]);
     out->script = index < argc ? index : 0;
+    if (!out->help && !check_supervising(out, argv, err))
+        return false;
     if (out->doctor && (out->script || out->actions.count || out->interactive))
         return fail(err, ERROR_ARGUMENT, "--doctor goes with no script, -e, -l or -i");
 

@@ -19,7 +19,10 @@ typedef struct {
     const char *json_path; /* NULL if no reports are to be written */
     bool appends_json;
     VEC(const char *) program_options; /* Lua reads these; the caller frees the items */
-    int script;                        /* its index in argv, or 0 */
+    int watch;                         /* the index of --watch in argv, or 0 */
+    bool grade;
+    VEC(const char *) grade_options, submissions; /* as with program_options */
+    int script;                                   /* its index in argv, or 0 */
 } Options;
 
 bool options_parse(int argc, char **argv, Options *out, Error *err);

@@ -4,7 +4,9 @@
 #include "base/interrupt.h"
 #include "bind/bind.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -24,6 +26,60 @@ static int stamp(lua_State *L)
                        file.st_ctim.tv_nsec};
     lua_pushlstring(L, (const char *)facts, sizeof facts);
     return 1;
+}
+
+/* file_kind(path) -> "file", "folder" or "other", or nil if there is none. Links are followed. */
+static int file_kind(lua_State *L)
+{
+    struct stat file;
+    if (stat(luaL_checkstring(L, 1), &file) != 0)
+        return 0;
+    lua_pushstring(L, S_ISREG(file.st_mode) ? "file" : S_ISDIR(file.st_mode) ? "folder" : "other");
+    return 1;
+}
+
+/* real_path(path) -> its full path with no links, or nil if there is no file */
+static int real_path(lua_State *L)
+{
+    char full[PATH_MAX];
+    lua_pushstring(L, realpath(luaL_checkstring(L, 1), full));
+    return 1;
+}
+
+static int close_folder(lua_State *L)
+{
+    DIR **folder = lua_touserdata(L, 1);
+    if (*folder)
+        closedir(*folder);
+    *folder = NULL;
+    return 0;
+}
+
+/* list_folder(path) -> the names in it that do not start with a dot */
+static int list_folder(lua_State *L)
+{
+    const char *path = luaL_checkstring(L, 1);
+    DIR **folder = bind_new_owner(L, sizeof(DIR *), close_folder);
+    lua_toclose(L, -1);
+    *folder = opendir(path);
+    if (!*folder)
+        bind_fail(L, ERROR_FILE, "cannot read %s: %s", path, strerror(errno));
+    lua_newtable(L);
+    for (const struct dirent *item; (item = readdir(*folder));) {
+        if (item->d_name[0] != '.') {
+            lua_pushstring(L, item->d_name);
+            lua_rawseti(L, -2, luaL_len(L, -2) + 1);
+        }
+    }
+    return 1;
+}
+
+/* keep_from_children(file): the programs that gridsh starts do not inherit it */
+static int keep_from_children(lua_State *L)
+{
+    const luaL_Stream *stream = luaL_checkudata(L, 1, LUA_FILEHANDLE);
+    fcntl(fileno(stream->f), F_SETFD, FD_CLOEXEC);
+    return 0;
 }
 
 /* make_private_folder(path) -> whether it is there now */
@@ -85,6 +141,10 @@ int system_open(lua_State *L)
 {
     static const luaL_Reg functions[] = {
         {"stamp", stamp},
+        {"file_kind", file_kind},
+        {"real_path", real_path},
+        {"list_folder", list_folder},
+        {"keep_from_children", keep_from_children},
         {"make_private_folder", make_private_folder},
         {"run", run},
         {"restart", restart},

@@ -1,4 +1,4 @@
-/* json_reader.c: a Lua module through which the tests read JSON. gridsh itself only writes it. */
+/* json_reader.c: a Lua module through which the tests read JSON. */
 #include <jansson.h>
 #include <lauxlib.h>
 

@@ -3,6 +3,7 @@ local errors = require "gridsh.util.errors"
 local format = require "gridsh.util.format"
 local lists = require "gridsh.util.lists"
 local native = require "gridsh.native"
+local supervisor = require "gridsh.supervisor"
 local toolchain = require "gridsh.measure.cfunc.toolchain"
 
 local link = {}
@@ -33,9 +34,11 @@ local MISSING_PARTS = {
 }
 
 ---The runtime is one source, which nvcc builds against the headers of the user's own toolkit.
-local function runtime_object()
+---@param source_name string
+---@param files string their names
+local function runtime_object(source_name, files)
     local parts = { "#define _GNU_SOURCE" }
-    for name in RUNTIME_FILES:gmatch("%S+") do
+    for name in files:gmatch("%S+") do
         local text = assert(native.embedded("src/cudart/" .. name))
             :gsub('#include "cudart/[^\n]*', "")
             :gsub("#pragma once", "")
@@ -43,7 +46,7 @@ local function runtime_object()
     end
     local handle = select(
         4,
-        native.compile(table.concat(parts, "\n"), "cudart.c", {}, { "-O2" }, {}, "nvcc", "c")
+        native.compile(table.concat(parts, "\n"), source_name, {}, { "-O2" }, {}, "nvcc", "c")
     )
     return handle:object()
 end
@@ -115,7 +118,10 @@ end
 ---@return string executable
 function link.executable(name, objects, flags)
     local compiler = assert(toolchain.compiler_words("C++"))
-    objects = lists.append(lists.append({}, objects), { runtime_object() })
+    objects = lists.append(lists.append({}, objects), { runtime_object("cudart.c", RUNTIME_FILES) })
+    if supervisor.is_watched then
+        table.insert(objects, runtime_object("opens.c", "file_log.h opens.c"))
+    end
     local key =
         lists.append(lists.append({ "executable", table.concat(compiler, " ") }, objects), flags)
     return native.cached(key, function()

@@ -2,6 +2,7 @@
 local errors = require "gridsh.util.errors"
 local set_of = require "gridsh.util.set_of"
 local source_file = require "gridsh.cxx.source_file"
+local system = require "gridsh.system"
 
 local report_log = {}
 
@@ -95,6 +96,8 @@ function report_log.write_to(path, appends)
     end
     if not file then
         errors.raise("file", "--json: cannot write %s", problem)
+    elseif path ~= "-" then -- or a program could write reports of its own
+        system.keep_from_children(file)
     end
     report_log.path = path
     report_log.listen(function(report)

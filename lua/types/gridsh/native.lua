@@ -382,6 +382,10 @@ function native.decode_text(bytes, encoding) end
 ---@return string line
 function native.encode_json(node, digits) end
 
+---@param text string
+---@return table? value nil unless the text is an object or a list in JSON
+function native.decode_json(text) end
+
 ---@type integer 0xRRGGBB
 native.unwritten_color = 0
 
