@@ -62,7 +62,8 @@ end
 
 -- Starts a prompt that reads from `type`, and writes both its outputs to the file `output`. Its
 -- temporary files go to the folder `tmp`. `options` may have `before`, commands for the shell that
--- becomes gridsh; `environment`, as words for env; and `redirection`. Close the result.
+-- becomes gridsh; `environment`, as words for env; `arguments`, in place of -i; and
+-- `redirection`. Close the result.
 function job.start(options)
     options = options or {}
     if select(2, t.shell("command -v pgrep")) ~= 0 then
@@ -72,12 +73,13 @@ function job.start(options)
     local self = setmetatable({ folder = t.path("job" .. started) }, Job)
     t.shell("mkdir -p " .. t.quote(self.folder .. "/tmp"))
     local command = "cd %s; ulimit -c 0; echo $$ >id; %s\nexec env --default-signal=HUP,INT,QUIT "
-        .. "TMPDIR=$PWD/tmp XDG_STATE_HOME=$PWD/state %s %s -i >output 2>&1 %s"
+        .. "TMPDIR=$PWD/tmp XDG_STATE_HOME=$PWD/state %s %s %s >output 2>&1 %s"
     command = command:format(
         t.quote(self.folder),
         options.before or "",
         options.environment or "",
         t.quote(typing.program),
+        options.arguments or "-i",
         options.redirection or ""
     )
     self.input = assert(io.popen(command, "w"))

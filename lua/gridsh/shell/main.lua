@@ -18,6 +18,11 @@ local terminal = require "gridsh.terminal"
 ---@field doctor boolean
 ---@field json_path string?
 ---@field appends_json boolean
+---@field device integer? a GPU's number, or below 0 for the emulator; nil for either
+---@field watch_index integer? where --watch is in `arg`
+---@field grade boolean
+---@field grade_options string[]
+---@field submissions string[]
 
 -- The calls that get a status line. Compiling and launching start one themselves.
 local SLOW_FUNCTIONS = "load rand randn sync time allclose diff julia relu transpose add_rows jacobi poisson map"
@@ -65,6 +70,11 @@ end
 ---@param options gridsh.CommandLine
 ---@return integer status
 return function(options)
+    if options.grade then
+        return require("gridsh.shell.grade").run(options)
+    elseif options.watch_index then
+        return require("gridsh.shell.watch").run(options)
+    end
     _G.gpu = require "gpu"
     if progress.is_shown then
         progress.wrap(_G.gpu, SLOW_FUNCTIONS, "gpu.")
