@@ -21,16 +21,23 @@ local function csv_cell(value)
 end
 
 ---@param columns string[]
+---@param row table
+---@return string line without its end
+function records.csv_row(columns, row)
+    local cells = {}
+    for i, column in ipairs(columns) do
+        cells[i] = csv_cell(row[column])
+    end
+    return table.concat(cells, ",")
+end
+
+---@param columns string[]
 ---@param rows table[]
 ---@return string
 function records.csv(columns, rows)
     local lines = { table.concat(lists.map(columns, csv_cell), ",") }
     for _, row in ipairs(rows) do
-        local cells = {}
-        for i, column in ipairs(columns) do
-            cells[i] = csv_cell(row[column])
-        end
-        table.insert(lines, table.concat(cells, ","))
+        table.insert(lines, records.csv_row(columns, row))
     end
     return table.concat(lines, "\n") .. "\n"
 end

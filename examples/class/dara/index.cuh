@@ -1,0 +1,4 @@
+__device__ inline int global_index()
+{
+    return blockIdx.x * blockDim.x + threadIdx.x;
+}

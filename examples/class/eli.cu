@@ -1,0 +1,7 @@
+__global__ void relu(float *out, const float *in, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    int stride = gridDim.x / blockDim.x;
+    for (; i < n; i += stride)
+        out[i] = fmaxf(in[i], 0.0f);
+}
