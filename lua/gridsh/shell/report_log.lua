@@ -79,6 +79,14 @@ function report_log.listen(listener)
     table.insert(listeners, listener)
 end
 
+---@return file*
+local function open(path, appends)
+    local file, problem = io.open(path, appends and "a" or "w")
+    file = file or errors.raise("file", "--json: cannot write %s", problem)
+    system.keep_from_children(file) -- or a program could write reports of its own
+    return file
+end
+
 ---Writes each report to a file, as a line of JSON.
 ---@param path string or "-" for the standard output
 ---@param appends boolean
@@ -90,15 +98,7 @@ function report_log.write_to(path, appends)
             path
         )
     end
-    local file, problem = io.stdout, nil
-    if path ~= "-" then
-        file, problem = io.open(path, appends and "a" or "w")
-    end
-    if not file then
-        errors.raise("file", "--json: cannot write %s", problem)
-    elseif path ~= "-" then -- or a program could write reports of its own
-        system.keep_from_children(file)
-    end
+    local file = path == "-" and io.stdout or open(path, appends)
     report_log.path = path
     report_log.listen(function(report)
         local is_written, reason = file:write(require("gridsh.api.json").encode(report), "\n")
