@@ -192,6 +192,17 @@ t.test("a formula has the brackets, signs and names that it needs", function()
     )
 end)
 
+t.test("a value that is split and joined by shifts is followed as a whole", function()
+    local k = gpu.kernel [[__global__ void k(const long long *in, long long *out) {
+        long long v = in[threadIdx.x];
+        int low = __shfl_xor_sync(~0, (int)v, 1);
+        int high = __shfl_xor_sync(~0, (int)((unsigned long long)v >> 32), 1);
+        out[threadIdx.x] = v + (long long)((unsigned long long)(unsigned)high << 32 | (unsigned)low);
+    }]]
+    local config = { grid = 1, block = 32, at = { out = 4 } }
+    t.equal(k:why(config, gpu.arange(32, "i64"), gpu.zeros(32, "i64")).formula, "in[4] + in[5]")
+end)
+
 t.test("a value that travels in pieces is followed as a whole", function()
     local k = gpu.kernel [[__global__ void k(const double *in, double *out, double start) {
         int t = threadIdx.x;

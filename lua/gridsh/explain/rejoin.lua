@@ -52,6 +52,39 @@ local function reroute(join, widened, start_of)
     return wider
 end
 
+local function before_copies(node)
+    while rejoin.copies_all(node) do
+        node = node[1]
+    end
+    return node
+end
+
+---The operand of `node`, if that is this operation on so many bytes. A shift has to be by 32.
+local function operand_of(node, op, bytes)
+    node = node and before_copies(node)
+    local is_that = node and node.op == op and node.bytes == bytes
+    return is_that and (not node[2] or node[2].bits == 32) and node[1] or nil
+end
+
+local function make_part(narrowing, whole, first_byte)
+    narrowing.kind, narrowing.op, narrowing.first_byte, narrowing[1] =
+        "part", nil, first_byte, whole
+end
+
+---The headers of CUDA 13.5 split a double by `v >> 32`, and join it by `high << 32 | low`.
+local function see_join_in_shifts(node)
+    local high = operand_of(operand_of(node[1], "shl", 8), "cvt", 8)
+    local low = operand_of(node[2], "cvt", 8)
+    local whole, shifted =
+        operand_of(low, "cvt", 4), operand_of(operand_of(high, "cvt", 4), "shr", 8)
+    local is_one_value = whole and shifted and before_copies(whole) == before_copies(shifted)
+    if is_one_value and node.bits and node.bits == whole.bits then
+        make_part(before_copies(low), whole, nil)
+        make_part(before_copies(high), whole, 4)
+        node.kind, node.op, node[1], node[2] = "join", nil, low, high
+    end
+end
+
 ---@param nodes gridsh.Node[] each after its inputs
 ---@return table<gridsh.Node, gridsh.Node> whole_of the joins that it has taken out of the inputs
 function rejoin.pieces(nodes)
@@ -59,6 +92,9 @@ function rejoin.pieces(nodes)
     for _, node in ipairs(nodes) do
         for i, input in ipairs(node) do
             node[i] = whole_of[input] or input
+        end
+        if node.op == "or" and node.bytes == 8 then
+            see_join_in_shifts(node)
         end
         if rejoin.copies_all(node) then
             start_of[node] = start_of[node[1]] or node[1]
