@@ -37,7 +37,7 @@ local function speaks_kitty_graphics()
     return term == "xterm-kitty" or term == "xterm-ghostty" or program == "WezTerm"
 end
 
----@alias gridsh.Mode "text"|"256"|"truecolor"|"kitty"
+---@alias gridsh.Mode "text"|"256"|"truecolor"|"kitty"|"png" the last is for a notebook
 
 ---The richest mode that the standard output can show.
 ---@return gridsh.Mode

@@ -118,9 +118,13 @@ end
 ---The picture, with its labels above and to the left.
 ---@param fitted gridsh.Layout
 ---@param rows gridsh.Ink[][] the cells
----@return string[] lines
+---@return gridsh.Illustration lines which are all text, but in the mode "png"
 function canvas.draw(fitted, rows)
     local gutter, mode = fitted.gutter, fitted.mode
+    if mode == "png" then
+        local raster = require "gridsh.view.raster"
+        return { raster.draw(fitted, rows, column_labels(fitted), row_labels(fitted)) }
+    end
     local lines = { (" "):rep(gutter) .. colour.paint("dim", column_labels(fitted), mode) }
     local labels, height = row_labels(fitted), layout.characters(fitted.y)
     for line = 0, height - 1 do

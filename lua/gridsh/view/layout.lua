@@ -170,7 +170,7 @@ function layout.fit(window, mode, lines, columns)
     columns = columns or math.max(screen_columns - gutter - 1, 1)
     lines = lines or math.max(math.min(screen_lines - LINES_AROUND, MAX_DEFAULT_LINES), 1)
 
-    local fit = mode == "kitty" and fit_pixels or fit_characters
+    local fit = (mode == "kitty" or mode == "png") and fit_pixels or fit_characters
     local x, y = fit(window, lines, columns, mode)
     x.step, y.step = math.min(x.step, window.width), math.min(y.step, window.height)
     x.cells, y.cells =

@@ -2,9 +2,11 @@
 local canvas = require "gridsh.view.canvas"
 local errors = require "gridsh.util.errors"
 local hist = require "gridsh.view.hist"
+local illustrations = require "gridsh.view.illustrations"
 local integers = require "gridsh.util.integers"
 local layout = require "gridsh.view.layout"
 local library = require "gridsh.array.library"
+local lists = require "gridsh.util.lists"
 local native = require "gridsh.native"
 local sampling = require "gridsh.view.sampling"
 local window = require "gridsh.view.window"
@@ -16,7 +18,7 @@ local picture = {}
 ---@field rgb integer[] three levels from 0 to 255
 ---@field char string
 
-local CATEGORIES = 32
+local CATEGORIES, NOTEBOOK_ROWS = 32, 16
 local PATCHES, GOLDEN_SECTION = 6, 0.382
 
 local function swatches_of(legend)
@@ -90,15 +92,7 @@ local function shrink(a, fitted)
     return cells
 end
 
----The picture, with index labels and a legend of the categories that occur.
----@param a gridsh.Array of integers from 0 to 31
----@param legend table<integer, gridsh.Category> with an entry for every value in `a`
----@param options {rows: integer?, cols: integer?, mode: gridsh.Mode?, counts: integer[]?} rows and cols:
----the most characters for the picture itself; counts: of each category from 0, if they are known
----@return string
-function picture.categories(a, legend, options)
-    -- Pixels would not survive being indented or printed again as part of a report.
-    local mode = layout.check_mode(options.mode, "categories"):gsub("kitty", "truecolor")
+local function draw(a, legend, options, mode)
     local fitted = layout.fit(window.whole(a), mode, options.rows, options.cols)
 
     local entries = count_categories(a, swatches_of(legend), options.counts)
@@ -114,8 +108,24 @@ function picture.categories(a, legend, options)
             row[x] = inks[cell.shown]
         end
     end
-    local drawn, key = canvas.draw(fitted, cells), canvas.legend(fitted, entries)
-    return table.concat(drawn, "\n") .. "\n" .. table.concat(key, "\n")
+    return lists.append(canvas.draw(fitted, cells), canvas.legend(fitted, entries))
+end
+
+---The picture, with index labels and a legend of the categories that occur.
+---@param a gridsh.Array of integers from 0 to 31
+---@param legend table<integer, gridsh.Category> with an entry for every value in `a`
+---@param options {rows: integer?, cols: integer?, mode: gridsh.Mode?, counts: integer[]?} rows and cols:
+---the most characters for the picture itself; counts: of each category from 0, if they are known
+---@return string
+function picture.categories(a, legend, options)
+    -- Pixels would not survive being indented or printed again as part of a report.
+    local mode = layout.check_mode(options.mode, "categories"):gsub("kitty", "truecolor")
+    local text = table.concat(draw(a, legend, options, mode), "\n")
+    if illustrations.are_wanted and not options.mode then
+        local sized = { rows = #a.shape > 1 and NOTEBOOK_ROWS or nil, counts = options.counts }
+        illustrations.add(text, draw(a, legend, sized, "png"))
+    end
+    return text
 end
 
 return picture

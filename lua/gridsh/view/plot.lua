@@ -2,6 +2,7 @@
 local axis = require "gridsh.view.plot.axis"
 local errors = require "gridsh.util.errors"
 local expect = require "gridsh.util.expect"
+local illustrations = require "gridsh.view.illustrations"
 local layout = require "gridsh.view.layout"
 local native = require "gridsh.native"
 local progress = require "gridsh.util.progress"
@@ -142,8 +143,14 @@ function plot.render(data, options)
     if file then
         native.save_text(file, require("gridsh.view.plot.svg").draw(figure))
     end
-    return is_shown and require("gridsh.view.plot.text_plot").draw(figure, mode, lines, columns)
-        or nil
+    if not is_shown then
+        return nil
+    end
+    local text = require("gridsh.view.plot.text_plot").draw(figure, mode, lines, columns)
+    if illustrations.are_wanted and not options.mode then
+        illustrations.add(text, { { svg = require("gridsh.view.plot.svg").draw(figure) } })
+    end
+    return text
 end
 
 ---Also takes `(x, y, options)`.

@@ -2,6 +2,7 @@
 local canvas = require "gridsh.view.canvas"
 local errors = require "gridsh.util.errors"
 local expect = require "gridsh.util.expect"
+local illustrations = require "gridsh.view.illustrations"
 local integers = require "gridsh.util.integers"
 local layout = require "gridsh.view.layout"
 local library = require "gridsh.array.library"
@@ -254,14 +255,8 @@ local function default_range(a, part, found)
     return found.min, found.max
 end
 
----@param a gridsh.Array
----@param options gridsh.ShowOptions?
----@return string
-function show.render(a, options)
-    expect.self(a, "show")
-    options = expect.options(options, OPTIONS, "show")
+local function draw(a, options, mode)
     local part, ranges = window.choose(a, options)
-    local mode = layout.check_mode(options.mode, "show")
     local inks = palette(check_cmap(a, part, options.cmap), mode)
     local reduction = check_reduction(options.reduce)
     local fitted = layout.fit(part, mode, layout.check_size(options.size, "show"))
@@ -283,7 +278,20 @@ function show.render(a, options)
     if found.count > 0 then
         table.insert(lines, (" "):rep(fitted.gutter) .. colour_bar(fitted, inks, found, low, high))
     end
-    return table.concat(lists.append(lines, legend(fitted, found)), "\n")
+    return lists.append(lines, legend(fitted, found))
+end
+
+---@param a gridsh.Array
+---@param options gridsh.ShowOptions?
+---@return string
+function show.render(a, options)
+    expect.self(a, "show")
+    options = expect.options(options, OPTIONS, "show")
+    local text = table.concat(draw(a, options, layout.check_mode(options.mode, "show")), "\n")
+    if illustrations.are_wanted and not options.mode then
+        illustrations.add(text, draw(a, options, "png"))
+    end
+    return text
 end
 
 return show
