@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 #include "bind/bind.h"
 #include "compile/worker.h"
+#include "repl/client.h"
 #include "repl/file_notes.h"
 #include "repl/options.h"
 #include "repl/protect.h"
@@ -96,6 +97,7 @@ static int run_shell(lua_State *L)
     luaL_requiref(L, "gridsh.system", system_open, false);
     luaL_requiref(L, "gridsh.ticker", ticker_open, false);
     luaL_requiref(L, "gridsh.supervisor", supervisor_open, false);
+    luaL_requiref(L, "gridsh.client", client_open, false);
     set_arg(L, invocation);
 
     lua_getglobal(L, "require");

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -185,6 +186,9 @@ __attribute__((constructor(101))) static void connect_to_gridsh(void)
 {
     gridsh_link.is_connected = fcntl(PROGRAM_SOCKET, F_SETFD, FD_CLOEXEC) == 0;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getenv(
+            "GRIDSH_LINE_BUFFERED")) /* a notebook shows lines as they come, as a terminal does */
+        setvbuf(stdout, NULL, _IOLBF, 0);
     pthread_atfork(NULL, NULL, disconnect);
     Request hello = {.name = "hello", .numbers = {NUMBER(__executable_start)}};
     gridsh_ask(&hello);

@@ -44,10 +44,17 @@ end
 -- A .lua file may hold data, so it has no limit.
 local MOST_BYTES, PIECE_BYTES = 256 << 20, 1 << 16
 
+---Sources that are no files, such as a notebook's cells, by the names that they go by.
+---@type table<string, string>
+source_file.in_memory = {}
+
 ---Reads and decodes a source or a script.
 ---@param path string
 ---@return string
 function source_file.read(path)
+    if source_file.in_memory[path] then
+        return source_file.in_memory[path]
+    end
     local file <close>, open_problem = io.open(path, "rb")
     if not file then
         errors.raise("file", "cannot open %s", open_problem)

@@ -4,6 +4,7 @@ local entry = require "gridsh.shell.entry"
 local errors = require "gridsh.util.errors"
 local failure = require "gridsh.shell.failure"
 local native = require "gridsh.native"
+local results = require "gridsh.shell.results"
 local session = require "gridsh.shell.session"
 local source_file = require "gridsh.cxx.source_file"
 
@@ -15,6 +16,9 @@ local function run(current)
     local outer = failure.replaying
     failure.replaying = current
     session.remember(current:text())
+    if not current:text():find("^%s*([-/])%1[^\n]*$") then -- a comment leaves the last value
+        results.latest = nil
+    end
     current:run()
     failure.replaying = outer
 end
@@ -64,6 +68,15 @@ function as_typed.file(path)
     local next_line = lines_of(source_file.read(path))
     local _ <close> = session.enter_file()
     run_lines(next_line, "@" .. path, { name = path, lines = {} })
+end
+
+---Stops at the first error, and raises it.
+---@param text string
+---@return integer lines_taken fewer than all, after `quit`
+function as_typed.text(text)
+    local origin = { name = "input", lines = {} }
+    run_lines(lines_of(text), "=input", origin)
+    return #origin.lines
 end
 
 ---A pipe is read one line at a time. But a line feed's byte ends no line of UTF-16, so a pipe that

@@ -83,25 +83,36 @@ local function line_at(where)
     return source_file.lines_of(path)[tonumber(wanted)] or ""
 end
 
----Reports a failure at the prompt, where the entry is in sight and needs no traceback.
+---The words for a failure at the prompt, where the entry is in sight and needs no traceback.
 ---@param failed gridsh.Failure
 ---@param text string the entry
 ---@param is_one_line boolean whether a line number would say nothing
-function failure.report_briefly(failed, text, is_one_line)
+---@return string
+function failure.brief_message(failed, text, is_one_line)
     local message = message_of(failed.error)
     local where = failed.where
     terminal.try(report_log.add_failure, failed.error, message, where)
     if errors.is_error(failed.error) and failed.error.kind == "interrupted" then
-        errors.write("\r" .. message)
-        return
+        return message
     elseif errors.is_error(failed.error) and where and not where:find("^input:") then
         message = where .. ": " .. message
     elseif is_one_line then
         message = message:gsub("^input:1: ", "")
     end
-    message = with_hint(message, function()
+    return with_hint(message, function()
         return (where or "input:"):find("^input:") and text or line_at(where)
     end, true)
+end
+
+---@param failed gridsh.Failure
+---@param text string the entry
+---@param is_one_line boolean whether a line number would say nothing
+function failure.report_briefly(failed, text, is_one_line)
+    local message = failure.brief_message(failed, text, is_one_line)
+    if errors.is_error(failed.error) and failed.error.kind == "interrupted" then
+        errors.write("\r" .. message)
+        return
+    end
     local has_label = message:find("^[^\n]-%(%d+%): [%a ]*error")
     errors.write(has_label and message or paint("error", "error: ") .. message)
 end

@@ -36,12 +36,20 @@ end
 ---@param raised any what ended an entry or a script
 ---@param message string
 ---@param where string? "file:line" in the user's code
-function report_log.add_failure(raised, message, where)
+---@return gridsh.Error
+function report_log.failure_report(raised, message, where)
     local fields = { kind = "lua", message = message, where = where }
     for key, value in pairs(errors.is_error(raised) and raised or {}) do
         fields[key] = value
     end
-    report_log.add(setmetatable(fields, getmetatable(errors.new("", ""))))
+    return setmetatable(fields, getmetatable(errors.new("", "")))
+end
+
+---@param raised any
+---@param message string
+---@param where string?
+function report_log.add_failure(raised, message, where)
+    report_log.add(report_log.failure_report(raised, message, where))
 end
 
 local leaving = setmetatable({}, {

@@ -6,6 +6,16 @@ local report_log = require "gridsh.shell.report_log"
 
 local results = {}
 
+---What the latest entry of a file or a client gave, if anything.
+---@type any
+results.latest = nil
+
+---Keeps a value in `_`, for an entry that does its own printing.
+---@param value any
+function results.keep(value)
+    globals.scope._, results.latest = value, value
+end
+
 ---Runs a chunk, prints its results and keeps the first in `_`. A launch prints its dimensions only
 ---if gridsh chose them, and then even when `is_quiet` is set.
 ---@param chunk function
@@ -17,7 +27,7 @@ function results.show(chunk, is_quiet, describe)
     local values = table.pack(chunk())
     local first = values[1]
     if first ~= nil then
-        globals.scope._ = first
+        results.keep(first)
         report_log.add(first)
     end
     local is_launch = first ~= nil and values.n == 1

@@ -4,6 +4,9 @@ local session = {}
 session.has_quit = false
 session.is_interactive = false
 
+---Whether Python drives the shell, and whether it is to start another when this one has quit.
+session.has_client, session.restarts = false, false
+
 ---Whether a `check` command has found anything, which decides the exit status of a file or pipe.
 session.has_findings = false
 

@@ -132,6 +132,9 @@ function actions.restart(arguments)
         errors.refuse(
             "restart: the rest of the file would be lost; it works at the prompt and in a pipe"
         )
+    elseif session.has_client then
+        session.has_quit, session.restarts = true, true
+        return
     end
     local options = report_log.path and { "--append-json", report_log.path } or {}
     options[#options + 1] = session.is_interactive and "-i" or nil

@@ -30,7 +30,7 @@ local function print_part(parsed)
         results.show_value(element)
         return
     end
-    globals.scope._ = part
+    results.keep(part)
     local where = window.describe(a, ranges)
     print(printer.text(part, origin, where and where .. " of " .. printer.title(a)))
 end

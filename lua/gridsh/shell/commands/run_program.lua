@@ -6,6 +6,7 @@ local globals = require "gridsh.shell.globals"
 local lists = require "gridsh.util.lists"
 local native = require "gridsh.native"
 local program = require "gridsh.program"
+local results = require "gridsh.shell.results"
 local session = require "gridsh.shell.session"
 local shape = require "gridsh.util.shape"
 local warnings = require "gridsh.shell.warnings"
@@ -39,12 +40,6 @@ local function read_words(words)
     while words[at] and program.is_source(words[at]) do
         table.insert(paths, words[at])
         at = at + 1
-    end
-    if not paths[1] then
-        errors.refuse(
-            "run: name a source, as in run prog.cu%s",
-            words[at] and ("; %s is not one"):format(words[at]) or ""
-        )
     end
     options.args = lists.slice(words, words[at] == "--" and at + 1 or at, #words)
     return paths, options
@@ -84,20 +79,45 @@ local function leave_at_prompt(result)
     end
 end
 
----@param words string[] as on gridsh's command line
----@param stays boolean whether entries will follow
----@return integer status for gridsh to exit with
-function run_program.from_words(words, stays)
-    local paths, options = read_words(words)
+local function execute(paths, options, stays)
     build.on_warnings = warnings.show_unless_typed
     local result, interruption = program.execute(paths, options, true)
     errors.write((interruption and "\n" or "") .. tostring(result)) -- after the ^C
     if stays then
         leave_at_prompt(result)
-    elseif interruption then
+        results.keep(result)
+    end
+    if interruption and (session.has_client or not stays) then
         native.interrupt("interrupted")
     end
     return result.status ~= 0 and result.status or result.findings[1] and 1 or 0
+end
+
+---@param words string[] as on gridsh's command line
+---@param stays boolean whether entries will follow
+---@return integer status for gridsh to exit with
+function run_program.from_words(words, stays)
+    local paths, options = read_words(words)
+    if not paths[1] then
+        errors.refuse(
+            "run: name a source, as in run prog.cu%s",
+            options.args[1] and ("; %s is not one"):format(options.args[1]) or ""
+        )
+    end
+    return execute(paths, options, stays)
+end
+
+---@param name string of a notebook's cell
+---@param flags string[] and then any further sources
+---@param arguments string[]
+function run_program.from_cell(name, flags, arguments)
+    local paths, options = read_words(flags)
+    if options.args[1] then
+        errors.refuse("%%%%cuda: %s is no flag; a program's arguments follow --", options.args[1])
+    end
+    options.args = arguments
+    require("gridsh.launch.past").is_kept = true
+    execute({ name, table.unpack(paths) }, options, true)
 end
 
 ---Words are split as a shell would: at blanks, but not inside quotes.
