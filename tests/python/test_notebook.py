@@ -158,6 +158,6 @@ int main(int, char **words) {
         self.assertIn("<b>&", ElementTree.fromstring(picture(outputs, "image/svg+xml")).itertext())
 
     def test_a_flood_is_cut_in_the_middle(self):
-        text = self.text("%%gridsh\nfor i = 1, 200000 do print(i) end")
-        self.assertRegex(text, r"(?s)^1\n2\n.*characters are left out.*\n200000\n$")
+        text = self.text("%%gridsh\nfor i = 1, 1000 do print(i, ('x'):rep(999)) end")
+        self.assertRegex(text, r"(?s)^1\tx+\n2\t.*characters are left out.*\n1000\tx+\n$")
         self.assertLess(len(text), 500_000)
