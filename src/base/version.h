@@ -1,3 +1,3 @@
 #pragma once
 
-#define GRIDSH_VERSION "0.1"
+#define GRIDSH_VERSION "0.2"
