@@ -95,6 +95,28 @@ function Kernel:check(config, ...)
     return require("gridsh.check").run(planned)
 end
 
+---@param subject gridsh.Kernel|gridsh.Template the arguments of each run choose a template's instance
+---@return gridsh.TestSubject
+function kernel.test_subject(subject)
+    local function plan_check(config, ...)
+        if type(config) ~= "table" then
+            expect.refuse(config, "the first result of `launch`", "a configuration, and {} will do")
+        end
+        local instance = template.is_template(subject)
+                and template.deduce(subject --[[@as gridsh.Template]], { ... }, config.defines)
+            or subject
+        return plan("check", instance, config, ...)
+    end
+    return { subject = subject, plan = plan_check }
+end
+
+---@param options gridsh.TestOptions
+---@return gridsh.TestResult
+function Kernel:test(options)
+    expect.colon(getmetatable(self) == Kernel or template.is_template(self), "k", "test")
+    return require("gridsh.check.sweep").run(kernel.test_subject(self), options)
+end
+
 ---Leaves every array as it was.
 ---@param config gridsh.Config
 ---@param ... any the kernel's arguments
@@ -168,6 +190,12 @@ end
 
 ---@class (partial) gridsh.Template
 local Template = template.Template
+
+---@param options gridsh.TestOptions
+---@return gridsh.TestResult
+function Template:test(options)
+    return Kernel.test(self --[[@as gridsh.Kernel]], options)
+end
 
 ---Starts from the first instance in the space that compiles.
 ---@param config gridsh.Config

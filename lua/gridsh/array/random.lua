@@ -20,6 +20,19 @@ local function seed_for(owner, options)
     return last_seed
 end
 
+---Until the result is closed, arrays with no seed of their own follow from this one.
+---@param seed integer below 2^32
+---@return table
+function random.seed_automatically(seed)
+    local before = last_seed
+    last_seed = math.mininteger // 2 + (seed << 24)
+    return setmetatable({}, {
+        __close = function()
+            last_seed = before
+        end,
+    })
+end
+
 ---The least value of a float type that is not below `low`.
 local function first_at_least(element_type, low)
     local bits, nearest = native.encode(element_type, low)

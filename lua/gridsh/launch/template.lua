@@ -12,7 +12,7 @@ local template_arguments = require "gridsh.compile.template_arguments"
 
 local template = {}
 
----Its `tune` and `sass` are in api/kernel.lua.
+---Its `test`, `tune` and `sass` are in api/kernel.lua.
 ---@class (partial) gridsh.Template
 ---@field given string[] its first arguments, as in k<16>
 ---@field name string
@@ -163,7 +163,7 @@ end
 
 ---Each method of a kernel that takes a launch works on the instance that the arguments call for.
 function Template.__index(_, key)
-    if key == "instance" or key == "tune" or key == "sass" then
+    if key == "instance" or key == "test" or key == "tune" or key == "sass" then
         return Template[key]
     elseif type(build.Kernel[key]) == "function" then
         return function(self, config, ...)

@@ -1,0 +1,152 @@
+-- One run of a test: the user's launch is made for a case and checked, and whatever goes wrong is
+-- laid at the right door.
+local check = require "gridsh.check"
+local errors = require "gridsh.util.errors"
+local fillings = require "gridsh.check.sweep.fillings"
+local format = require "gridsh.util.format"
+local lists = require "gridsh.util.lists"
+local native = require "gridsh.native"
+local random = require "gridsh.array.random"
+local ranges = require "gridsh.check.sweep.ranges"
+local schedule = require "gridsh.check.sweep.schedule"
+local tables = require "gridsh.util.tables"
+
+local attempt = {}
+
+---@class gridsh.Attempt
+---@field case gridsh.TestCase
+---@field status "passed"|"failed"|"skipped"|"unjudged"|"stopped"|"broken" `broken` is the launch function's fault
+---@field plan gridsh.Plan?
+---@field arguments table as the launch function gave them
+---@field recipes table<gridsh.Array, string> of the arrays that `input` made
+---@field report gridsh.Report?
+---@field error gridsh.Error? if it is `stopped` or `broken`
+---@field excuse string? what was not judged, with %s for the sizes
+---@field seconds number? that the check took
+
+-- Cards and fast intrinsics flush values below this to 0.
+local LEAST_NORMAL = 1.2e-38
+
+local function answers(plan)
+    local given = plan.config.expect
+    return native.is_array(given) and { given } or given or {}
+end
+
+local function has_non_finite_answer(plan)
+    for _, answer in pairs(answers(plan)) do
+        local stats = answer:stats()
+        if stats.nan + stats.inf > 0 then
+            return true
+        end
+    end
+    return false
+end
+
+local function excuse_mismatch(found, plan, inputs)
+    local has_own_tolerance = plan.config.rtol ~= nil or plan.config.atol ~= nil
+    local is_rounding = lists.contains(found.causes, "rounding")
+        or found.worst.difference < LEAST_NORMAL
+    if has_non_finite_answer(plan) then
+        return "values where `expect` itself is not finite, first at %s"
+    elseif is_rounding and not (has_own_tolerance and inputs == "uniform") then
+        return "differences that rounding explains, first at %s"
+    end
+end
+
+---An input outside a kernel's domain, such as 0 for a logarithm, is not the kernel's fault. Only a
+---reference can show that there is a finite answer.
+---@return string? excuse
+local function excuse(found, plan, inputs)
+    if found.kind == "mismatch" then
+        return excuse_mismatch(found, plan, inputs)
+    elseif found.kind == "not-finite" and has_non_finite_answer(plan) then
+        return "values where `expect` itself is not finite, first at %s"
+    elseif found.kind == "not-finite" and inputs ~= "uniform" then
+        return "NaNs or infinities that no `expect` shows to be wrong, first at %s"
+    elseif found.kind == "divide-by-zero" and (inputs == "zero" or inputs == "mixed") then
+        return "a division by zero where the inputs hold zeros, first at %s"
+    end
+end
+
+local function weigh(self)
+    self.status = "passed"
+    for _, found in ipairs(self.report.findings) do
+        self.excuse = excuse(found, self.plan, self.case.inputs)
+        if not self.excuse then
+            self.status = "failed"
+            return
+        end
+    end
+end
+
+local function plan_launch(self, test)
+    local seed = schedule.seed_of(test.seed, self.case)
+    local _ <close> = random.seed_automatically(seed)
+    local input = fillings.maker(self.case.inputs, seed, self.recipes)
+    local given = table.pack(test.launch(tables.merged(self.case.sizes), input))
+    if given[1] then
+        self.arguments = table.pack(table.unpack(given, 2, given.n))
+        self.plan = test.plan(table.unpack(given, 1, given.n))
+    end
+end
+
+local function run_check(self, seconds)
+    local plan = self.plan
+    local config = tables.merged(plan.config, { timeout = plan.config.timeout or seconds })
+    check.prepare(plan.kernel)
+    local started = native.clock()
+    self.report = check.run(tables.merged(plan, { config = config }))
+    self.seconds = native.clock() - started
+end
+
+local function blame(self, raised)
+    local kind = errors.is_error(raised) and raised.kind
+    if kind == "device" and raised.message:find("^out of .*memory") then
+        self.status, self.excuse = "unjudged", "sizes that are too large for memory, first %s"
+    elseif kind == "timeout" and self.plan then
+        self.status, self.error = "stopped", raised
+    elseif kind == "interrupted" or (self.plan and kind ~= "argument") then
+        error(raised, 0)
+    else
+        local text = "test: the launch for %s could not be made, so the kernel is not to blame: %s"
+        text = text:format(ranges.describe(self.case.sizes), raised)
+        self.status, self.error = "broken", errors.new(kind or "argument", text)
+    end
+end
+
+---@param test gridsh.TestSetup
+---@param case gridsh.TestCase
+---@param seconds number that the kernel may run for, unless the launch has a `timeout`
+---@return gridsh.Attempt
+function attempt.run(test, case, seconds)
+    local self = { case = case, recipes = {}, status = "skipped" }
+    local succeeded, raised = pcall(function()
+        plan_launch(self, test)
+        if self.plan then
+            run_check(self, seconds)
+            weigh(self)
+        end
+    end)
+    if not succeeded then
+        blame(self, raised)
+    end
+    return self
+end
+
+local Endless = { result_type = "check" }
+
+function Endless:__tostring()
+    return format.paragraph("timeout: ", self.findings[1].message)
+end
+
+---Counts a run that had to be stopped as a failure, with a report of that one finding.
+---@param stopped gridsh.Attempt
+function attempt.fail_as_endless(stopped)
+    local raised = assert(stopped.error)
+    local found = { kind = "timeout", message = raised.message, line = raised.line, count = 1 }
+    found.file, found.causes = raised.file, {}
+    stopped.status = "failed"
+    stopped.report = setmetatable({ ok = false, findings = { found }, unjudged = {} }, Endless)
+end
+
+return attempt

@@ -1,0 +1,257 @@
+-- k:test: `check` over many sizes and inputs, until one fails, which is then shrunk.
+local attempt = require "gridsh.check.sweep.attempt"
+local edges = require "gridsh.check.sweep.edges"
+local errors = require "gridsh.util.errors"
+local expect = require "gridsh.util.expect"
+local fillings = require "gridsh.check.sweep.fillings"
+local format = require "gridsh.util.format"
+local lists = require "gridsh.util.lists"
+local native = require "gridsh.native"
+local outcome = require "gridsh.check.sweep.outcome"
+local paste = require "gridsh.check.sweep.paste"
+local progress = require "gridsh.util.progress"
+local ranges = require "gridsh.check.sweep.ranges"
+local schedule = require "gridsh.check.sweep.schedule"
+local shrink = require "gridsh.check.sweep.shrink"
+local tables = require "gridsh.util.tables"
+
+local sweep = {}
+
+---@class gridsh.TestOptions
+---@field sizes table<string, table|integer>
+---@field launch fun(sizes: gridsh.Sizes, input: function): gridsh.Config?, ...
+---@field seed integer?
+---@field seconds number?
+---@field runs integer?
+
+---What is tested. The command `test` also gives the optional fields, since it has the launch's text.
+---@class gridsh.TestSubject
+---@field subject gridsh.Kernel|gridsh.Template
+---@field plan fun(config: gridsh.Config, ...: any): gridsh.Plan
+---@field callee string?
+---@field spell_expect (fun(arguments: string[]): string?)? from the text of each argument
+---@field remarks string[]? printed above the result
+
+---@class gridsh.TestSetup: gridsh.TestSubject, gridsh.TestOptions
+---@field seed integer
+---@field seconds number
+---@field runs integer
+---@field ranges gridsh.SizeRange[]
+
+local OPTIONS = { "sizes", "launch", "seed", "seconds", "runs" }
+local DEFAULT_SECONDS, DEFAULT_RUNS, MOST_RUNS = 10, 200, 1000000
+-- A launch function may skip this many cases for each run that is wanted.
+local SKIPS_A_RUN = 50
+-- A run may take this long even at the end of the budget, so that an endless loop can be told.
+local LEAST_RUN_SECONDS = 2
+-- A stopped run is endless if it had this many times what a finished run suggests that it needs.
+local PATIENCE, STEEPEST_GROWTH = 50, 3
+-- Shrinking gets at least this share of the budget, even when the failure comes at its end.
+local SHRINKING_SHARE = 0.25
+
+---@class gridsh.Sweep
+---@field test gridsh.TestSetup
+---@field deadline number
+---@field runs integer
+---@field skips integer
+---@field has_failed table<string, boolean> by the key of each case that has been tried
+---@field notes string[]
+---@field is_noted table<string, boolean>
+---@field spans table<string, integer[]>
+---@field inputs table<string, true> the fillings that have been used
+---@field largest {volume: number, seconds: number}? of the runs that have passed
+---@field failed gridsh.Attempt?
+---@field is_cut_short boolean?
+---@field has_expect boolean?
+local Sweep = {}
+Sweep.__index = Sweep
+
+local function read_options(subject, options)
+    expect.options(expect.type(options, "table", "test: the argument"), OPTIONS, "test")
+    local test = tables.merged(subject, { ranges = ranges.read(options.sizes) })
+    test.launch = expect.type(options.launch, "function", "test: launch")
+    test.seed = expect.optional(expect.integer, options.seed, "test: seed") or 1
+    test.runs = expect.optional(expect.integer, options.runs, "test: runs", 1, MOST_RUNS)
+        or DEFAULT_RUNS
+    test.seconds = options.seconds == nil and DEFAULT_SECONDS or options.seconds
+    if type(test.seconds) ~= "number" or not (test.seconds > 0) then
+        expect.refuse(test.seconds, "test: seconds", "a number above 0")
+    end
+    return test
+end
+
+---@param key string? notes with the same key are made once; by default the text
+function Sweep:note(text, key)
+    if not self.is_noted[key or text] then
+        self.is_noted[key or text] = true
+        table.insert(self.notes, text)
+    end
+end
+
+function Sweep:is_endless(stopped)
+    if stopped.plan.config.timeout then
+        return true
+    elseif not self.largest then -- at sizes that are large from the start, it may only be slow
+        return schedule.volume(stopped.case.sizes) <= 64 ^ #self.test.ranges
+    end
+    local growth = math.max(schedule.volume(stopped.case.sizes) / self.largest.volume, 1)
+    return PATIENCE * self.largest.seconds * growth ^ STEEPEST_GROWTH < LEAST_RUN_SECONDS
+end
+
+function Sweep:count(tried)
+    local case, volume = tried.case, schedule.volume(tried.case.sizes)
+    self.runs = self.runs + 1
+    self.has_expect = self.has_expect or tried.plan.config.expect ~= nil
+    self.inputs[case.inputs] = true
+    for name, value in pairs(case.sizes) do
+        local span = self.spans[name] or { value, value }
+        self.spans[name] = { math.min(span[1], value), math.max(span[2], value) }
+    end
+    for _, text in ipairs(tried.report.unjudged) do
+        self:note(text)
+    end
+    if tried.status == "passed" and volume >= (self.largest and self.largest.volume or 0) then
+        self.largest = { volume = volume, seconds = tried.seconds }
+    end
+end
+
+---@return gridsh.Attempt
+function Sweep:try(case, activity)
+    collectgarbage() -- the arrays of the run before, the user's own among them
+    local place = ranges.describe(case.sizes)
+    progress.update(("%s %s: run %d, %s"):format(activity, self.test.subject.name, self.runs + 1, place))
+    local seconds = math.max(math.min(self.deadline - native.clock(), 1e6), LEAST_RUN_SECONDS)
+    local tried = attempt.run(self.test, case, seconds)
+    if tried.status == "stopped" and self:is_endless(tried) then
+        attempt.fail_as_endless(tried)
+    elseif tried.status == "stopped" then
+        self.is_cut_short = true
+        self:note(("%s, which was still running when the time ran out"):format(place))
+    end
+    if tried.report then
+        self:count(tried)
+    end
+    if tried.excuse then
+        local inputs = next(tried.recipes) and tried.report and (", with %s inputs"):format(case.inputs)
+        self:note(tried.excuse:format(place .. (inputs or "")), tried.excuse)
+    end
+    self.has_failed[schedule.key(case)] = tried.status == "failed"
+    self.failed = tried.status == "failed" and tried or self.failed
+    return tried
+end
+
+function Sweep:is_over()
+    return self.failed
+        or self.is_cut_short
+        or self.runs >= self.test.runs
+        or self.skips >= SKIPS_A_RUN * math.max(self.test.runs, DEFAULT_RUNS)
+end
+
+---@return gridsh.Attempt? tried nil if the case has been tried, or the time is up
+function Sweep:take(case)
+    if self.has_failed[schedule.key(case)] ~= nil then
+        return nil
+    elseif self.runs > 0 and native.clock() >= self.deadline then
+        self.is_cut_short = true
+        return nil
+    end
+    local tried = self:try(case, "testing")
+    if tried.status == "broken" then
+        error(tried.error, 0)
+    end
+    self.skips = self.skips + (tried.report and 0 or 1)
+    return tried
+end
+
+---Runs batches of cases until enough have run, since the launch function may skip any of them.
+---@param is_enough fun(tried: gridsh.Attempt): any
+function Sweep:run_cases(known_edges, names, is_enough)
+    local next_case = schedule.cases(self.test.ranges, known_edges, names, self.test.seed)
+    repeat
+        local batch = schedule.batch(next_case, self.test.runs - self.runs)
+        for _, case in ipairs(batch) do
+            local tried = not self:is_over() and self:take(case)
+            if tried and is_enough(tried) then
+                return
+            end
+        end
+    until not batch[1] or self:is_over()
+end
+
+---The first run shows the block and the tiles, and whether the launch function uses `input`.
+function Sweep:search()
+    local names, known_edges = { fillings.NAMES[1] }, nil
+    self:run_cases(edges.of_plan(nil), names, function(tried)
+        known_edges = tried.report and edges.of_plan(tried.plan)
+        names = next(tried.recipes) and fillings.NAMES or names
+        return known_edges
+    end)
+    if known_edges and not self:is_over() then
+        self:run_cases(known_edges, names, function() end)
+    end
+end
+
+---@return boolean is_finished
+function Sweep:shrink()
+    local is_finished = true
+    self.deadline = math.max(self.deadline, native.clock() + SHRINKING_SHARE * self.test.seconds)
+    shrink.search(self.failed.case, self.test.ranges, function(case)
+        if self.has_failed[schedule.key(case)] ~= nil then
+            return false -- it passed, or a smaller failure has been found since
+        end
+        is_finished = is_finished and native.clock() < self.deadline
+        return is_finished and self:try(case, "shrinking").status == "failed"
+    end)
+    return is_finished
+end
+
+function Sweep:failure()
+    local runs, notes = self.runs, self.notes
+    self.notes = {}
+    local is_smallest = self:shrink()
+    self.runs, self.notes = runs, notes
+    local failed = assert(self.failed)
+    local inputs = next(failed.recipes) and failed.case.inputs or nil
+    return { sizes = failed.case.sizes, report = failed.report, inputs = inputs, is_smallest = is_smallest }
+end
+
+function Sweep:result()
+    local test, is_cut_short = self.test, self.is_cut_short or false
+    local failure = self.failed and self:failure()
+    if self.runs == 0 and not self.notes[1] then
+        errors.refuse("test: `launch` returned nothing for any size; it must return what k:check takes")
+    elseif self.runs > 0 and not self.has_expect and not failure then
+        self:note("values, since the launch has no `expect`")
+    end
+    if is_cut_short then
+        local text = "the larger sizes: the time ran out after %s of at most %s. `seconds` is %g"
+        self:note(text:format(format.counted(self.runs, "run"), format.count(test.runs), test.seconds))
+    end
+    local fields = { ok = self.runs > 0 and not failure, runs = self.runs, seed = test.seed }
+    fields.failure, fields.unjudged = failure, self.notes
+    fields.is_cut_short, fields.sizes = is_cut_short, self.spans
+    return outcome.new(fields, {
+        name = test.subject.name,
+        inputs = #lists.sorted_keys(self.inputs),
+        paste = failure and paste.prepare(test, self.failed),
+        remarks = test.remarks or {},
+    })
+end
+
+---@param subject gridsh.TestSubject
+---@param options gridsh.TestOptions
+---@return gridsh.TestResult
+function sweep.run(subject, options)
+    local test = read_options(subject, options)
+    local _ <close> = progress.start("testing", test.subject.name)
+    local fields = { test = test, runs = 0, skips = 0, deadline = native.clock() + test.seconds }
+    fields.has_failed, fields.notes, fields.is_noted, fields.spans, fields.inputs = {}, {}, {}, {}, {}
+    local self = setmetatable(fields, Sweep)
+    self:search()
+    local result = self:result()
+    self.failed = nil
+    collectgarbage()
+    return result
+end
+
+return sweep

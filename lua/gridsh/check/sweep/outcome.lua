@@ -1,0 +1,100 @@
+-- The result of k:test, and how it prints.
+local colour = require "gridsh.util.colour"
+local expect = require "gridsh.util.expect"
+local format = require "gridsh.util.format"
+local lists = require "gridsh.util.lists"
+local ranges = require "gridsh.check.sweep.ranges"
+
+local outcome = {}
+
+---@class gridsh.TestFailure
+---@field sizes gridsh.Sizes
+---@field report gridsh.Report
+---@field inputs string? the filling, if the launch used `input`
+---@field is_smallest boolean false if the time ran out while it was being shrunk
+
+---@class gridsh.TestResult
+---@field ok boolean
+---@field runs integer
+---@field seed integer
+---@field failure gridsh.TestFailure?
+---@field unjudged string[]
+---@field is_cut_short boolean by the time budget
+---@field sizes table<string, integer[]> the least and the greatest value of each that was checked
+local Result = { result_type = "test" }
+Result.__index = Result
+
+-- By result: {name, inputs, paste, remarks}.
+local hidden = setmetatable({}, { __mode = "k" })
+
+---@return string? lines that repeat the failure at the prompt; nil if there is none
+function Result:paste()
+    expect.colon(hidden[self], "result", "paste")
+    return hidden[self].paste and hidden[self].paste()
+end
+
+local function describe_failure(self, name)
+    local failure = self.failure
+    local inputs = failure.inputs and (", with %s inputs"):format(failure.inputs) or ""
+    local text = "%s %s at %s%s. %s (%s, seed %d)"
+    return text:format(
+        name,
+        colour.paint("error", "fails"),
+        ranges.describe(failure.sizes),
+        inputs,
+        failure.is_smallest and "No smaller failure was found"
+            or "The time ran out in the search for a smaller failure",
+        format.counted(self.runs, "run"),
+        self.seed
+    )
+end
+
+local function describe_runs(self, name, inputs)
+    local spans = lists.map(lists.sorted_keys(self.sizes), function(size)
+        local least, most = table.unpack(lists.map(self.sizes[size], format.count))
+        return least == most and ("%s = %s"):format(size, least)
+            or ("%s from %s to %s"):format(size, least, most)
+    end)
+    return ("%s in %s of %s: %s%s (seed %d)"):format(
+        colour.paint("good", "no faults"),
+        format.counted(self.runs, "run"),
+        name,
+        table.concat(spans, ", "),
+        inputs > 1 and (", with %d kinds of input"):format(inputs) or "",
+        self.seed
+    )
+end
+
+function Result:__tostring()
+    local own = hidden[self]
+    local lines = lists.map(own.remarks, function(remark)
+        return format.paragraph("", remark)
+    end)
+    if self.failure then
+        table.insert(lines, describe_failure(self, own.name))
+        table.insert(lines, tostring(self.failure.report))
+    elseif self.ok then
+        table.insert(lines, describe_runs(self, own.name, own.inputs))
+    else
+        table.insert(lines, ("no run of %s could be judged"):format(own.name))
+    end
+    for _, note in ipairs(self.unjudged) do
+        if not (self.failure and lists.contains(self.failure.report.unjudged, note)) then
+            table.insert(lines, format.paragraph("not judged: ", note))
+        end
+    end
+    if self.failure then
+        lists.append(lines, { "To repeat it, paste this at the prompt:", self:paste() })
+    end
+    return table.concat(lines, "\n")
+end
+
+---@param fields table those of gridsh.TestResult
+---@param own {name: string, inputs: integer, paste: (fun(): string)?, remarks: string[]}
+---@return gridsh.TestResult
+function outcome.new(fields, own)
+    hidden[fields] = own
+    return setmetatable(fields, Result)
+end
+
+return outcome
