@@ -166,6 +166,19 @@ local CALLS = {
 
     ["k:launch"] = { launch_arguments {}, launch_arguments { raw = true } },
     ["k:check"] = { launch_arguments { expect = { out = vector() } } },
+    ["k:test"] = {
+        {
+            fill,
+            {
+                sizes = { n = { 1, 1, multiple = 1 }, m = { values = { 1 } } },
+                runs = 1,
+                launch = function()
+                    return table.unpack(launch_arguments {}, 2)
+                end,
+            },
+            options = 2,
+        },
+    },
     ["k:why"] = { launch_arguments { at = { out = { 1 } } } },
     ["k:trace"] = {
         launch_arguments {

@@ -75,7 +75,10 @@ function dense_trial.new(original, subject)
             case.answer = case.answer or result_of(original, subject, case)
             local has_run, result = pcall(result_of, mutant, subject, case)
             if not has_run then
-                assert(result.kind and result.kind ~= "interrupted" and result.kind ~= "argument", result)
+                assert(
+                    result.kind and result.kind ~= "interrupted" and result.kind ~= "argument",
+                    result
+                )
                 return "fault"
             elseif not gpu.allclose(result, case.answer, { rtol = 0, atol = 0 }) then
                 return "value"

@@ -135,7 +135,12 @@ for _, each in ipairs {
         sizes = { n = each[4] },
         launch = function(s, input)
             local n, c = s.n, gpu.empty { s.n, s.n }
-            return tiles(n, n, each[3], each[3], { 16, 16 }), c, c, input { n, n }, input { n, n }, n
+            return tiles(n, n, each[3], each[3], { 16, 16 }),
+                c,
+                c,
+                input { n, n },
+                input { n, n },
+                n
         end,
         expect = function(_, a, b)
             return gpu.matmul(a, b)
@@ -143,7 +148,10 @@ for _, each in ipairs {
     })
 end
 
-for _, each in ipairs { { "naive", 8, SQUARE.n }, { "padded+through_tile", 32, { 32, 128, multiple = 32 } } } do
+for _, each in ipairs {
+    { "naive", 8, SQUARE.n },
+    { "padded+through_tile", 32, { 32, 128, multiple = 32 } },
+} do
     add("transpose.lua", each[1], {
         sizes = { n = each[3] },
         launch = function(s, input)

@@ -18,7 +18,9 @@ local OTHER_AXIS = { x = "y", y = "x" }
 local function bodies(list, names)
     local found, at = {}, 1
     while list[at] do
-        local closer = names[list[at].text] and list[at + 1].text == "(" and tokens.last_of(list, at + 1)
+        local closer = names[list[at].text]
+            and list[at + 1].text == "("
+            and tokens.last_of(list, at + 1)
         if closer and list[closer + 1].text == "{" then
             table.insert(found, { closer + 1, tokens.last_of(list, closer + 1) })
         end
@@ -84,9 +86,11 @@ function mutants.only(source, name)
     source = source:gsub("#if __CUDA_ARCH__.-#endif", ""):gsub("#include <mma.h>", "")
     source = source:gsub("__launch_bounds__%b()", ""):gsub("\nint main%b()%s*%b{}", "")
     return (
-        source:gsub("#include <stdio.h>", ""):gsub("__global__ void%s+([%w_]+)%b()%s*%b{}", function(own)
-            return own ~= name and "" or nil
-        end)
+        source
+            :gsub("#include <stdio.h>", "")
+            :gsub("__global__ void%s+([%w_]+)%b()%s*%b{}", function(own)
+                return own ~= name and "" or nil
+            end)
     )
 end
 

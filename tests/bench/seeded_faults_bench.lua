@@ -10,7 +10,10 @@ local FAULTS_A_KERNEL, TIMEOUT = 10, 3
 local function source_of(subject)
     local file <close> = assert(io.open(subject.file))
     local text = file:read("a")
-    return mutants.only(subject.file:find("%.cu$") and text or text:match("%[%[(.-\n)%]%]"), subject.name)
+    return mutants.only(
+        subject.file:find("%.cu$") and text or text:match("%[%[(.-\n)%]%]"),
+        subject.name
+    )
 end
 
 local function answer(subject, original, config, out, ...)
@@ -50,7 +53,10 @@ local function try_mutant(kernel, mutant, subject, original, change)
     if not change then
         return
     end
-    local is_caught = not test(kernel, subject, original).ok
+    local failure = test(kernel, subject, original).failure
+    -- A kernel that the dense trial saw to its end can time out only because the machine is busy.
+    local is_caught = failure
+        and (change == "fault" or failure.report.findings[1].kind ~= "timeout")
     for _, group in ipairs { "all", mutant.kind, change } do
         count(group)
         count(is_caught and "caught " .. group or "missed " .. group)
@@ -59,6 +65,11 @@ local function try_mutant(kernel, mutant, subject, original, change)
         print(("  missed in %s of %s: %s"):format(subject.name, subject.file, mutant.text))
     end
 end
+
+-- Ordinary launches of the faulty kernels would warn of them.
+local errors = require "gridsh.util.errors"
+local warn = errors.warn
+errors.warn = function() end
 
 math.randomseed(math.tointeger(os.getenv("FAULT_SEED") or 1))
 for _, subject in ipairs(subjects) do
@@ -82,6 +93,7 @@ for _, subject in ipairs(subjects) do
     end
     collectgarbage()
 end
+errors.warn = warn
 
 local function share(group)
     local caught = counts["caught " .. group]

@@ -103,7 +103,11 @@ function kernel.test_subject(subject)
             expect.refuse(config, "the first result of `launch`", "a configuration, and {} will do")
         end
         local instance = template.is_template(subject)
-                and template.deduce(subject --[[@as gridsh.Template]], { ... }, config.defines)
+                and template.deduce(
+                    subject --[[@as gridsh.Template]],
+                    { ... },
+                    config.defines
+                )
             or subject
         return plan("check", instance, config, ...)
     end

@@ -22,6 +22,21 @@ globals.scope = setmetatable({}, {
     end,
 })
 
+---Until the result is closed, entries and their functions read `values` in place of the variables of
+---those names. The variables themselves are not touched.
+---@param values table<string, any>
+---@return table
+function globals.shadow(values)
+    local lookup = getmetatable(globals.scope)
+    local before = lookup.__index
+    lookup.__index = setmetatable(values, { __index = before })
+    return setmetatable({}, {
+        __close = function()
+            lookup.__index = before
+        end,
+    })
+end
+
 ---Reads a variable without calling a metatable that a script has put on _G.
 ---@param name string
 ---@return any

@@ -24,6 +24,7 @@ local errors = {}
 ---@field extra_inputs table<string, integer[]>? what only the contender uses
 ---@field partial_inputs {missing: boolean, extra: boolean}? whether each may have more
 ---@field inputs_text string? the two in words
+---@field sizes table<string, integer>? for which the launch function of a test failed
 ---@field lacks_instruction boolean? of a card that a kernel cannot be assembled for
 
 local metatable = native.error_metatable

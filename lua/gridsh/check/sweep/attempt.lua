@@ -1,9 +1,12 @@
 -- One run of a test: the user's launch is made for a case and checked, and whatever goes wrong is
 -- laid at the right door.
 local check = require "gridsh.check"
+local dtype = require "gridsh.util.dtype"
 local errors = require "gridsh.util.errors"
 local fillings = require "gridsh.check.sweep.fillings"
 local format = require "gridsh.util.format"
+local guard = require "gridsh.launch.guard"
+local judge = require "gridsh.verify.judge"
 local lists = require "gridsh.util.lists"
 local native = require "gridsh.native"
 local random = require "gridsh.array.random"
@@ -42,14 +45,40 @@ local function has_non_finite_answer(plan)
     return false
 end
 
+---A byte can be expected to hold any byte, but any sum of wider integers wraps in the end.
+local function is_wide(plan, found)
+    return dtype.size[assert(native.pointee(plan.arguments[found.memory.param])).dtype] > 1
+end
+
+---Unoptimised code may round differently, and a long iteration can make any difference of that.
+local function is_right_when_optimised(plan)
+    if plan.kernel.prints then
+        return false
+    end
+    local output_judge <close> = judge.new(plan.config)
+    output_judge:take_expected(plan)
+    local _ <close> = output_judge:save { plan }
+    return not judge.attempt(guard.run, plan, {}) and not output_judge:mismatches(1)[1]
+end
+
 local function excuse_mismatch(found, plan, inputs)
     local has_own_tolerance = plan.config.rtol ~= nil or plan.config.atol ~= nil
+    -- Doubles also cure an overflow to infinity, which is more than rounding.
     local is_rounding = lists.contains(found.causes, "rounding")
+            and found.worst.difference < math.huge
         or found.worst.difference < LEAST_NORMAL
     if has_non_finite_answer(plan) then
         return "values where `expect` itself is not finite, first at %s"
     elseif is_rounding and not (has_own_tolerance and inputs == "uniform") then
         return "differences that rounding explains, first at %s"
+    elseif
+        lists.contains(found.causes, "overflow")
+        and inputs:find("large")
+        and is_wide(plan, found)
+    then
+        return "integers that wrap only for large inputs, first at %s"
+    elseif is_right_when_optimised(plan) then
+        return "differences that only the unoptimised code of `check` gives, first at %s"
     end
 end
 
@@ -68,10 +97,11 @@ local function excuse(found, plan, inputs)
     end
 end
 
-local function weigh(self)
+local function weigh(self, config)
     self.status = "passed"
+    local plan = tables.merged(self.plan, { config = config })
     for _, found in ipairs(self.report.findings) do
-        self.excuse = excuse(found, self.plan, self.case.inputs)
+        self.excuse = excuse(found, plan, self.case.inputs)
         if not self.excuse then
             self.status = "failed"
             return
@@ -97,6 +127,7 @@ local function run_check(self, seconds)
     local started = native.clock()
     self.report = check.run(tables.merged(plan, { config = config }))
     self.seconds = native.clock() - started
+    weigh(self, config)
 end
 
 local function blame(self, raised)
@@ -107,10 +138,20 @@ local function blame(self, raised)
         self.status, self.error = "stopped", raised
     elseif kind == "interrupted" or (self.plan and kind ~= "argument") then
         error(raised, 0)
+    elseif
+        kind == "argument"
+        and not self.plan
+        and next(self.recipes)
+        and self.case.inputs:find("large")
+    then
+        self.status = "unjudged" -- such as a reference that does not fit its type
+        self.excuse = "large inputs, for which the launch could not be made, first at %s: "
+            .. raised.message:gsub("%%", "%%%%")
     else
         local text = "test: the launch for %s could not be made, so the kernel is not to blame: %s"
         text = text:format(ranges.describe(self.case.sizes), raised)
         self.status, self.error = "broken", errors.new(kind or "argument", text)
+        self.error.sizes = self.case.sizes
     end
 end
 
@@ -124,7 +165,6 @@ function attempt.run(test, case, seconds)
         plan_launch(self, test)
         if self.plan then
             run_check(self, seconds)
-            weigh(self)
         end
     end)
     if not succeeded then

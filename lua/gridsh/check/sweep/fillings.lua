@@ -13,8 +13,17 @@ local tolerance = require "gridsh.verify.tolerance"
 local fillings = {}
 
 ---The first is the plainest.
-fillings.NAMES =
-    { "uniform", "mixed", "negative", "tied", "large", "rising", "zero", "large negative", "falling" }
+fillings.NAMES = {
+    "uniform",
+    "mixed",
+    "negative",
+    "tied",
+    "large",
+    "rising",
+    "zero",
+    "large negative",
+    "falling",
+}
 
 local SCOPE = { gpu = { rand = random.rand, full = make.full, arange = make.arange } }
 
@@ -67,7 +76,8 @@ end
 
 ---A filling that does not fit into the user's range takes the like part of that range.
 ---@return gridsh.Spread
-local function confine(spread, name, low, high, is_float)
+local function confine(spread, name, low, high, element_type)
+    local is_float = dtype.is_float(element_type)
     local is_extreme = name:find("large") ~= nil
     if name == "uniform" or name == "rising" or name == "falling" then
         return { low = low, high = high }
@@ -75,10 +85,11 @@ local function confine(spread, name, low, high, is_float)
         return spread
     end
     local part = is_float and (high - low) / 4 or math.max((high - low) // 4, 1)
-    if name == "large" then
-        return { low = high - part, high = high }
-    elseif name == "mixed" then
+    local spacing = is_float and math.max(-low, high) * 2.0 ^ (2 - dtype.digits[element_type]) or 0
+    if name == "mixed" or part < spacing then
         return { low = low, high = high }
+    elseif name == "large" then
+        return { low = high - part, high = high }
     elseif name == "zero" or name == "tied" then
         local first = math.ceil(low)
         local stop = math.min(first + (name == "tied" and 2 or 1), math.ceil(high))
@@ -127,7 +138,7 @@ local function spell(name, extents, element_type, spread, options)
     local is_converted = is_float and is_whole
     local text = ('gpu.rand(%s, "%s", {seed = %d, low = %s, high = %s%s})'):format(
         literal.of(extents),
-        is_converted and not options.pitched and "i64" or element_type,
+        is_converted and "i64" or element_type,
         options.seed,
         literal.of(spread.low),
         literal.of(spread.high),
@@ -135,10 +146,14 @@ local function spell(name, extents, element_type, spread, options)
     )
     if is_whole and spread.high - spread.low == 1 then
         local rest = options.pitched and ", {pitched = true}" or ""
-        return ('gpu.full(%s, %d, "%s"%s)'):format(literal.of(extents), spread.low, element_type, rest)
+        return ('gpu.full(%s, %d, "%s"%s)'):format(
+            literal.of(extents),
+            spread.low,
+            element_type,
+            rest
+        )
     end
-    return is_converted and not options.pitched and ('%s:astype("%s")'):format(text, element_type)
-        or text
+    return is_converted and ('%s:astype("%s")'):format(text, element_type) or text
 end
 
 local function follow(recipe)
@@ -168,7 +183,7 @@ function fillings.maker(name, seed, recipes)
         local spread = (is_float and float_spread or integer_spread)(name, element_type)
         if options.low ~= nil or options.high ~= nil then
             local low, high = read_range(options, element_type)
-            spread = confine(spread, name, low, high, is_float)
+            spread = confine(spread, name, low, high, element_type)
         end
         seed = seed + 1
         local settings = { seed = seed, pitched = options.pitched, high = options.high }

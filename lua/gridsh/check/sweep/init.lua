@@ -30,6 +30,7 @@ local sweep = {}
 ---@field plan fun(config: gridsh.Config, ...: any): gridsh.Plan
 ---@field callee string?
 ---@field spell_expect (fun(arguments: string[]): string?)? from the text of each argument
+---@field known_edges integer[]? sizes to try besides
 ---@field remarks string[]? printed above the result
 
 ---@class gridsh.TestSetup: gridsh.TestSubject, gridsh.TestOptions
@@ -46,6 +47,8 @@ local SKIPS_A_RUN = 50
 local LEAST_RUN_SECONDS = 2
 -- A stopped run is endless if it had this many times what a finished run suggests that it needs.
 local PATIENCE, STEEPEST_GROWTH = 50, 3
+-- The time of a shorter run is mostly overhead, which does not grow with the sizes.
+local TELLING_SECONDS = 0.05
 -- Shrinking gets at least this share of the budget, even when the failure comes at its end.
 local SHRINKING_SHARE = 0.25
 
@@ -62,6 +65,7 @@ local SHRINKING_SHARE = 0.25
 ---@field largest {volume: number, seconds: number}? of the runs that have passed
 ---@field failed gridsh.Attempt?
 ---@field is_cut_short boolean?
+---@field has_garbage boolean?
 ---@field has_expect boolean?
 local Sweep = {}
 Sweep.__index = Sweep
@@ -88,14 +92,14 @@ function Sweep:note(text, key)
     end
 end
 
-function Sweep:is_endless(stopped)
+function Sweep:is_endless(stopped, seconds)
     if stopped.plan.config.timeout then
         return true
     elseif not self.largest then -- at sizes that are large from the start, it may only be slow
         return schedule.volume(stopped.case.sizes) <= 64 ^ #self.test.ranges
     end
     local growth = math.max(schedule.volume(stopped.case.sizes) / self.largest.volume, 1)
-    return PATIENCE * self.largest.seconds * growth ^ STEEPEST_GROWTH < LEAST_RUN_SECONDS
+    return PATIENCE * self.largest.seconds * growth ^ STEEPEST_GROWTH < seconds
 end
 
 function Sweep:count(tried)
@@ -117,23 +121,30 @@ end
 
 ---@return gridsh.Attempt
 function Sweep:try(case, activity)
-    collectgarbage() -- the arrays of the run before, the user's own among them
+    if self.has_garbage then -- the arrays of the run before, the user's own among them
+        collectgarbage()
+    end
     local place = ranges.describe(case.sizes)
-    progress.update(("%s %s: run %d, %s"):format(activity, self.test.subject.name, self.runs + 1, place))
+    progress.update(
+        ("%s %s: run %d, %s"):format(activity, self.test.subject.name, self.runs + 1, place)
+    )
     local seconds = math.max(math.min(self.deadline - native.clock(), 1e6), LEAST_RUN_SECONDS)
     local tried = attempt.run(self.test, case, seconds)
-    if tried.status == "stopped" and self:is_endless(tried) then
+    if tried.status == "stopped" and self:is_endless(tried, seconds) then
         attempt.fail_as_endless(tried)
     elseif tried.status == "stopped" then
         self.is_cut_short = true
         self:note(("%s, which was still running when the time ran out"):format(place))
     end
+    self.has_garbage = tried.status ~= "skipped" or next(tried.recipes) ~= nil
     if tried.report then
         self:count(tried)
     end
     if tried.excuse then
-        local inputs = next(tried.recipes) and tried.report and (", with %s inputs"):format(case.inputs)
-        self:note(tried.excuse:format(place .. (inputs or "")), tried.excuse)
+        local inputs = next(tried.recipes)
+            and tried.report
+            and (", with %s inputs"):format(case.inputs)
+        self:note(tried.excuse:format(place .. (inputs or "")), tried.excuse:match("^[^:]*"))
     end
     self.has_failed[schedule.key(case)] = tried.status == "failed"
     self.failed = tried.status == "failed" and tried or self.failed
@@ -147,11 +158,19 @@ function Sweep:is_over()
         or self.skips >= SKIPS_A_RUN * math.max(self.test.runs, DEFAULT_RUNS)
 end
 
----@return gridsh.Attempt? tried nil if the case has been tried, or the time is up
+---Only the kernel can be stopped, and not the making of its arrays. So a run is not begun if the
+---largest so far shows that it would take far too long. The first few are slowed by compiling.
+function Sweep:has_time_for(case)
+    local left, largest = self.deadline - native.clock(), self.largest
+    local is_telling = largest and self.runs > 2 and largest.seconds > TELLING_SECONDS
+    local needed = is_telling and largest.seconds * schedule.volume(case.sizes) / largest.volume
+        or 0
+    return left > 0 and needed < left + self.test.seconds
+end
+
+---@return gridsh.Attempt? tried nil if the time is up
 function Sweep:take(case)
-    if self.has_failed[schedule.key(case)] ~= nil then
-        return nil
-    elseif self.runs > 0 and native.clock() >= self.deadline then
+    if self.runs + self.skips > 0 and not self:has_time_for(case) then
         self.is_cut_short = true
         return nil
     end
@@ -166,7 +185,8 @@ end
 ---Runs batches of cases until enough have run, since the launch function may skip any of them.
 ---@param is_enough fun(tried: gridsh.Attempt): any
 function Sweep:run_cases(known_edges, names, is_enough)
-    local next_case = schedule.cases(self.test.ranges, known_edges, names, self.test.seed)
+    local next_case =
+        schedule.cases(self.test.ranges, known_edges, names, self.test.seed, self.has_failed)
     repeat
         local batch = schedule.batch(next_case, self.test.runs - self.runs)
         for _, case in ipairs(batch) do
@@ -187,6 +207,7 @@ function Sweep:search()
         return known_edges
     end)
     if known_edges and not self:is_over() then
+        lists.append(known_edges, self.test.known_edges or {})
         self:run_cases(known_edges, names, function() end)
     end
 end
@@ -212,20 +233,28 @@ function Sweep:failure()
     self.runs, self.notes = runs, notes
     local failed = assert(self.failed)
     local inputs = next(failed.recipes) and failed.case.inputs or nil
-    return { sizes = failed.case.sizes, report = failed.report, inputs = inputs, is_smallest = is_smallest }
+    return {
+        sizes = failed.case.sizes,
+        report = failed.report,
+        inputs = inputs,
+        is_smallest = is_smallest,
+    }
 end
 
 function Sweep:result()
     local test, is_cut_short = self.test, self.is_cut_short or false
     local failure = self.failed and self:failure()
-    if self.runs == 0 and not self.notes[1] then
-        errors.refuse("test: `launch` returned nothing for any size; it must return what k:check takes")
-    elseif self.runs > 0 and not self.has_expect and not failure then
+    if self.runs == 0 and not self.notes[1] and not is_cut_short then
+        errors.refuse(
+            "test: `launch` returned nothing for any size; it must return what k:check takes"
+        )
+    elseif self.runs > 0 and not self.has_expect then
         self:note("values, since the launch has no `expect`")
     end
     if is_cut_short then
-        local text = "the larger sizes: the time ran out after %s of at most %s. `seconds` is %g"
-        self:note(text:format(format.counted(self.runs, "run"), format.count(test.runs), test.seconds))
+        local text =
+            "the larger sizes, since the time budget of %g s ran out after %s. `seconds` raises it"
+        self:note(text:format(test.seconds, format.counted(self.runs, "run")))
     end
     local fields = { ok = self.runs > 0 and not failure, runs = self.runs, seed = test.seed }
     fields.failure, fields.unjudged = failure, self.notes
@@ -245,7 +274,8 @@ function sweep.run(subject, options)
     local test = read_options(subject, options)
     local _ <close> = progress.start("testing", test.subject.name)
     local fields = { test = test, runs = 0, skips = 0, deadline = native.clock() + test.seconds }
-    fields.has_failed, fields.notes, fields.is_noted, fields.spans, fields.inputs = {}, {}, {}, {}, {}
+    fields.has_failed, fields.notes, fields.is_noted, fields.spans, fields.inputs =
+        {}, {}, {}, {}, {}
     local self = setmetatable(fields, Sweep)
     self:search()
     local result = self:result()

@@ -24,7 +24,7 @@ local outcome = {}
 local Result = { result_type = "test" }
 Result.__index = Result
 
--- By result: {name, inputs, paste, remarks}.
+-- By result: {name, inputs, paste, remarks, advice}.
 local hidden = setmetatable({}, { __mode = "k" })
 
 ---@return string? lines that repeat the failure at the prompt; nil if there is none
@@ -55,14 +55,15 @@ local function describe_runs(self, name, inputs)
         return least == most and ("%s = %s"):format(size, least)
             or ("%s from %s to %s"):format(size, least, most)
     end)
-    return ("%s in %s of %s: %s%s (seed %d)"):format(
-        colour.paint("good", "no faults"),
+    local text = ("in %s of %s: %s%s (seed %d)"):format(
         format.counted(self.runs, "run"),
         name,
         table.concat(spans, ", "),
         inputs > 1 and (", with %d kinds of input"):format(inputs) or "",
         self.seed
     )
+    return colour.paint("good", "no faults")
+        .. format.paragraph("no faults ", text):sub(#"no faults" + 1)
 end
 
 function Result:__tostring()
@@ -83,10 +84,18 @@ function Result:__tostring()
             table.insert(lines, format.paragraph("not judged: ", note))
         end
     end
+    lines[#lines + 1] = own.advice and format.paragraph("", own.advice)
     if self.failure then
         lists.append(lines, { "To repeat it, paste this at the prompt:", self:paste() })
     end
     return table.concat(lines, "\n")
+end
+
+---Adds a sentence below the findings.
+---@param result gridsh.TestResult
+---@param text string
+function outcome.advise(result, text)
+    hidden[result].advice = text
 end
 
 ---@param fields table those of gridsh.TestResult

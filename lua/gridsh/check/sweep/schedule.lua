@@ -11,6 +11,7 @@ local schedule = {}
 local PRIMES = { 2, 3, 7, 97, 13, 1009, 5, 37, 251, 67, 2053, 131, 521, 4099, 10007, 65537 }
 -- After this many proposals in a row that were all made before, the cases are taken to be used up.
 local MOST_REPEATS = 500
+local FEW_VALUES = 256
 
 ---SplitMix64's mixing step. math.random belongs to the user, whose sequence must not be disturbed.
 local function mix(bits)
@@ -55,7 +56,7 @@ local function likely_places(range, edges)
             add(range:place_of(edges[i]))
         end
         add(PRIMES[i] and range:place_of(PRIMES[i]) or 0)
-        add(i == 3 and range.count or i <= 6 and i + 1 or 0)
+        add(i == 1 and range.count or i <= 6 and i or 0)
     end
     for place = 1, range.values and range.count or 0 do
         add(place)
@@ -71,9 +72,10 @@ local function new_axis(range, edges, dice)
     function axis.any(is_small)
         return range:at(rising[dice(is_small and (#rising + 1) // 2 or #rising)])
     end
-    ---The likely values in turn, and after them any value.
+    ---The likely values in turn, and after them any value, with each order of magnitude as likely.
     function axis.in_turn(turn)
-        return range:at(axis.likely[turn] or dice(dice(range.count)))
+        local halvings = math.max(math.floor(math.log(range.count / FEW_VALUES, 2)), 0)
+        return range:at(axis.likely[turn] or dice(range.count >> dice(halvings + 1) - 1))
     end
     return axis
 end
@@ -103,9 +105,13 @@ end
 ---@param edges integer[]
 ---@param fillings string[]
 ---@param seed integer
+---@param tried table<string, any> by key: the cases to leave out
 ---@return fun(): gridsh.TestCase? next_case nil when there are no more
-function schedule.cases(all, edges, fillings, seed)
+function schedule.cases(all, edges, fillings, seed, tried)
     local dice, is_proposed, number = new_dice(seed), {}, -1
+    for key in pairs(tried) do
+        is_proposed[key] = true
+    end
     local axes = lists.map(all, function(range)
         return new_axis(range, edges, dice)
     end)

@@ -6,12 +6,19 @@ local tables = require "gridsh.util.tables"
 local shrink = {}
 
 local SCANNED_ALONE, SCANNED_AMONG_OTHERS = 1100, 70
+-- So few values may lack the one that shows a fault, so every filling is tried on them.
+local FEW_ELEMENTS = 8
 
 local function lower(range, scanned, case, fails)
     local function fails_at(place)
         local sizes = tables.merged(case.sizes, { [range.name] = range:at(place) })
-        local smaller = { sizes = sizes, inputs = case.inputs }
-        return fails(smaller) and smaller
+        local tries_all = place <= FEW_ELEMENTS and case.inputs ~= fillings.NAMES[1]
+        for _, inputs in ipairs { case.inputs, table.unpack(tries_all and fillings.NAMES or {}) } do
+            local smaller = { sizes = sizes, inputs = inputs }
+            if fails(smaller) then
+                return smaller
+            end
+        end
     end
     local failing, least = range:place_of(case.sizes[range.name]), nil
     for place = 1, math.min(failing - 1, scanned) do
@@ -40,7 +47,8 @@ function shrink.search(case, all, fails)
     repeat
         local before = case
         for _, range in ipairs(all) do
-            case = lower(range, all[2] and SCANNED_AMONG_OTHERS or SCANNED_ALONE, case, fails) or case
+            case = lower(range, all[2] and SCANNED_AMONG_OTHERS or SCANNED_ALONE, case, fails)
+                or case
         end
     until case == before or not all[2]
 end

@@ -82,6 +82,26 @@ makes the exit status 1.]],
         complete = first_a_kernel,
     },
     {
+        name = "test",
+        usage = "test LAUNCH [OPTION=VALUE...]",
+        summary = "Checks a launch at many sizes and on many inputs, and finds the smallest that fails.",
+        details = [[
+This is `k:test`, for a launch whose integer arguments match its arrays' extents or sizes. The arrays
+are made again for each run, and the grid and `expect` are worked out again from them. Where the launch
+leaves something unclear, `test` says what to type. The options are those of `k:check`, and `sizes`,
+`seed`, `seconds` and `runs`. In a pipe or a .gsh file, a failure makes the exit status 1.]],
+        example = "test scale(b, a, 64, 48) runs=20\n"
+            .. "test scale(b, a, 64, 48) sizes={width = {16, 64, multiple = 16}} runs=20",
+        run = function(arguments)
+            require("gridsh.shell.commands.testing").command(arguments)
+        end,
+        launch_options = lists.append(
+            { "sizes", "seed", "seconds", "runs" },
+            launch.CONFIG_KEYS.check
+        ),
+        complete = first_a_kernel,
+    },
+    {
         name = "why",
         usage = "why A[INDEX...], or why LAUNCH [at=A[INDEX...]] [OPTION=VALUE...]",
         summary = "Says how an element got its value: the thread, the line, and a formula over the inputs.",

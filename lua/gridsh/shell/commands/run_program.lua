@@ -69,7 +69,7 @@ local function leave_at_prompt(result)
     end
     if kernels[1] then
         local text =
-            "%s. `time %s` repeats that kernel's last launch, as do check, trace, estimate, tune and profile"
+            "%s. `time %s` repeats that kernel's last launch, as do check, test, trace, estimate, tune and profile"
         errors.write(
             format.paragraph(
                 "kernels: ",

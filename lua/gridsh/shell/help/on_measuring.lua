@@ -38,6 +38,33 @@ report
 report:save("coverage.png")]],
     },
     {
+        name = "k:test",
+        usage = "k:test(options)",
+        summary = "Runs `k:check` over the sizes and inputs that break kernels, and shrinks a failure.",
+        details = [[
+`launch(s, input)` is called for each run, with the sizes in `s`. It returns what `k:check` takes, or
+nothing to skip those sizes. `input(shape, dtype, options)` makes an array of this run's kind of
+values, such as negative, large or tied ones. Its options are `low`, `high` and `pitched`.
+
+The result has `ok`, the number of `runs`, the `seed`, and a list of what was left `unjudged`.
+`is_cut_short` says whether the time ran out. A `failure` has the smallest failing `sizes`, their
+`report`, and the kind of `inputs`. `result:paste()` gives the lines that repeat it at the prompt.]],
+        options = {
+            {
+                "sizes",
+                "By name: `{low, high}`, `{low, high, multiple = 16}`, `{values = {3, 5}}` or a number",
+            },
+            { "launch", "The function that makes the launch of one run" },
+            { "seed", "Picks the runs and their inputs; 1 by default" },
+            { "seconds", "The time budget; 10 by default" },
+            { "runs", "The most runs; 200 by default" },
+        },
+        example = [[
+scale:test{sizes = {w = {1, 99}, h = {1, 99}}, runs = 20, launch = function(s, input)
+    return {}, gpu.empty{s.h, s.w}, input{s.h, s.w}, s.w, s.h
+end}]],
+    },
+    {
         name = "k:why",
         usage = "k:why(configuration, arguments...)",
         summary = "Says how one element gets its value, and leaves the arrays as they were.",

@@ -1,0 +1,133 @@
+-- The command `test`: what it works out from one launch, and what it asks.
+local t = require "harness"
+local typing = require "typing"
+
+local KERNELS = t.write_file(
+    t.path("tested.cu"),
+    [=[
+#define INDEX (blockIdx.x * blockDim.x + threadIdx.x)
+__global__ void relu(float *out, const float *in, int n) { if (INDEX < n) out[INDEX] = fmaxf(in[INDEX], 0); }
+__global__ void whole(float *out, const float *in, int n) { out[INDEX] = in[INDEX]; }
+__global__ void ahead(float *out, const float *in, int n) { if (INDEX < n) out[INDEX] = in[INDEX + 1]; }
+__global__ void gather(float *out, const float *in, const int *at, int n) { if (INDEX < n) out[INDEX] = in[at[INDEX]]; }
+__global__ void firsts(float *out, const float *in, int n) { if (!threadIdx.x) out[blockIdx.x] = in[2 * INDEX]; }
+__global__ void product(float *c, const float *a, const float *b, int m, int n, int k) {
+    int x = INDEX, y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x >= n || y >= m) return;
+    float sum = 0;
+    for (int i = 0; i < k; i++) sum += a[y * k + i] * b[i * n + x];
+    c[y * n + x] = sum;
+}
+]=]
+)
+local START = ("load %s\nn = 1000; a, out = gpu.rand(n), gpu.empty(n)\n"):format(KERNELS)
+local BRIEFLY = " runs=20 seconds=600\n"
+
+local function on_one_line(text)
+    return (text:gsub("%s+", " "))
+end
+
+---The message of the error that ends the entries.
+local function question(entries)
+    local output, status = typing.try(START .. entries)
+    t.equal(status, 1, output)
+    t.lacks(output, "fails at")
+    return output
+end
+
+t.test("the grid and expect follow the sizes, and the user's variables stay", function()
+    local output = typing.run(START .. table.concat({
+        "test relu<<<(n + 255) / 256, 256>>>(out, a, n) expect=gpu.relu(a)",
+        "function reference() return gpu.relu(a) end\ntest relu(out, a, a.size) expect=reference()",
+        "test relu<<<4, 256>>>(out, a, 1000)",
+        "test firsts<<<2, 256>>>(gpu.empty(2), a, n)",
+        "print(n, a.size, out:stats().unwritten) --",
+    }, BRIEFLY))
+    t.equal(select(2, output:gsub("no faults in 20 runs of %a+: n from 1 to 5,000", "")), 4, output)
+    t.contains(
+        output,
+        "`(n + 255) / 256`",
+        "`(n + 511) / 512`",
+        "not judged: values",
+        "1000\t1000\t1000"
+    )
+end)
+
+t.test("a product's three sizes are told apart, in flat arrays too", function()
+    local output = typing.run(
+        START
+            .. [[
+A, B, C = gpu.rand{20, 30}, gpu.rand{30, 40}, gpu.empty{20, 40}
+test product(C, A, B, 20, 40, 30) expect=gpu.matmul(A, B) sizes={m={1, 40}, n={1, 40}, k={1, 40}}]]
+            .. BRIEFLY
+            .. [[
+test product<<<dim3(3, 2), dim3(16, 16)>>>(gpu.empty(800), gpu.rand(600), gpu.rand(1200), 20, 40, 30) runs=9]]
+    )
+    t.contains(
+        output,
+        "no faults in 20 runs",
+        "no faults in 9 runs",
+        "`dim3((n + 15) / 16, (m + 15) / 16)`"
+    )
+end)
+
+t.test("a failure sets the exit status, is a report, and can be pasted", function()
+    local entry = "test whole<<<(n + 63) / 64, 64>>>(out, a, n)\ntest relu(out, a, n) expect=a + 0"
+    local script, log = t.write_file(t.path("fails.gsh"), START .. entry), t.path("tests.json")
+    local output, status = t.gridsh("--json", log, script)
+    t.equal(status, 1, output)
+    t.equal(select(2, t.read_file(log):gsub('{"version": 1, "type": "test"', "")), 2)
+    local first, lines = output:match("(first: %[0%][^\n]*).*at the prompt:\n(.*)")
+    t.contains(lines, "expect=test_in + 0")
+    typing.fails(START .. lines, first)
+end)
+
+t.test("an exact fit is asked about, and either answer can be typed", function()
+    local output =
+        question("test whole<<<4, 256>>>(gpu.empty(1024), gpu.rand(1024), 1024)" .. BRIEFLY)
+    local narrow, wide = output:match("\n(test whole.-)\n(test whole.-)\n")
+    t.contains(typing.run(START .. narrow), "no faults", "n from 256")
+    typing.fails(START .. wide, "whole fails at n = 1")
+end)
+
+t.test("indices are asked about, with a call to fill in", function()
+    local output = question('test gather(out, a, gpu.arange(n, "i32"), n)')
+    t.contains(on_one_line(output), "`at` may hold indices")
+    local call = output:match("gather:test.*end}"):gsub("LOW", "0"):gsub("HIGH", "s.n")
+    t.contains(typing.run(START .. call:gsub("launch =", "runs = 20, launch =")), "no faults")
+end)
+
+t.test("what else is unclear is asked about", function()
+    for entry, words in pairs {
+        ["ref = gpu.relu(a)\ntest relu(out, a, n) expect=ref"] = "`expect` is a fixed array",
+        ["test relu(out, a, 999)"] = "no integer argument is an array's extent or size",
+        ["test relu<<<11, 256>>>(out, a, n)"] = "by no plain rule",
+        ["test ahead(out, gpu.rand(1001), n)"] = "`in` is 1001, and it is not plain",
+        ["s = gpu.rand{8, 8}\ntest product(gpu.empty{8, 8}, s, s, 8, 8, 8)"] = "are all 8",
+        ["test relu(out, a, n) sizes={q = 1}"] = "sizes names q, which is none of",
+    } do
+        t.contains(on_one_line(question(entry)), words)
+    end
+end)
+
+t.test("a program's launch is tested by its kernel's name", function()
+    if not require("gridsh.native").find_cuda_program("nvcc") then
+        t.skip("it needs nvcc")
+    end
+    local program = t.write_file(t.path("saxpy.cu"), t.read_file("examples/saxpy.cu"))
+    local output = typing.try(("run %s\ntest saxpy"):format(program) .. BRIEFLY)
+    t.contains(output, "no faults in 20 runs of saxpy", "a fault with the arrays that were typed")
+end)
+
+t.test("a kernel or a variable named test wins", function()
+    local output = typing.run [[
+__global__ void test(int *a, int n) { if (threadIdx.x < n) a[threadIdx.x] = 7; }
+a = gpu.zeros(5, "i32")
+test<<<1, 32>>>(a, 5)
+test <<<1, 32>>> (a, 5)
+a:sum()
+test test<<<1, 32>>>(a, 5) runs=5
+test = 3
+test + 1]]
+    t.contains(output, "35\n", "no faults in 5 runs of test", "\n4\n")
+end)
