@@ -16,7 +16,7 @@ local tables = require "gridsh.util.tables"
 
 local attempt = {}
 
----@class gridsh.Attempt
+---@class gridsh.TestRun
 ---@field case gridsh.TestCase
 ---@field status "passed"|"failed"|"skipped"|"unjudged"|"stopped"|"broken" `broken` is the launch function's fault
 ---@field plan gridsh.Plan?
@@ -158,7 +158,7 @@ end
 ---@param test gridsh.TestSetup
 ---@param case gridsh.TestCase
 ---@param seconds number that the kernel may run for, unless the launch has a `timeout`
----@return gridsh.Attempt
+---@return gridsh.TestRun
 function attempt.run(test, case, seconds)
     local self = { case = case, recipes = {}, status = "skipped" }
     local succeeded, raised = pcall(function()
@@ -180,7 +180,7 @@ function Endless:__tostring()
 end
 
 ---Counts a run that had to be stopped as a failure, with a report of that one finding.
----@param stopped gridsh.Attempt
+---@param stopped gridsh.TestRun
 function attempt.fail_as_endless(stopped)
     local raised = assert(stopped.error)
     local found = { kind = "timeout", message = raised.message, line = raised.line, count = 1 }

@@ -63,7 +63,7 @@ local SHRINKING_SHARE = 0.25
 ---@field spans table<string, integer[]>
 ---@field inputs table<string, true> the fillings that have been used
 ---@field largest {volume: number, seconds: number}? of the runs that have passed
----@field failed gridsh.Attempt?
+---@field failed gridsh.TestRun?
 ---@field is_cut_short boolean?
 ---@field has_garbage boolean?
 ---@field has_expect boolean?
@@ -119,7 +119,7 @@ function Sweep:count(tried)
     end
 end
 
----@return gridsh.Attempt
+---@return gridsh.TestRun
 function Sweep:try(case, activity)
     if self.has_garbage then -- the arrays of the run before, the user's own among them
         collectgarbage()
@@ -162,13 +162,14 @@ end
 ---largest so far shows that it would take far too long. The first few are slowed by compiling.
 function Sweep:has_time_for(case)
     local left, largest = self.deadline - native.clock(), self.largest
-    local is_telling = largest and self.runs > 2 and largest.seconds > TELLING_SECONDS
-    local needed = is_telling and largest.seconds * schedule.volume(case.sizes) / largest.volume
-        or 0
+    local needed = 0
+    if largest and self.runs > 2 and largest.seconds > TELLING_SECONDS then
+        needed = largest.seconds * schedule.volume(case.sizes) / largest.volume
+    end
     return left > 0 and needed < left + self.test.seconds
 end
 
----@return gridsh.Attempt? tried nil if the time is up
+---@return gridsh.TestRun? tried nil if the time is up
 function Sweep:take(case)
     if self.runs + self.skips > 0 and not self:has_time_for(case) then
         self.is_cut_short = true
@@ -183,7 +184,7 @@ function Sweep:take(case)
 end
 
 ---Runs batches of cases until enough have run, since the launch function may skip any of them.
----@param is_enough fun(tried: gridsh.Attempt): any
+---@param is_enough fun(tried: gridsh.TestRun): any
 function Sweep:run_cases(known_edges, names, is_enough)
     local next_case =
         schedule.cases(self.test.ranges, known_edges, names, self.test.seed, self.has_failed)

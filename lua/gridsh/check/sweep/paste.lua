@@ -102,7 +102,7 @@ local function callee_of(subject, kernel)
 end
 
 ---@param test gridsh.TestSetup
----@param failed gridsh.Attempt
+---@param failed gridsh.TestRun
 ---@return fun(): string lines
 function paste.prepare(test, failed)
     local plan, definitions, arguments = assert(failed.plan), {}, {}

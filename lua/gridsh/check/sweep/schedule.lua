@@ -15,15 +15,15 @@ local FEW_VALUES = 256
 
 ---SplitMix64's mixing step. math.random belongs to the user, whose sequence must not be disturbed.
 local function mix(bits)
-    bits = (bits ~ bits >> 30) * 0xbf58476d1ce4e5b9
-    bits = (bits ~ bits >> 27) * 0x94d049bb133111eb
+    bits = (bits ~ bits >> 30) * -0x40a7b892e31b1a47
+    bits = (bits ~ bits >> 27) * -0x6b2fb644ecceee15
     return bits ~ bits >> 31
 end
 
 local function new_dice(seed)
     local state = mix(seed)
     return function(sides)
-        state = state + 0x9e3779b97f4a7c15
+        state = state - 0x61c8864680b583eb
         return (mix(state) >> 1) % sides + 1
     end
 end

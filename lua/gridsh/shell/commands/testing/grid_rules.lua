@@ -8,7 +8,7 @@ local grid_rules = {}
 
 ---Along one axis there are (quantity + spare) // per blocks. A fixed count has a constant quantity.
 ---@class gridsh.GridRule
----@field quantity gridsh.Extent
+---@field quantity gridsh.SizeProduct
 ---@field per integer
 ---@field spare integer
 ---@field rivals gridsh.GridRule[]? other rules that give the typed count

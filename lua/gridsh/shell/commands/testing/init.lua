@@ -191,7 +191,7 @@ end
 function testing.command(arguments)
     local launches, texts = launch_line.read_texts(arguments, runtime.is_launchable)
     local launch, options = launches[1], take_own_options(arguments, texts)
-    local words, result = wording.read(launch.text, texts), nil
+    local words, is_ok = wording.read(launch.text, texts), false
     results.show_value(launch_line.evaluate(arguments, launch, function(typed)
         local subject = kernel.test_subject(typed.target)
         local config =
@@ -205,10 +205,11 @@ function testing.command(arguments)
             { read = read, subject = subject, options = options, callee = subject.callee }
         fields.how = { evaluate = evaluator(arguments, launch, words, texts) }
         fields.line = "test " .. arguments.text:gsub("%s%-%-.*", ""):match("^%s*(.-)[%s;]*$")
-        result = setmetatable(fields, Command):run()
+        local result = setmetatable(fields, Command):run()
+        is_ok = result.ok
         return result
     end))
-    session.has_findings = session.has_findings or not result.ok
+    session.has_findings = session.has_findings or not is_ok
 end
 
 return testing

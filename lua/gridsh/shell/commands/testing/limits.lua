@@ -32,7 +32,7 @@ local function range_of(read, size)
     local range = { 1, high_end(read, size) }
     for _, typed in ipairs(read.arrays) do
         local last = typed.extents[#typed.extents]
-        local components = sizes.components(read.plan, { param = typed.params[1] })
+        local components = sizes.components(read.plan, { param = typed.params[1] } --[[@as any]])
         if last[#last] == size and last.factor % components ~= 0 then
             range[1], range.multiple = components, components
         elseif last[1] == size and #typed.extents == 3 and read.plan.config.grid == nil then

@@ -7,6 +7,7 @@ local literal = require "gridsh.check.sweep.literal"
 local native = require "gridsh.native"
 local shape = require "gridsh.util.shape"
 local sizes = require "gridsh.check.sizes"
+local tables = require "gridsh.util.tables"
 local wording = require "gridsh.shell.commands.testing.wording"
 
 local matching = {}
@@ -22,7 +23,7 @@ local matching = {}
 ---@field is_doubled boolean? it stands for arguments that may be equal only by chance
 
 ---A number times some sizes, or the number of blocks in the grid.
----@class gridsh.Extent
+---@class gridsh.SizeProduct
 ---@field factor integer
 ---@field is_blocks boolean?
 ---@field is_of_output boolean?
@@ -32,14 +33,14 @@ local matching = {}
 ---@field array gridsh.Array
 ---@field name string its first parameter's
 ---@field params integer[]
----@field extents gridsh.Extent[]
+---@field extents gridsh.SizeProduct[]
 ---@field is_output boolean? the kernel may write it
 ---@field is_unmatched boolean? it has an extent that no argument explains
 ---@field is_doubtful boolean? other arguments explain its size too
 
 local MOST_CHANNELS = 4
 
----@param extent gridsh.Extent
+---@param extent gridsh.SizeProduct
 ---@param values gridsh.Sizes? by default, as typed
 ---@return integer
 function matching.value(extent, values)
@@ -50,7 +51,7 @@ function matching.value(extent, values)
     return value
 end
 
----@param extent gridsh.Extent
+---@param extent gridsh.SizeProduct
 ---@param prefix string for each name, such as "s."
 ---@return string
 function matching.spell(extent, prefix)
@@ -104,8 +105,7 @@ local function products_of(total, integers, factor)
         local longer = {}
         for _, product in ipairs(level) do
             for i = product.from, #integers do
-                local extent = lists.append(lists.slice(product, 1, #product), { integers[i] })
-                extent.factor, extent.from = factor, i
+                local extent = tables.merged(product, { [#product + 1] = integers[i], from = i })
                 local value = integers[i].value <= total // matching.value(product)
                     and matching.value(extent)
                 table.insert(value == total and fits or value and longer or {}, extent)
@@ -131,10 +131,11 @@ local function match_extents(a, integers)
 end
 
 local function match_array(typed, plan, integers)
-    local a, is_whole = typed.array, nil
-    typed.extents, is_whole = match_extents(a, integers)
+    local a = typed.array
+    local extents, is_whole = match_extents(a, integers)
+    typed.extents = extents
     local fits = products_of(a.size, integers, 1)
-    local components = sizes.components(plan, { param = typed.params[1] })
+    local components = sizes.components(plan, { param = typed.params[1] } --[[@as any]])
     if is_whole then
         typed.is_doubtful = #a.shape == 1 and fits[2] and fits[2][1] ~= fits[2][2]
         return
@@ -187,11 +188,12 @@ function matching.read(plan, texts)
 end
 
 ---@param typed gridsh.TypedArray
----@return gridsh.Extent product of its extents
+---@return gridsh.SizeProduct product of its extents
 function matching.size_of(typed)
     local product = { factor = 1 }
     for _, extent in ipairs(typed.extents) do
-        product.factor = lists.append(product, extent).factor * extent.factor
+        lists.append(product, extent)
+        product.factor = product.factor * extent.factor
     end
     return product
 end

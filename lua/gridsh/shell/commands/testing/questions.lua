@@ -94,7 +94,8 @@ function questions.call(read, callee, wants_ranges)
                 return "POINTER"
             end)
     end
-    for _, each in ipairs(lists.append(lists.append({}, read.sizes), read.arrays)) do
+    local varied = lists.append(lists.append({}, read.sizes), read.arrays) --[[@as table[] ]]
+    for _, each in ipairs(varied) do
         local array = each.array and spell_array(read, each, wants_ranges or function() end)
         lines[#lines + 1] = array and ("    local %s = %s"):format(local_name(each), array)
         for _, number in ipairs(each.params) do

@@ -27,7 +27,7 @@ local reading = {}
 ---@field arrays gridsh.TypedArray[]
 ---@field bound table<string, gridsh.TypedSize|gridsh.TypedArray> by the variable that stands for it
 ---@field rules gridsh.GridRule[]? if the grid does not follow the sizes by itself
----@field over gridsh.Extent[]? likewise
+---@field over gridsh.SizeProduct[]? likewise
 ---@field starts table<gridsh.TypedArray, "empty"|"input"|number>
 ---@field report gridsh.Report? of the launch as typed, unless that is too large to wait for
 ---@field problem string? why the launch cannot be tested unaided
@@ -201,7 +201,8 @@ local function choose_starts(self, has_run)
         has_input = has_input or use.is_read and not use.is_written
     end
     for _, typed in ipairs(self.arrays) do
-        local a, start = typed.array, "input"
+        local a = typed.array
+        local start = "input" ---@type string|number
         local is_total = has_input or self.plan.kernel.has_atomics or a.size == 1
         if not is_written[a] then
             start = paste.is_empty(a) and "empty" or start
