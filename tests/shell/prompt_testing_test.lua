@@ -71,6 +71,16 @@ test product<<<dim3(3, 2), dim3(16, 16)>>>(gpu.empty(800), gpu.rand(600), gpu.ra
     )
 end)
 
+t.test("a plain number is scaled wherever in the configuration it stands", function()
+    local output = typing.run(START .. table.concat({
+        "test relu:launch({grid = 4, block = 256, expect = gpu.relu(a)}, out, a, n)",
+        "w, C = 40, gpu.empty{20, 40}\n"
+            .. "test product<<<dim3((w + 7) / 8, 3), dim3(8, 8)>>>"
+            .. "(C, gpu.rand{20, 9}, gpu.rand{9, 40}, 20, w, 9) runs=9 seconds=600",
+    }, BRIEFLY))
+    t.contains(output, "`(n + 255) / 256`", "`dim3((n + 7) / 8, (m + 7) / 8)`")
+end)
+
 t.test("a failure sets the exit status, is a report, and can be pasted", function()
     local entry = "test whole<<<(n + 63) / 64, 64>>>(out, a, n)\ntest relu(out, a, n) expect=a + 0"
     local script, log = t.write_file(t.path("fails.gsh"), START .. entry), t.path("tests.json")

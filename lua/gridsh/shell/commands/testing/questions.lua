@@ -99,7 +99,8 @@ function questions.call(read, callee, wants_ranges)
         local array = each.array and spell_array(read, each, wants_ranges or function() end)
         lines[#lines + 1] = array and ("    local %s = %s"):format(local_name(each), array)
         for _, number in ipairs(each.params) do
-            arguments[number] = spell_meaning(each)
+            local is_pointer = each.array and read.given[number] ~= each.array
+            arguments[number] = is_pointer and "POINTER" or spell_meaning(each)
         end
     end
     table.insert(arguments, 1, spell_config(read))

@@ -159,9 +159,20 @@ local function read_over(self, over)
     end)
 end
 
+---One plain number among a grid's expressions leaves its axis behind, unless the kernel ignores that.
+local function grid_follows(self)
+    local text, reads = wording.setting(self.wording, "grid"), self.plan.kernel.reads
+    for axis, item in ipairs(wording.items(text)) do
+        if reads.blockIdx[axis] and not reads.gridDim[axis] and not self:follows(item) then
+            return false
+        end
+    end
+    return self:follows(text)
+end
+
 local function read_dimensions(self)
     local config = self.plan.config
-    if config.grid ~= nil and not self:follows(wording.setting(self.wording, "grid")) then
+    if config.grid ~= nil and not grid_follows(self) then
         local problem
         self.rules, problem = grid_rules.infer(self.plan, self.sizes, self.arrays)
         self.problem = self.problem

@@ -23,6 +23,14 @@ local function item_texts(list, from, to)
     return texts
 end
 
+---@param text string?
+---@return string[] items of `{...}` or `dim3(...)`; none for any other text
+function wording.items(text)
+    local inside = (text or ""):match("^%b{}$") or (text or ""):match("^dim3%s*(%b())$")
+    local list = inside and lua_tokens.split(inside)
+    return list and item_texts(list, 2, #list - 2) or {}
+end
+
 ---@param text gridsh.LaunchText
 ---@param options table<string, string>
 ---@return gridsh.LaunchWording
@@ -51,6 +59,12 @@ function wording.read(text, options)
         at = at + 1
     end
     self.configuration = is_method and table.remove(self.arguments, 1) or self.configuration
+    for _, item in ipairs(wording.items(self.configuration)) do
+        local key, value = item:match("^([%a_]+)%s*=%s*(.*)")
+        if key then
+            self.settings[key] = self.settings[key] or value
+        end
+    end
     self.instance = self.instance or ""
     return self
 end
