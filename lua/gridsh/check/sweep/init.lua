@@ -1,5 +1,4 @@
 -- k:test: `check` over many sizes and inputs, until one fails, which is then shrunk.
-local attempt = require "gridsh.check.sweep.attempt"
 local edges = require "gridsh.check.sweep.edges"
 local errors = require "gridsh.util.errors"
 local expect = require "gridsh.util.expect"
@@ -7,6 +6,7 @@ local fillings = require "gridsh.check.sweep.fillings"
 local format = require "gridsh.util.format"
 local lists = require "gridsh.util.lists"
 local native = require "gridsh.native"
+local one_run = require "gridsh.check.sweep.one_run"
 local outcome = require "gridsh.check.sweep.outcome"
 local paste = require "gridsh.check.sweep.paste"
 local progress = require "gridsh.util.progress"
@@ -129,9 +129,9 @@ function Sweep:try(case, activity)
         ("%s %s: run %d, %s"):format(activity, self.test.subject.name, self.runs + 1, place)
     )
     local seconds = math.max(math.min(self.deadline - native.clock(), 1e6), LEAST_RUN_SECONDS)
-    local tried = attempt.run(self.test, case, seconds)
+    local tried = one_run.make(self.test, case, seconds)
     if tried.status == "stopped" and self:is_endless(tried, seconds) then
-        attempt.fail_as_endless(tried)
+        one_run.fail_as_endless(tried)
     elseif tried.status == "stopped" then
         self.is_cut_short = true
         self:note(("%s, which was still running when the time ran out"):format(place))

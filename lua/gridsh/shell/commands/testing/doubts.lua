@@ -1,6 +1,5 @@
 -- Whether a failure of `test` may come from a wrong guess about the launch, and not from the kernel.
 -- Each doubt is raised only by a failure that it could explain, so a kernel that passes is never asked about.
-local attempt = require "gridsh.check.sweep.attempt"
 local dtype = require "gridsh.util.dtype"
 local format = require "gridsh.util.format"
 local geometry = require "gridsh.util.geometry"
@@ -8,6 +7,7 @@ local grid_rules = require "gridsh.shell.commands.testing.grid_rules"
 local limits = require "gridsh.shell.commands.testing.limits"
 local lists = require "gridsh.util.lists"
 local matching = require "gridsh.shell.commands.testing.matching"
+local one_run = require "gridsh.check.sweep.one_run"
 local remake = require "gridsh.shell.commands.testing.remake"
 local set_of = require "gridsh.util.set_of"
 local tables = require "gridsh.util.tables"
@@ -35,7 +35,7 @@ local function passes(case, changes, inputs)
     local test = tables.merged(case.subject, { launch = launch, seed = case.result.seed })
     local failure = case.result.failure
     local same = { sizes = failure.sizes, inputs = inputs or failure.inputs or "uniform" }
-    return attempt.run(test, same, SECONDS).status == "passed"
+    return one_run.make(test, same, SECONDS).status == "passed"
 end
 
 local function is_sorted(typed)

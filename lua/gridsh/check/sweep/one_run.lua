@@ -14,7 +14,7 @@ local ranges = require "gridsh.check.sweep.ranges"
 local schedule = require "gridsh.check.sweep.schedule"
 local tables = require "gridsh.util.tables"
 
-local attempt = {}
+local one_run = {}
 
 ---@class gridsh.TestRun
 ---@field case gridsh.TestCase
@@ -159,7 +159,7 @@ end
 ---@param case gridsh.TestCase
 ---@param seconds number that the kernel may run for, unless the launch has a `timeout`
 ---@return gridsh.TestRun
-function attempt.run(test, case, seconds)
+function one_run.make(test, case, seconds)
     local self = { case = case, recipes = {}, status = "skipped" }
     local succeeded, raised = pcall(function()
         plan_launch(self, test)
@@ -181,7 +181,7 @@ end
 
 ---Counts a run that had to be stopped as a failure, with a report of that one finding.
 ---@param stopped gridsh.TestRun
-function attempt.fail_as_endless(stopped)
+function one_run.fail_as_endless(stopped)
     local raised = assert(stopped.error)
     local found = { kind = "timeout", message = raised.message, line = raised.line, count = 1 }
     found.file, found.causes = raised.file, {}
@@ -189,4 +189,4 @@ function attempt.fail_as_endless(stopped)
     stopped.report = setmetatable({ ok = false, findings = { found }, unjudged = {} }, Endless)
 end
 
-return attempt
+return one_run
