@@ -44,6 +44,13 @@ it wrote, and how long it takes.]],
         example = "twice(b, a, 60, 40)\nstats b\ntime twice(b, a, 60, 40)",
     },
     {
+        title = "Trusting the numbers",
+        text = [[
+`why` says how an element got its value. `test` checks the kernel at many other sizes and on other
+inputs, and compares what it writes with `expect`.]],
+        example = "why b[3, 4]\ntest twice(b, a, 60, 40) expect=2*a",
+    },
+    {
         title = "Making it fast",
         text = [[
 `profile` says what limits a kernel and what is most worth changing, and `tune` looks for the best
@@ -53,8 +60,9 @@ block. `estimate` gives the time on any card. Try them on a poor launch, with on
     {
         title = "Going on",
         text = [[
-To change the kernel, paste it again or type `edit twice`. Tab completes names, the up arrow brings
-back what you typed, and Ctrl-C stops whatever is running. `help` lists all there is.]],
+To change the kernel, paste it again or type `edit twice`. `run prog.cu` runs a whole program of yours,
+and says what is wrong with it. Tab completes names, the up arrow brings back what you typed, and
+Ctrl-C stops whatever is running. `help` lists all there is.]],
         example = "save b twice.png zoom=8\nls",
     },
 }
