@@ -136,6 +136,12 @@ static bool read_products(Job *job, Compiled *out)
            (files_read(scratch_file(job, ptx), &out->ptx) && out->ptx.length);
 }
 
+static bool has_quote_in_path(const char *name)
+{
+    char path[PATH_MAX];
+    return strchr(realpath(name, path) ? path : name, '"') != NULL;
+}
+
 static bool write_command(Job *job, const Strings *users_options, Error *err)
 {
     static const char *const always[] = {
@@ -149,6 +155,10 @@ static bool write_command(Job *job, const Strings *users_options, Error *err)
     if (!toolkit_add_options(job->toolkit, job->request, &job->arena, &job->words, err))
         return false;
     choose_product(job);
+    /* For new cards, nvcc has ptxas read the PTX through, and a quote in a path is an error there.
+     * This option leaves ptxas nothing to do. */
+    if (has_quote_in_path(job->request->source_name))
+        VEC_PUSH(&job->words, "-Xptxas=--version");
     add_users_options(job, users_options);
     VEC_PUSH(&job->words,
              arena_printf(&job->arena, "-Xcompiler=@%s", scratch_file(job, "options")));
