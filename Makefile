@@ -57,8 +57,7 @@ for-run: deps
 	@$(MAKE) $(QUIETLY) all
 
 for-tests: for-run
-	@$(MAKE) $(QUIETLY) $(BUILD)/scalar_julia $(BUILD)/json_reader.so \
-	    $(BUILD)/fake_driver/libcuda.so.1
+	@$(MAKE) $(QUIETLY) $(BUILD)/scalar_julia $(BUILD)/fake_driver/libcuda.so.1
 
 run: for-run
 	@exec $(IN_CHOSEN_CUDA) scripts/foreground $(PROGRAM) $(ARGS)
@@ -221,9 +220,6 @@ $(BUILD)/objects/sanitizer_defaults.o: tests/support/sanitizer_defaults.c $(BUIL
 # The plain C that tests and benchmarks hold the Julia kernels against.
 $(BUILD)/scalar_julia: tests/support/scalar_julia.c $(BUILD)/compile-command
 	$(CC) -std=c11 -D_GNU_SOURCE -O2 -ffp-contract=off -Isrc $(WARNINGS) -o $@ $<
-
-$(BUILD)/json_reader.so: tests/support/json_reader.c $(BUILD)/compile-command
-	$(CC) -std=c11 -O1 -g $(PACKAGE_FLAGS) $(WARNINGS) -shared -fPIC -o $@ $< -ljansson
 
 # The least that a program does on the driver API, which the benchmarks hold gridsh against.
 $(BUILD)/bare_driver: tests/bench/bare_driver.c $(BUILD)/compile-command

@@ -149,10 +149,8 @@ function t.read_file(path)
     return file:read("a")
 end
 
--- `null` is what stands for JSON's null.
-function t.decode_json(text, null)
-    local open = assert(package.loadlib(t.build_folder .. "/json_reader.so", "luaopen_json_reader"))
-    return open()(text, null)
+function t.decode_json(text)
+    return (assert(require("gridsh.native").decode_json(text), "not JSON: " .. text))
 end
 
 -- {f(0), f(1), ..., f(count - 1)}

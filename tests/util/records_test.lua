@@ -21,10 +21,10 @@ local ROWS = {
 }
 
 t.test("rows decode to the same values as those that release 0.1 saved", function()
-    local saved = t.decode_json(records.json(COLUMNS, ROWS), "null")
-    t.equal(saved, t.decode_json(t.read_file("tests/data/records_0.1.json"), "null"))
+    local saved = t.decode_json(records.json(COLUMNS, ROWS))
+    t.equal(saved, t.decode_json(t.read_file("tests/data/records_0.1.json")))
     t.equal({ saved[1].text, saved[1].bytes }, { ROWS[1].text, "café \u{81}\u{93}" })
-    t.equal({ saved[1].nan, saved[1].huge, saved[1].absent }, { "null", "null", "null" })
+    t.contains(records.json(COLUMNS, ROWS), '"nan": null', '"huge": null', '"absent": null')
 end)
 
 t.test("64-bit integers come back exactly", function()
@@ -42,14 +42,14 @@ t.test("each row has a line, with the keys in the order of the columns", functio
     )
 end)
 
-t.test("nested JSON decodes, with nil for null unless told", function()
+t.test("nested JSON decodes, with nil for null", function()
     t.equal(t.decode_json('{"a": [1, {"b": []}], "c": null}'), { a = { 1, { b = {} } } })
 end)
 
 t.test("what is not JSON, or cannot be, is refused", function()
     t.raises(function()
         t.decode_json("[1,\n2,]")
-    end, "line 2")
+    end, "not JSON")
     t.raises(function()
         records.json({ "f" }, { { f = print } })
     end, "`f` is a function")
