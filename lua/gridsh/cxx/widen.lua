@@ -75,6 +75,8 @@ local function add_changes(changes, list)
             or is_record_of_floats(list, at)
         then
             return false
+        elseif token.text == "printf" and list[at + 1].text == "(" then -- the copy runs unseen
+            table.insert(changes, { from = token.from, to = token.to, text = "sizeof printf" })
         elseif wider_text(token) then
             table.insert(changes, { from = token.from, to = token.to, text = wider_text(token) })
         end
