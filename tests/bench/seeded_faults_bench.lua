@@ -5,7 +5,7 @@ local mutants = require "mutants"
 local report = require "report"
 local subjects = require "example_kernels"
 
-local FAULTS_A_KERNEL, TIMEOUT = 10, 3
+local FAULTS_A_KERNEL = 10
 
 local function source_of(subject)
     local file <close> = assert(io.open(subject.file))
@@ -27,7 +27,7 @@ end
 
 local function test(kernel, subject, original)
     local function with_expect(config, out, ...)
-        config.expect, config.timeout = answer(subject, original, config, out, ...), TIMEOUT
+        config.expect = answer(subject, original, config, out, ...)
         return config, ...
     end
     return kernel:test {

@@ -227,6 +227,55 @@ t.test("a run that does not end is a failure", function()
     t.contains(gpu.json(result), '"kind": "timeout"')
 end)
 
+t.test("a run that is stopped long after it should have ended is no pass", function()
+    local function launch(s)
+        return {}, gpu.empty(s.n), gpu.zeros(s.n), s.n, ENDLESS
+    end
+    local sizes = { n = { values = { 8, 500 } } }
+    test_relu(NONE, { launch = launch, sizes = { n = 8 } }) -- so that compiling takes none of the time
+    local result = test_relu(NONE, { launch = launch, sizes = sizes, seconds = 3 })
+    t.equal(result.ok, false)
+    t.contains(tostring(result), "may never end")
+end)
+
+t.test("neither an infinity in `expect` nor a narrow type excuses wrong values", function()
+    local kernels = gpu.module [[
+    __global__ void mask(float *out, const float *in, int fault) {
+        int i = threadIdx.x;
+        out[i] = i == 0 ? (fault == 1 ? 0 : -INFINITY) : fault == 2 ? 42 : in[i];
+    }
+    template <typename T> __global__ void copy(T *out, const T *in, int fault) {
+        int i = threadIdx.x;
+        out[i] = fault ? T(float(in[i])) : in[i];
+    }]]
+    local function passes(kernel, element_type, fault)
+        return kernel:test({
+            sizes = { n = 8 },
+            seconds = 600,
+            launch = function(s)
+                local a = gpu.rand(s.n, element_type)
+                if kernel == kernels.mask then
+                    a:set(0, -math.huge)
+                end
+                return { grid = 1, block = s.n, expect = a }, gpu.empty_like(a), a, fault
+            end,
+        }).ok
+    end
+    for _, case in ipairs {
+        { "mask", "f32", 1 },
+        { "mask", "f32", 2 },
+        { "copy", "i32", 1 },
+        { "copy", "f64", 1 },
+    } do
+        local kernel, element_type, fault = kernels[case[1]], case[2], case[3]
+        t.equal(
+            { passes(kernel, element_type, 0), passes(kernel, element_type, fault) },
+            { true, false },
+            element_type
+        )
+    end
+end)
+
 t.test("the arrays of one run are freed before the next", function()
     local made, most = setmetatable({}, { __mode = "k" }), 0
     local function launch(s, input)

@@ -141,3 +141,17 @@ test = 3
 test + 1]]
     t.contains(output, "35\n", "no faults in 5 runs of test", "\n4\n")
 end)
+
+t.test("a fault that only the typed arrays show is a failure", function()
+    typing.fails(
+        [[
+__global__ void copy(float *out, const float *in, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) out[i] = in[i] == 5.5f ? 0 : in[i];
+}
+n = 10; a = gpu.full(n, 5.5); out = gpu.empty(n)
+test copy<<<(n + 255) / 256, 256>>>(out, a, n) expect=a runs=5]],
+        "with the arrays that you typed",
+        "mismatch"
+    )
+end)

@@ -67,6 +67,7 @@ local finding = {}
 ---@field id string
 ---@field text string
 ---@field launch gridsh.Geometry?
+---@field is_too_narrow boolean? rounding: a wider type in the kernel gives the expected value
 ---@field needs_clean_run boolean? `launch` is left out if it has any finding
 ---@field leftover gridsh.GuardCure? for the threads that `launch` has to spare
 ---@field guard gridsh.GuardCure?

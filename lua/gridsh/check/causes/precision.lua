@@ -92,9 +92,10 @@ function precision.rounding(wrong)
         text = "the steps are right, but too imprecise: in doubles they give {expected} for {name}. "
             .. "The most is lost in %s%s, which is a %s. Keep that value in a wider type."
         local c_type = formula.C_TYPES[node.dtype]
-        return {
-            wrong:account("rounding", "", node.line, text, subject_of(node), on_line(node), c_type),
-        }
+        local account =
+            wrong:account("rounding", "", node.line, text, subject_of(node), on_line(node), c_type)
+        account.is_too_narrow = true
+        return { account }
     elseif wrong:is_float() and wrong:is_right(summed_in_order(wrong), true) then
         text = "the reference is the less precise: the kernel's own terms give {expected} for {name} if "
             .. "they are added one by one, and %s in doubles. Work the reference out in doubles."

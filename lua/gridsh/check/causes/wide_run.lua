@@ -50,7 +50,7 @@ end
 local function run_kernel(plan, recipe, arguments, timeout)
     local geometry = tables.merged(plan.geometry, { shared = 2 * (plan.geometry.shared or 0) })
     local wide = altered.plan(plan, { recipe = recipe, arguments = arguments, geometry = geometry })
-    if plan.kernel.prints or not is_wholly_wide(plan.kernel, wide.kernel) then
+    if wide.kernel.prints or not is_wholly_wide(plan.kernel, wide.kernel) then
         return false
     end
     wide.config = tables.merged(plan.config, { timeout = timeout })
@@ -160,7 +160,9 @@ function wide_run.explain(plan, found, answer, widen_answer)
         local text = "the steps are right, but too imprecise: run in doubles, the kernel agrees with "
             .. "the reference on every element, and gives %s for {name}. Keep the sum in a double, "
             .. "or allow a tolerance."
-        return rounding(found, text, formula.number(element(wide, found.first.index)))
+        rounding(found, text, formula.number(element(wide, found.first.index)))
+        found.explanations[1].is_too_narrow = true
+        return
     end
     local wide_answer <close> = widen_answer and widen_answer()
     if wide_answer and agree(found, wide, wide_answer) then

@@ -47,6 +47,7 @@ local SKIPS_A_RUN = 50
 local LEAST_RUN_SECONDS = 2
 -- A stopped run is endless if it had this many times what a finished run suggests that it needs.
 local PATIENCE, STEEPEST_GROWTH = 50, 3
+local LEAST_KERNEL_SECONDS = 1e-5
 -- The time of a shorter run is mostly overhead, which does not grow with the sizes.
 local TELLING_SECONDS = 0.05
 -- Shrinking gets at least this share of the budget, even when the failure comes at its end.
@@ -62,7 +63,8 @@ local SHRINKING_SHARE = 0.25
 ---@field is_noted table<string, boolean>
 ---@field spans table<string, integer[]>
 ---@field inputs table<string, true> the fillings that have been used
----@field largest {volume: number, seconds: number}? of the runs that have passed
+---@field largest {volume: number, seconds: number, kernel_seconds: number}? of the runs that have passed
+---@field may_be_endless boolean? a run was stopped that a slow kernel would explain, but a plain one not
 ---@field failed gridsh.TestRun?
 ---@field is_cut_short boolean?
 ---@field has_garbage boolean?
@@ -92,14 +94,19 @@ function Sweep:note(text, key)
     end
 end
 
+---Whether the largest run so far suggests far less time, if the work grows by this power of the sizes.
+function Sweep:is_overdue(stopped, seconds, power)
+    local growth = math.max(schedule.volume(stopped.case.sizes) / self.largest.volume, 1)
+    return PATIENCE * self.largest.kernel_seconds * growth ^ power < seconds
+end
+
 function Sweep:is_endless(stopped, seconds)
     if stopped.plan.config.timeout then
         return true
     elseif not self.largest then -- at sizes that are large from the start, it may only be slow
         return schedule.volume(stopped.case.sizes) <= 64 ^ #self.test.ranges
     end
-    local growth = math.max(schedule.volume(stopped.case.sizes) / self.largest.volume, 1)
-    return PATIENCE * self.largest.seconds * growth ^ STEEPEST_GROWTH < seconds
+    return self:is_overdue(stopped, seconds, STEEPEST_GROWTH)
 end
 
 function Sweep:count(tried)
@@ -115,7 +122,8 @@ function Sweep:count(tried)
         self:note(text)
     end
     if tried.status == "passed" and volume >= (self.largest and self.largest.volume or 0) then
-        self.largest = { volume = volume, seconds = tried.seconds }
+        local kernel_seconds = math.max((tried.report.kernel_ms or 0) / 1000, LEAST_KERNEL_SECONDS)
+        self.largest = { volume = volume, seconds = tried.seconds, kernel_seconds = kernel_seconds }
     end
 end
 
@@ -134,6 +142,7 @@ function Sweep:try(case, activity)
         one_run.fail_as_endless(tried)
     elseif tried.status == "stopped" then
         self.is_cut_short = true
+        self.may_be_endless = not self.largest or self:is_overdue(tried, seconds, 1)
         self:note(("%s, which was still running when the time ran out"):format(place))
     end
     self.has_garbage = tried.status ~= "skipped" or next(tried.recipes) ~= nil
@@ -257,7 +266,8 @@ function Sweep:result()
             "the larger sizes, since the time budget of %g s ran out after %s. `seconds` raises it"
         self:note(text:format(test.seconds, format.counted(self.runs, "run")))
     end
-    local fields = { ok = self.runs > 0 and not failure, runs = self.runs, seed = test.seed }
+    local is_ok = self.runs > 0 and not (failure or self.may_be_endless)
+    local fields = { ok = is_ok, runs = self.runs, seed = test.seed }
     fields.failure, fields.unjudged = failure, self.notes
     fields.is_cut_short, fields.sizes = is_cut_short, self.spans
     return outcome.new(fields, {

@@ -27,7 +27,7 @@ local one_run = {}
 ---@field excuse string? what was not judged, with %s for the sizes
 ---@field seconds number? that the check took
 
--- Cards and fast intrinsics flush values below this to 0.
+-- Cards and fast intrinsics flush f32 values below this to 0.
 local LEAST_NORMAL = 1.2e-38
 
 local function answers(plan)
@@ -45,9 +45,40 @@ local function has_non_finite_answer(plan)
     return false
 end
 
+local function type_of_output(plan, found)
+    return assert(native.pointee(plan.arguments[found.memory.param])).dtype
+end
+
 ---A byte can be expected to hold any byte, but any sum of wider integers wraps in the end.
 local function is_wide(plan, found)
-    return dtype.size[assert(native.pointee(plan.arguments[found.memory.param])).dtype] > 1
+    return dtype.size[type_of_output(plan, found)] > 1
+end
+
+---A NaN is equal to nothing, so it is a mismatch even where it is expected.
+local function is_only_at_nans(found, plan)
+    local nans = 0
+    for _, answer in pairs(answers(plan)) do
+        nans = nans + answer:stats().nan
+    end
+    return found.count <= nans
+        and lists.all(found.samples, function(sample)
+            return sample.expected ~= sample.expected
+        end)
+end
+
+---An integer or a double that has been through a narrower type is wrong, and not only rounded.
+local function is_only_rounded(found, plan)
+    local output_type, difference = type_of_output(plan, found), found.worst.difference
+    local cause = lists.find(found.explanations, function(each)
+        return each.id == "rounding"
+    end)
+    if not dtype.is_float(output_type) then
+        return cause and difference <= 1 and not cause.is_too_narrow
+    elseif output_type == "f64" then
+        return cause and difference < math.huge and not cause.is_too_narrow
+    end
+    -- Doubles also cure an overflow to infinity, which is more than rounding.
+    return cause and difference < math.huge or difference < LEAST_NORMAL
 end
 
 ---Unoptimised code may round differently, and a long iteration can make any difference of that.
@@ -63,13 +94,11 @@ end
 
 local function excuse_mismatch(found, plan, inputs)
     local has_own_tolerance = plan.config.rtol ~= nil or plan.config.atol ~= nil
-    -- Doubles also cure an overflow to infinity, which is more than rounding.
-    local is_rounding = lists.contains(found.causes, "rounding")
-            and found.worst.difference < math.huge
-        or found.worst.difference < LEAST_NORMAL
-    if has_non_finite_answer(plan) then
-        return "values where `expect` itself is not finite, first at %s"
-    elseif is_rounding and not (has_own_tolerance and inputs == "uniform") then
+    if inputs ~= "uniform" and has_non_finite_answer(plan) then
+        return "any value of a run whose inputs put a NaN or an infinity in `expect`, first at %s"
+    elseif is_only_at_nans(found, plan) then
+        return "the elements where `expect` is NaN, first at %s"
+    elseif is_only_rounded(found, plan) and not (has_own_tolerance and inputs == "uniform") then
         return "differences that rounding explains, first at %s"
     elseif
         lists.contains(found.causes, "overflow")
@@ -89,7 +118,7 @@ local function excuse(found, plan, inputs)
     if found.kind == "mismatch" then
         return excuse_mismatch(found, plan, inputs)
     elseif found.kind == "not-finite" and has_non_finite_answer(plan) then
-        return "values where `expect` itself is not finite, first at %s"
+        return "NaNs or infinities where `expect` has some too, first at %s"
     elseif found.kind == "not-finite" and inputs ~= "uniform" then
         return "NaNs or infinities that no `expect` shows to be wrong, first at %s"
     elseif found.kind == "divide-by-zero" and (inputs == "zero" or inputs == "mixed") then
@@ -148,7 +177,8 @@ local function blame(self, raised)
         self.excuse = "large inputs, for which the launch could not be made, first at %s: "
             .. raised.message:gsub("%%", "%%%%")
     else
-        local text = "test: the launch for %s could not be made, so the kernel is not to blame: %s"
+        local text = self.arguments and "test: the launch for %s does not fit the kernel: %s"
+            or "test: the launch for %s could not be made, so the kernel is not to blame: %s"
         text = text:format(ranges.describe(self.case.sizes), raised)
         self.status, self.error = "broken", errors.new(kind or "argument", text)
         self.error.sizes = self.case.sizes
@@ -184,7 +214,8 @@ end
 function one_run.fail_as_endless(stopped)
     local raised = assert(stopped.error)
     local found = { kind = "timeout", message = raised.message, line = raised.line, count = 1 }
-    found.file, found.causes = raised.file, {}
+    local kernel = assert(stopped.plan).kernel
+    found.file, found.causes = found.line and (kernel.file or kernel.recipe.source_name), {}
     stopped.status = "failed"
     stopped.report = setmetatable({ ok = false, findings = { found }, unjudged = {} }, Endless)
 end

@@ -71,11 +71,20 @@ function Result:__tostring()
     local lines = lists.map(own.remarks, function(remark)
         return format.paragraph("", remark)
     end)
-    if self.failure then
+    if self.failure and not own.paste then
+        local text = "%s passes %s, but %s with the arrays that you typed:"
+        local runs = format.counted(self.runs, "run")
+        table.insert(lines, text:format(own.name, runs, colour.paint("error", "fails")))
+        table.insert(lines, tostring(self.failure.report))
+    elseif self.failure then
         table.insert(lines, describe_failure(self, own.name))
         table.insert(lines, tostring(self.failure.report))
     elseif self.ok then
         table.insert(lines, describe_runs(self, own.name, own.inputs))
+    elseif self.runs > 0 then
+        local text =
+            "%s may never end: a run was stopped after far longer than the smaller ones took"
+        table.insert(lines, text:format(own.name))
     else
         table.insert(lines, ("no run of %s could be judged"):format(own.name))
     end
@@ -85,7 +94,7 @@ function Result:__tostring()
         end
     end
     lines[#lines + 1] = own.advice and format.paragraph("", own.advice)
-    if self.failure then
+    if own.paste then
         lists.append(lines, { "To repeat it, paste this at the prompt:", self:paste() })
     end
     return table.concat(lines, "\n")

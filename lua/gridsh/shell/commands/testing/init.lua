@@ -141,7 +141,13 @@ function Command:run()
     elseif failure then
         error(failure, 0)
     elseif result.ok and read:is_faulty() then
-        outcome.advise(result, "But `check` finds a fault with the arrays that were typed.")
+        local typed = {}
+        for _, size in ipairs(read.sizes) do
+            typed[size.name] = size.value
+        end
+        result.ok, result.failure =
+            false, { sizes = typed, report = read.report, is_smallest = false }
+        return result
     end
     return result.failure and self:vet(result, sizes) or result
 end
