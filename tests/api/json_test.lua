@@ -44,6 +44,7 @@ t.test("text comes through whole", function()
     local text = '"\\\0\n\t\27[0m é 日本 😀 \u{2028}'
     t.equal(round_trip({ [text:gsub("\0", "")] = text })[text:gsub("\0", "")], text)
     t.equal(round_trip("caf\xe9\xff").value, "caféÿ")
+    t.equal(round_trip("\xff日本\xe9 é").value, "ÿ日本é é")
 end)
 
 t.test("the version stands beside a table's keys, and displaces none", function()
@@ -122,6 +123,16 @@ twice<<<1, 32>>>(b, a, 20)
 
     t.gridsh("--append-json", path, "-e", "error('mine', 0)")
     t.equal({ reports_in(path)[6].kind, reports_in(path)[6].message }, { "lua", "mine" })
+end)
+
+t.test("--json has the reports that a callback asks for", function()
+    local path = t.path "nested.json"
+    local diff = "gpu.diff(gpu.ones(2), gpu.zeros(2))"
+    for _, body in ipairs { "local _ = " .. diff, "return " .. diff } do
+        local once = "local done; gpu.time(function() if not done then done = true; %s end end)"
+        t.gridsh("--json", path, "-e", once:format(body))
+        t.equal(types_in(path), "diff time")
+    end
 end)
 
 t.test("--json goes on after a restart", function()

@@ -1,5 +1,4 @@
 -- gpu.json: any result as one line of JSON. docs/json.md has the form.
-local as_utf8 = require "gridsh.util.as_utf8"
 local build = require "gridsh.compile.build"
 local errors = require "gridsh.util.errors"
 local lists = require "gridsh.util.lists"
@@ -27,8 +26,16 @@ local function refuse(walk, problem)
     errors.refuse("gpu.json: %s %s", place, problem)
 end
 
+---A byte that is not UTF-8 becomes its character in Latin-1, and the text around it stays as it is.
 local function text(value)
-    return as_utf8(value, "ISO-8859-1")
+    local pieces, from = {}, 1
+    repeat
+        local _, stray = utf8.len(value, from)
+        table.insert(pieces, value:sub(from, stray and stray - 1))
+        table.insert(pieces, stray and utf8.char(value:byte(stray)) or "")
+        from = stray and stray + 1
+    until not from
+    return table.concat(pieces)
 end
 
 ---@param value any

@@ -4,6 +4,7 @@ local errors = require "gridsh.util.errors"
 local format = require "gridsh.util.format"
 local lists = require "gridsh.util.lists"
 local native = require "gridsh.native"
+local set_of = require "gridsh.util.set_of"
 local system = require "gridsh.system"
 
 local source_file = {}
@@ -187,6 +188,14 @@ function source_file.has_changed(stamps)
         end
     end
     return false
+end
+
+local CODE = set_of "cu cuh cpp cc cxx c h hh hpp inl ptx lua gsh py"
+
+---@param path string
+---@return boolean whether its extension is that of a source, a header or a script
+function source_file.is_code(path)
+    return CODE[source_file.extension(path)] == true
 end
 
 return source_file

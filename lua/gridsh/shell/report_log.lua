@@ -9,7 +9,6 @@ local report_log = {}
 local KERNEL_METHODS = "check test why trace time estimate profile tune"
 local GPU_FUNCTIONS = "time compare diff"
 local REPORTS = set_of "check test why trace time estimate profile tune compare diff program error"
-local SOURCES = set_of "cu cuh cpp cc cxx c h hpp ptx lua gsh py"
 
 ---The path given to --json, for `restart` to pass on.
 ---@type string?
@@ -58,22 +57,23 @@ local leaving = setmetatable({}, {
     end,
 })
 
-local function pass_on(first, ...)
-    if depth == 1 then -- a report that is made on the way to another is not the user's
+local function pass_on(is_wanted, first, ...)
+    if is_wanted then
         report_log.add(first)
     end
     return first, ...
 end
 
+---`compare` calls `time` for itself. Any other call within a call comes from a user's callback.
 local function overhear(functions, names)
     for name in names:gmatch("%S+") do
         local work = functions[name]
-        functions[name] = work
-            and function(...)
-                depth = depth + 1
-                local _ <close> = leaving
-                return pass_on(work(...))
-            end
+        functions[name] = function(...)
+            local is_wanted = depth == 0 or name ~= "time"
+            depth = depth + 1
+            local _ <close> = leaving
+            return pass_on(is_wanted, work(...))
+        end
     end
 end
 
@@ -99,7 +99,7 @@ end
 ---@param path string or "-" for the standard output
 ---@param appends boolean
 function report_log.write_to(path, appends)
-    if SOURCES[source_file.extension(path)] then
+    if source_file.is_code(path) then
         errors.refuse(
             "--json would overwrite %s; name a file for the reports first, as in --json out.json %s",
             path,
@@ -109,7 +109,10 @@ function report_log.write_to(path, appends)
     local file = path == "-" and io.stdout or open(path, appends)
     report_log.path = path
     report_log.listen(function(report)
-        local is_written, reason = file:write(require("gridsh.api.json").encode(report), "\n")
+        local json = require "gridsh.api.json"
+        -- A program that shares the standard output may have left a line unfinished.
+        local start = path == "-" and json.type_of(report) == "program" and "\n" or ""
+        local is_written, reason = file:write(start, json.encode(report), "\n")
         if is_written then
             is_written, reason = file:flush()
         end

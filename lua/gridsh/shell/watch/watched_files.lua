@@ -1,7 +1,6 @@
 -- The files that one run has read, and whether someone else has changed any since.
 -- The run tells of them in a log, whose form is in src/cudart/file_log.h.
 local lists = require "gridsh.util.lists"
-local set_of = require "gridsh.util.set_of"
 local source_file = require "gridsh.cxx.source_file"
 local system = require "gridsh.system"
 
@@ -9,7 +8,6 @@ local watched_files = {}
 
 local STAMP_BYTES = 32
 local MISSING = ("\0"):rep(STAMP_BYTES)
-local SOURCES = set_of "cu cuh cpp cc cxx c h hh hpp inl ptx lua gsh"
 
 ---@class gridsh.WatchedFiles
 ---@field log file*
@@ -87,7 +85,7 @@ end
 local function is_work_of_run(self, path, stamp)
     if self.is_written[identity(path)] then
         return true
-    elseif SOURCES[source_file.extension(path)] then
+    elseif source_file.is_code(path) then
         return false
     end
     local time = nanoseconds_of(stamp)
