@@ -40,6 +40,13 @@ static void add_children(Processes *found, pid_t parent)
     closedir(threads);
 }
 
+bool descendants_can_be_listed(void)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/children", getpid(), getpid());
+    return access(path, R_OK) == 0;
+}
+
 static Processes list_descendants(void)
 {
     Processes found = {0};

@@ -1,6 +1,7 @@
 /* descendants.h: the processes below this one, as /proc shows them. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
@@ -10,6 +11,8 @@ typedef struct {
     uint64_t longest_output; /* of their standard outputs that are files */
 } DescendantsUsage;
 
+/* Linux can be built without the lists that the other two functions need. */
+bool descendants_can_be_listed(void);
 DescendantsUsage descendants_usage(void);
 /* Returns when none is left. The caller must be a subreaper. */
 void descendants_kill(void);

@@ -172,6 +172,10 @@ static void keep(const KeeperRequest *request, pid_t parent, KeeperOutcome *outc
 bool keeper_start(Keeper *keeper, const KeeperRequest *request, Error *err)
 {
     *keeper = (Keeper){0};
+    if (!descendants_can_be_listed())
+        return fail(err, ERROR_UNSUPPORTED,
+                    "a run cannot be limited or stopped here, since this system's /proc does not "
+                    "list a process's children");
     KeeperOutcome *outcome =
         mmap(NULL, sizeof *outcome, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (outcome == MAP_FAILED)

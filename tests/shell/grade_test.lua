@@ -227,6 +227,27 @@ t.test("whole programs, in files and in folders", function()
     t.contains(messages, "class/notes.txt gets no row")
 end)
 
+t.test("a launch that is refused is no pass, though the program sees that", function()
+    require_nvcc()
+    local folder = class_of {
+        ["sees.cu"] = [[
+            __global__ void k() {}
+            int main() { k<<<1, 1>>>(); k<<<1, 2048>>>(); if (cudaGetLastError()) puts("oops"); }]],
+    }
+    t.shell("mkdir " .. t.quote(folder .. "/class/kept"))
+    local rows = grade(folder, "class --keep class/kept --time-limit 600")
+    t.equal(verdicts_of(rows), { sees = "fail" })
+    t.equal(rows["sees.cu"].kind, "bad-launch")
+    t.contains(run_in(folder, "--grade class --stop-before 1"), "does not go with --grade")
+    t.contains(run_in(folder, "--grade class --checks some"), "--checks must be")
+end)
+
+t.test("a comparison of nothing is no pass", function()
+    local compare = "gpu.compare({gpu.kernel '__global__ void k(float *a) {}'}, gpu.empty(4))"
+    local rows = grade(class_of { ["idle.cu"] = compare }, "class --with " .. AS_LUA)
+    t.equal(verdicts_of(rows), { idle = "not-judged" })
+end)
+
 t.test("names stay text", function()
     local names = { "-x.cu", "=1+1.cu", 'a, "b".cu', "$(touch ran).cu", "caf\xe9.cu" }
     local files, words = {}, ""

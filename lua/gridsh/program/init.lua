@@ -48,6 +48,7 @@ local program = {}
 ---@field status integer as a shell gives it: 128 and the number of a signal, or 124 after a timeout
 ---@field output string
 ---@field findings gridsh.Mistake[]
+---@field handled gridsh.Mistake[] the calls that failed, where the program saw that and went on
 ---@field advice string[]
 ---@field notes string[]
 ---@field unjudged string[]
@@ -66,7 +67,7 @@ local OPTIONS = {
     "stop_before",
     "stop_after",
 }
-local CHECKS = set_of "all first guard none"
+program.CHECKS = set_of "all first guard none"
 local TIMED_OUT, SIGNALLED = 124, 128
 
 local run_of = setmetatable({}, { __mode = "k" })
@@ -102,7 +103,7 @@ end
 ---@return gridsh.RunSettings
 local function settings_of(options, is_attached)
     local settings = { checks = options.checks or "first", keeps_output = not is_attached }
-    if not CHECKS[settings.checks] then
+    if not program.CHECKS[settings.checks] then
         expect.refuse(options.checks, "checks", "all, first, guard or none")
     elseif
         options.timeout ~= nil and (type(options.timeout) ~= "number" or not (options.timeout > 0))
@@ -162,6 +163,7 @@ local function conclude(run)
     local result = { status = status_of(run), notes = lists.append({}, run.built.notes) }
     local losses, unprinted = judge_whole_run(run, result.status == 0), table.concat(run.printed)
     local findings, handled = mistakes.settle(run, result.status == 0)
+    result.handled = handled
     result.findings, result.advice = findings, lists.append(slowness.list(run), losses)
     for _, found in ipairs(handled) do
         local text = "A call at %s fails, and the program sees that and goes on: %s."

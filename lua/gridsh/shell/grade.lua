@@ -85,7 +85,7 @@ local function grade_class(options)
     if settings.header_only then
         return write_line(table.concat(COLUMNS, ","))
     end
-    local class = submissions.find(options.submissions, settings.single)
+    local class = submissions.find(options.submissions, settings.single, settings.keep)
     if settings.keep then
         attempt.prepare_to_keep(class, settings.keep)
     end

@@ -2,6 +2,7 @@
 local as_utf8 = require "gridsh.util.as_utf8"
 local errors = require "gridsh.util.errors"
 local lists = require "gridsh.util.lists"
+local native = require "gridsh.native"
 local supervisor = require "gridsh.supervisor"
 local system = require "gridsh.system"
 local toolchain = require "gridsh.measure.cfunc.toolchain"
@@ -84,17 +85,7 @@ end
 
 local function keep(self, extension, text)
     local path = ("%s/%s.%s"):format(self.settings.keep, self.submission.name, extension)
-    local file <close>, problem = io.open(path, "wb")
-    local is_saved, reason = file, problem
-    if file then
-        is_saved, reason = file:write(text)
-    end
-    if file and is_saved then
-        is_saved, reason = file:flush()
-    end
-    if not is_saved then
-        errors.raise("file", "--keep: cannot write %s", problem or path .. ": " .. reason)
-    end
+    native.save_text(path, text)
 end
 
 local function replace(text, old, new)

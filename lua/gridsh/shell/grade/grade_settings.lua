@@ -1,6 +1,7 @@
 -- The options of --grade.
 local errors = require "gridsh.util.errors"
 local load_script = require "gridsh.shell.load_script"
+local program = require "gridsh.program"
 local source_file = require "gridsh.cxx.source_file"
 local system = require "gridsh.system"
 
@@ -74,6 +75,16 @@ end
 ---Each submission works in a folder of its own, so -I needs a full path.
 local function add_program_options(words, given)
     for i, word in ipairs(given) do
+        local checks = given[i - 1] == "--checks" and word or word:match("^%-%-checks=(.*)")
+        require_that(
+            not checks or program.CHECKS[checks],
+            "--checks",
+            "all, first, guard or none",
+            checks
+        )
+        if word:find("^%-%-stop%-") then
+            errors.refuse("%s does not go with --grade, which judges whole runs", word)
+        end
         local flag, folder = word:match("^(%-I)(.+)")
         if given[i - 1] == "-I" then
             flag, folder = "", word

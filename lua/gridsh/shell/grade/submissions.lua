@@ -3,6 +3,7 @@ local errors = require "gridsh.util.errors"
 local failure = require "gridsh.shell.failure"
 local lists = require "gridsh.util.lists"
 local program = require "gridsh.program"
+local source_file = require "gridsh.cxx.source_file"
 local system = require "gridsh.system"
 
 local submissions = {}
@@ -30,6 +31,15 @@ local function is_source(path)
     return program.is_source(path) and system.file_kind(path) == "file"
 end
 
+---A teacher's script looks for the kernel in the first source.
+local function cuda_first(paths)
+    local cuda, others = {}, {}
+    for _, path in ipairs(paths) do
+        table.insert(source_file.extension(path) == "cu" and cuda or others, path)
+    end
+    return lists.append(cuda, others)
+end
+
 ---Those nearest the top. Deeper ones are more likely a build's leavings, or old versions.
 local function sources_in(folder)
     local folders = { folder }
@@ -39,7 +49,7 @@ local function sources_in(folder)
             lists.append(paths, paths_in(each))
         end
         if lists.any(paths, is_source) then
-            return lists.filter(paths, is_source)
+            return cuda_first(lists.filter(paths, is_source))
         end
         folders = lists.filter(paths, function(path)
             return system.file_kind(path) == "folder"
@@ -75,12 +85,13 @@ end
 
 ---@param paths string[]
 ---@param is_single boolean? whether a folder is one student's
+---@param keep string? the folder for each run's output, which may lie among the submissions
 ---@return gridsh.Submission[]
-function submissions.find(paths, is_single)
+function submissions.find(paths, is_single, keep)
     if not paths[1] then
         errors.refuse("--grade needs a folder of submissions, as in gridsh --grade class")
     end
-    local class = {}
+    local class, kept_at = {}, keep and system.real_path(keep)
     for _, path in ipairs(paths) do
         local kind = system.file_kind(path)
         if not kind then
@@ -88,7 +99,9 @@ function submissions.find(paths, is_single)
         end
         local members = kind == "folder" and not is_single and paths_in(path)
         for _, member in ipairs(members or { (path:gsub("(.)/+$", "%1")) }) do
-            add(class, member)
+            if not (members and kept_at and system.real_path(member) == kept_at) then
+                add(class, member)
+            end
         end
     end
     if not class[1] and not is_single then

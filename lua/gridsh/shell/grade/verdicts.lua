@@ -77,8 +77,10 @@ function judges.check(report)
 end
 
 function judges.test(report)
-    if report.ok or not report.failure then
-        return nil, report.ok and report.runs > 0
+    if report.ok then
+        return nil, true
+    elseif not report.failure then
+        return { verdict = "not-judged", message = "k:test could not finish; see `unjudged`" }
     end
     local inner, sizes = report.failure.report, report.failure.sizes or {}
     local found = of_fault(inner.findings and inner.findings[1] or inner)
@@ -92,8 +94,11 @@ function judges.test(report)
 end
 
 function judges.program(report)
-    if report.ok then
-        return nil, report.launches[1] ~= nil
+    if report.ok then -- printing "launch failed" does not make the work done
+        local skipped = lists.find(report.handled, function(fault)
+            return fault.kind == "bad-launch" or lacks_memory(fault)
+        end)
+        return skipped and of_fault(skipped), report.launches[1] ~= nil
     elseif not report.findings[1] then
         return of_exit_status("program", report.status)
     end
@@ -116,7 +121,7 @@ end
 
 function judges.compare(report)
     return not report.ok and failed("mismatch", "the contenders of gpu.compare disagree") or nil,
-        true
+        report.has_results and #report.results > 1
 end
 
 ---What a run's reports say.
@@ -191,7 +196,7 @@ local function of_ending(evidence, outcome)
         return of_exit_status("run", outcome.status)
     elseif not evidence.has_judged then
         local message = evidence.has_run_program and "the program launches no kernel"
-            or "the script makes no report of k:check, k:test, gpu.run, gpu.diff or gpu.compare"
+            or "the script judges nothing with k:check, k:test, gpu.run, gpu.diff or gpu.compare"
         return { verdict = "not-judged", message = message }
     end
     return { verdict = "pass" }
