@@ -3,8 +3,9 @@
  *         that exp cannot overflow, and need not wait for the others until it has its sum. It then
  *         rescales its results by the Weight of the whole row. A row that is too long for a team is
  *         cut into pieces: weigh_pieces finds the Weight of each, merge_weights that of the row,
- * and softmax<..., true> uses it. Launch: as gridsh_teams.cuh says, with a block along x for each
- * piece. Moves:  each array once, but `in` twice if there are several pieces. */
+ *         and softmax<..., true> uses it.
+ * Launch: as gridsh_teams.cuh says, with a block along x for each piece.
+ * Moves:  each array once, but `in` twice if there are several pieces. */
 #include "gridsh_teams.cuh"
 
 template <typename Real>

@@ -5,6 +5,7 @@ It lies outside the package, since importing that would load NumPy at every star
 
 import glob
 import os
+import shutil
 import signal
 import sys
 
@@ -38,6 +39,9 @@ def main() -> None:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     words = command() + sys.argv[1:]
+    found = shutil.which(words[0])
+    if found and os.path.realpath(found) == os.path.realpath(sys.argv[0]):
+        sys.exit("gridsh: GRIDSH_PROGRAM names this command itself, and not the program; unset it")
     try:
         os.execvpe(words[0], words, environment())
     except OSError as error:

@@ -107,7 +107,8 @@ end
 
 local function answer(line)
     send { event = "started" } -- an interrupt that came sooner would be lost
-    local request = assert(load("return " .. line, "=request", "t", { array = load_array }))()
+    local request =
+        assert(load("return " .. line, "=gridsh/request", "t", { array = load_array }))()
     if request.folder then
         client.change_folder(request.folder)
     end
