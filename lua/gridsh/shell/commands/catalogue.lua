@@ -107,7 +107,7 @@ leaves something unclear, `test` says what to type. The options are those of `k:
         summary = "Says how an element got its value: the thread, the line, and a formula over the inputs.",
         details = [[
 `why c[0, 1]` explains the last launch that wrote `c`. With a LAUNCH, this is `k:why`, and the
-arrays stay as they were. Without `at`, the element is the first that differs from `expect`, or else
+arrays stay as they were. Use it on a wrong number. Without `at`, the element is the first that differs from `expect`, or else
 the first NaN.]],
         example = "scale(b, a, 64, 48)\nwhy b[2, 5]\nwhy scale(b, a, 64, 48) at=b[0, 1]",
         run = explaining.why,

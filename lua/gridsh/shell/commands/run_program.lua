@@ -1,5 +1,6 @@
 -- `run`, and `gridsh prog.cu`: a whole program, whose arrays and launches then stay at the prompt.
 local build = require "gridsh.compile.build"
+local colour = require "gridsh.util.colour"
 local errors = require "gridsh.util.errors"
 local format = require "gridsh.util.format"
 local globals = require "gridsh.shell.globals"
@@ -9,6 +10,7 @@ local program = require "gridsh.program"
 local results = require "gridsh.shell.results"
 local session = require "gridsh.shell.session"
 local shape = require "gridsh.util.shape"
+local terminal = require "gridsh.terminal"
 local warnings = require "gridsh.shell.warnings"
 
 local run_program = {}
@@ -68,8 +70,8 @@ local function leave_at_prompt(result)
         errors.write(format.paragraph("arrays: ", table.concat(arrays, ", ")))
     end
     if kernels[1] then
-        local text =
-            "%s. `time %s` repeats that kernel's last launch, as do check, test, trace, estimate, tune and profile"
+        local text = "%s. `time %s` repeats that kernel's last launch, as do check, test, trace, estimate, tune and profile. "
+            .. "`why ARRAY[0]` says how an element got its value"
         errors.write(
             format.paragraph(
                 "kernels: ",
@@ -89,6 +91,10 @@ local function execute(paths, options, stays)
     end
     if interruption and (session.has_client or not stays) then
         native.interrupt("interrupted")
+    elseif result.launches[1] and not result.findings[1] and terminal.errors_reach_terminal then
+        local text = "gridsh does not know the right answer. If a number is wrong, run `gridsh -i %s`, "
+            .. "and ask `why ARRAY[0]`."
+        errors.write(colour.paint("note", format.paragraph("", text:format(paths[1]))))
     end
     return result.status ~= 0 and result.status or result.findings[1] and 1 or 0
 end

@@ -61,8 +61,8 @@ block. `estimate` gives the time on any card. Try them on a poor launch, with on
         title = "Going on",
         text = [[
 To change the kernel, paste it again or type `edit twice`. `run prog.cu` runs a whole program of yours,
-and says what is wrong with it. Tab completes names, the up arrow brings back what you typed, and
-Ctrl-C stops whatever is running. `help` lists all there is.]],
+says what is wrong with it, and leaves its arrays here for `why`. Tab completes names, the up arrow
+brings back what you typed, and Ctrl-C stops whatever is running. `help` lists all there is.]],
         example = "save b twice.png zoom=8\nls",
     },
 }
