@@ -3,14 +3,10 @@
 #include "base/interrupt.h"
 #include "bind/bind.h"
 #include "compile/worker.h"
-#include "repl/client.h"
 #include "repl/file_notes.h"
+#include "repl/modules.h"
 #include "repl/options.h"
 #include "repl/protect.h"
-#include "repl/supervisor.h"
-#include "repl/system.h"
-#include "repl/terminal.h"
-#include "repl/ticker.h"
 
 #include <locale.h>
 #include <lualib.h>
@@ -93,11 +89,7 @@ static int run_shell(lua_State *L)
     protect_follow_coroutines(L);
     file_notes_start(L);
     bind_open(L, &invocation->options.device);
-    luaL_requiref(L, "gridsh.terminal", terminal_open, false);
-    luaL_requiref(L, "gridsh.system", system_open, false);
-    luaL_requiref(L, "gridsh.ticker", ticker_open, false);
-    luaL_requiref(L, "gridsh.supervisor", supervisor_open, false);
-    luaL_requiref(L, "gridsh.client", client_open, false);
+    modules_open(L);
     set_arg(L, invocation);
 
     lua_getglobal(L, "require");

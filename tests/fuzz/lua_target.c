@@ -2,9 +2,7 @@
  * that the target's NAME.lua returns, and tells libFuzzer which lines of Lua it reached. */
 #include "bind/bind.h"
 #include "fuzz.h"
-#include "repl/system.h"
-#include "repl/terminal.h"
-#include "repl/ticker.h"
+#include "repl/modules.h"
 
 #include <limits.h>
 #include <lualib.h>
@@ -45,9 +43,7 @@ void fuzz_prepare(const char *target)
     lua_State *L = state = luaL_newstate();
     luaL_openlibs(L);
     bind_open(L, &choice);
-    luaL_requiref(L, "gridsh.terminal", terminal_open, false);
-    luaL_requiref(L, "gridsh.system", system_open, false);
-    luaL_requiref(L, "gridsh.ticker", ticker_open, false);
+    modules_open(L);
     lua_settop(L, 0);
     lua_pushcfunction(L, add_traceback);
     char script[PATH_MAX];
