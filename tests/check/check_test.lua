@@ -65,8 +65,9 @@ t.test("expect adds a mismatch, with the first and the worst", function()
     for problem, expect in pairs {
         ["no array named result"] = { result = gpu.zeros(8) },
         ["its reference is 9"] = { out = gpu.zeros(9) },
-        ["must be an array"] = { out = 3 },
-        ["or a table of arrays"] = 3,
+        ["must be an array"] = { out = "3" },
+        ["has 8 elements, so its reference must be an array"] = 3,
+        ["or a table of those"] = "3",
     } do
         t.raises(function()
             k:check({ grid = 1, block = 8, expect = expect }, gpu.empty(8))

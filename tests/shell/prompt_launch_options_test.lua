@@ -50,7 +50,7 @@ t.test("a faulty option is named", function()
         ["ref"] = "'ref' follows the launch",
         ["rtol=1 rtol=2"] = "rtol is given twice",
         ["block=4"] = "block is given both in the launch and after it",
-        ["expect=3"] = "expect must be an array",
+        ["expect=3"] = "must be an array, not a number",
     } do
         typing.fails(KERNELS .. "check twice<<<1, 8>>>(o, a) " .. options, problem)
     end

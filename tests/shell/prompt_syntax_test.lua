@@ -170,6 +170,7 @@ t.test("a misspelt name gets a suggestion", function()
     local mistakes = {
         ["gpu.zeors(3)"] = "did you mean gpu.zeros?",
         ["zeros(3)"] = "did you mean gpu.zeros?",
+        ["b = gpu.ones(3); gpu.sum(b)"] = "write b:sum()",
         ["pirnt(3)"] = "did you mean print?",
         ["a = gpu.ones(3); a:reshpe(3)"] = "did you mean a:reshape?",
         ["gpu.ones(3):summ()"] = "did you mean sum?",
@@ -192,6 +193,9 @@ t.test("C where Lua is due gets a pointer", function()
     local habits = {
         ["for (int i = 0; i < 4; i++) print(i);"] = "for i = 0, n - 1 do",
         ["if (x != 1) print(x)"] = "~=",
+        ["# a comment"] = "a comment starts with --",
+        ["# note"] = "a comment starts with --",
+        ["x = 1 # a comment"] = "a comment starts with --",
         ["x = 1\nx += 1"] = "x = x + 1",
         ["cudaMalloc(&a, 400);"] = "no CUDA runtime",
         ["cudaDeviceSynchronize();"] = "no CUDA runtime",

@@ -90,6 +90,8 @@ t.test("a failure sets the exit status, is a report, and can be pasted", functio
     local first, lines = output:match("(first: %[0%][^\n]*).*at the prompt:\n(.*)")
     t.contains(lines, "expect=test_in + 0")
     typing.fails(START .. lines, first)
+    typing.fails(START .. lines .. "why test_out[0]", "arrays unchanged", "why LAUNCH at=test_out[")
+    t.contains(typing.run(START .. lines:gsub("\ncheck ", "\nwhy ")), "fmaxf")
 end)
 
 t.test("an exact fit is asked about, and either answer can be typed", function()
@@ -105,6 +107,61 @@ t.test("indices are asked about, with a call to fill in", function()
     t.contains(on_one_line(output), "`at` may hold indices")
     local call = output:match("gather:test.*end}"):gsub("LOW", "0"):gsub("HIGH", "s.n")
     t.contains(typing.run(START .. call:gsub("launch =", "runs = 20, launch =")), "no faults")
+end)
+
+t.test("a call to fill in keeps the command's options", function()
+    local output = question('test gather(out, a, gpu.arange(n, "i32"), n) sizes={n={2, 90}} seed=7')
+    t.contains(output, "{sizes = {n = {2, 90}}, seed = 7, launch")
+end)
+
+local SUMS = t.write_file(
+    t.path("sums.cu"),
+    [=[
+#define INDEX (blockIdx.x * blockDim.x + threadIdx.x)
+#define EACH for (int i = INDEX; i < n; i += blockDim.x * gridDim.x)
+__global__ void total(float *out, const float *in, int n) { float s = 0; EACH s += in[i]; atomicAdd(out, s); }
+__global__ void last(float *out, const float *in, int n) { float s = 0; EACH s = in[i]; atomicAdd(out, s); }
+__global__ void once(float *out, const float *in, int n) {
+    int i = blockIdx.y * gridDim.x * blockDim.x + INDEX;
+    for (int k = i; k < n && k < i + 3; k++) atomicAdd(out, k == i ? in[k] : 0);
+}
+__global__ void count(int *bins, const unsigned char *in, int n) { EACH bins[in[i]]++; }
+__global__ void bin(int *bins, const float *in, int n) { EACH atomicAdd(&bins[(int)(in[i] * 256)], 1); }
+__global__ void soft(float *out, const float *in, int n) {
+    float z = 0;
+    for (int j = 0; j < n; j++) z += expf(in[j]);
+    if (INDEX < n) out[INDEX] = expf(in[INDEX]) / z;
+}
+]=]
+)
+local WITH_SUMS = ("load %s\nn = 100; a, sum = gpu.rand(n), gpu.zeros(1)\n"):format(SUMS)
+
+t.test("a loop that steps by the grid turns twice, and other uses of gridDim pass", function()
+    local function entry(launch)
+        return ("test %s(sum, a, n) expect=a:sum() sizes={n={1, 500}}"):format(launch) .. BRIEFLY
+    end
+    typing.fails(WITH_SUMS .. entry "last<<<4, 32>>>", "fails at n = 129", "check last<<<4, 32>>>")
+    typing.fails(WITH_SUMS .. entry "last<<<40, 32>>>", "grid.x at most 5", "last fails at")
+    local output = typing.run(WITH_SUMS .. entry "total<<<4, 32>>>" .. entry "once<<<4, 32>>>")
+    t.contains(output, "also passes 5 runs with grid.x at most 4", "not judged: a smaller grid")
+end)
+
+t.test("floats are no indices, and a fault of the typed launch is no doubt", function()
+    for entry, words in pairs {
+        ["soft(gpu.empty(n), a, n) expect=gpu.softmax(a) sizes={n={1, 9}}"] = "with large",
+        ['count<<<4, 32>>>(gpu.zeros(256, "i32"), gpu.rand(n, "u8"), n)'] = "race:",
+        ['bin<<<4, 32>>>(gpu.zeros(256, "i32"), a, n)'] = "Other inputs pass at that size",
+    } do
+        typing.fails(WITH_SUMS .. "test " .. entry, "fails at", words, "paste this")
+    end
+end)
+
+t.test("a number is the reference for an output of one element", function()
+    local launch = "check total<<<4, 32>>>(gpu.zeros{1, 1}, gpu.ones(n), n) expect="
+    local output = typing.run(WITH_SUMS .. launch .. "100\n" .. launch .. "{out = 100.0}")
+    t.equal(select(2, output:gsub("no faults", "")), 2, output)
+    typing.fails(WITH_SUMS .. launch .. "99", "is 100 against 99")
+    typing.fails(WITH_SUMS .. "test total<<<4, 32>>>(sum, a, n) expect=7", "a fixed number")
 end)
 
 t.test("what else is unclear is asked about", function()
@@ -126,7 +183,7 @@ t.test("a program's launch is tested by its kernel's name", function()
     end
     local program = t.write_file(t.path("saxpy.cu"), t.read_file("examples/saxpy.cu"))
     local output = typing.try(("run %s\ntest saxpy"):format(program) .. BRIEFLY)
-    t.contains(output, "no faults in 20 runs of saxpy", "a fault with the arrays that were typed")
+    t.contains(output, "saxpy passes 20 runs, but fails with the arrays that you typed")
 end)
 
 t.test("a kernel or a variable named test wins", function()

@@ -21,7 +21,7 @@ local launch = {}
 ---@field timeout number? seconds
 ---@field raw boolean?
 ---@field is_plain boolean? a whole program has not made the launch cooperative
----@field expect (gridsh.Array|table<string, gridsh.Array>)? for check and tune
+---@field expect (gridsh.Array|number|table<string, gridsh.Array|number>)? for check and tune
 ---@field rtol number?
 ---@field atol number?
 ---@field warm boolean? for time and tune

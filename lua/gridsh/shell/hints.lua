@@ -2,12 +2,14 @@
 local globals = require "gridsh.shell.globals"
 local gpu = require "gpu"
 local names = require "gridsh.shell.names"
+local native = require "gridsh.native"
 local session = require "gridsh.shell.session"
 local suggest = require "gridsh.util.suggest"
 
 local hints = {}
 
 local NO_RUNTIME = "the host code here is Lua, with no CUDA runtime; see `help tour`"
+local NO_HASH = "a comment starts with --, or with // on a line of its own"
 
 ---Each row holds a pattern in the entry, a piece of Lua's syntax error, and the hint.
 local C_HABITS = {
@@ -27,6 +29,8 @@ local C_HABITS = {
     { "^%s*print%s+[%w_]", "syntax error", "write print(x), with brackets" },
     { "^%s*%%time", "'%'", "write `time` and then the launch or the Lua" },
     { "//%s*%a", "", "a comment in Lua starts with --" },
+    { "^%s*#+%s", "", NO_HASH },
+    { "#", "'#'", NO_HASH },
 }
 
 ---Commands of other shells, with what to do here instead.
@@ -74,6 +78,11 @@ local function for_member(name, source)
         local is_method = source:find(":%s*" .. name)
         return is_method and did_you_mean(suggest.nearest(name, names.all_methods()))
     end
+    if owner == gpu and rawget(native.array_methods, name) then
+        local array, after = source:match("%." .. name .. "%s*%(%s*([%a_][%w_]*)%s*([,)])")
+        local text = "%s is a method of arrays; write %s:%s(%s)"
+        return text:format(name, array or "a", name, after == "," and "..." or "")
+    end
     local guess = suggest.nearest(name, names.members(owner, separator))
     return did_you_mean(guess and path .. separator .. guess)
 end
@@ -106,7 +115,9 @@ end
 ---@return string? hint
 function hints.for_error(message, source, at_prompt)
     local role, name = message:match("a nil value %((%a+) '([%a_][%w_]*)'%)")
-    if role == "global" then
+    if role == "global" and source:find("^%s*#%s+" .. name) then -- Lua takes it for a length
+        return NO_HASH
+    elseif role == "global" then
         return for_global(name, at_prompt)
     elseif role ~= "method" and role ~= "field" then
         return nil

@@ -107,6 +107,19 @@ local function own(self, a)
     return a
 end
 
+local function as_array(number)
+    return native.from_table({ number }, math.type(number) == "integer" and "i64" or "f64")
+end
+
+local function answer_from_number(number, name, a)
+    if a.size ~= 1 then
+        local problem = "expect: `%s` has %s, so its reference must be an array, not a number"
+        errors.refuse(problem, name, format.counted(a.size, "element"))
+    end
+    local flat <close> = as_array(number)
+    return flat:reshape(a.shape)
+end
+
 local function array_parameter(plan, name)
     local names = {}
     for number, param in ipairs(plan.kernel.params) do
@@ -123,13 +136,13 @@ local function array_parameter(plan, name)
     errors.refuse(problem, names[1] or "out", plan.kernel.name, name, list)
 end
 
----A bare array is the answer for the one array that the kernel can write.
+---A bare array or number is the answer for the one array that the kernel can write.
 local function answers_by_name(plan)
     local given = plan.config.expect or {}
     if type(given) == "table" then
         return given
-    elseif not native.is_array(given) then
-        expect.refuse(given, "expect", "an array, or a table of arrays by parameter name")
+    elseif not native.is_array(given) and type(given) ~= "number" then
+        expect.refuse(given, "expect", "an array, a number, or a table of those by parameter name")
     end
     local names = {}
     for i, output in ipairs(launch.outputs(plan)) do
@@ -149,6 +162,9 @@ end
 function Judge:take_expected(plan)
     for name, answer in pairs(answers_by_name(plan)) do
         local number, a = array_parameter(plan, name)
+        if type(answer) == "number" then
+            answer = own(self, answer_from_number(answer, name, a))
+        end
         expect.array(answer, "expect: " .. name)
         if not shape.equal(a.shape, answer.shape) then
             errors.refuse(
@@ -343,10 +359,6 @@ local function wrong_output(self, run, repeat_timeout, block)
             and not rerun(self, run, repeat_timeout, verdict.output.array)
     end
     return verdict
-end
-
-local function as_array(number)
-    return native.from_table({ number }, math.type(number) == "integer" and "i64" or "f64")
 end
 
 local function wrong_value(self, got)

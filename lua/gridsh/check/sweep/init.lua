@@ -40,7 +40,8 @@ local sweep = {}
 ---@field ranges gridsh.SizeRange[]
 
 local OPTIONS = { "sizes", "launch", "seed", "seconds", "runs" }
-local DEFAULT_SECONDS, DEFAULT_RUNS, MOST_RUNS = 10, 200, 1000000
+sweep.DEFAULT_SECONDS, sweep.DEFAULT_RUNS = 10, 200
+local MOST_RUNS = 1000000
 -- A launch function may skip this many cases for each run that is wanted.
 local SKIPS_A_RUN = 50
 -- A run may take this long even at the end of the budget, so that an endless loop can be told.
@@ -78,8 +79,8 @@ local function read_options(subject, options)
     test.launch = expect.type(options.launch, "function", "test: launch")
     test.seed = expect.optional(expect.integer, options.seed, "test: seed") or 1
     test.runs = expect.optional(expect.integer, options.runs, "test: runs", 1, MOST_RUNS)
-        or DEFAULT_RUNS
-    test.seconds = options.seconds == nil and DEFAULT_SECONDS or options.seconds
+        or sweep.DEFAULT_RUNS
+    test.seconds = options.seconds == nil and sweep.DEFAULT_SECONDS or options.seconds
     if type(test.seconds) ~= "number" or not (test.seconds > 0) then
         expect.refuse(test.seconds, "test: seconds", "a number above 0")
     end
@@ -164,7 +165,7 @@ function Sweep:is_over()
     return self.failed
         or self.is_cut_short
         or self.runs >= self.test.runs
-        or self.skips >= SKIPS_A_RUN * math.max(self.test.runs, DEFAULT_RUNS)
+        or self.skips >= SKIPS_A_RUN * math.max(self.test.runs, sweep.DEFAULT_RUNS)
 end
 
 ---Only the kernel can be stopped, and not the making of its arrays. So a run is not begun if the

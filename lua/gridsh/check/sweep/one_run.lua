@@ -30,19 +30,26 @@ local one_run = {}
 -- Cards and fast intrinsics flush f32 values below this to 0.
 local LEAST_NORMAL = 1.2e-38
 
-local function answers(plan)
-    local given = plan.config.expect
-    return native.is_array(given) and { given } or given or {}
+---@return integer nans in all of `expect`
+---@return integer infinities
+local function count_non_finite(plan)
+    local given, nans, infinities = plan.config.expect, 0, 0
+    for _, answer in pairs(type(given) == "table" and given or { given or nil }) do
+        if native.is_array(answer) then
+            local stats = answer:stats()
+            nans, infinities = nans + stats.nan, infinities + stats.inf
+        elseif answer ~= answer then
+            nans = nans + 1
+        elseif math.abs(answer) == math.huge then
+            infinities = infinities + 1
+        end
+    end
+    return nans, infinities
 end
 
 local function has_non_finite_answer(plan)
-    for _, answer in pairs(answers(plan)) do
-        local stats = answer:stats()
-        if stats.nan + stats.inf > 0 then
-            return true
-        end
-    end
-    return false
+    local nans, infinities = count_non_finite(plan)
+    return nans + infinities > 0
 end
 
 local function type_of_output(plan, found)
@@ -56,11 +63,7 @@ end
 
 ---A NaN is equal to nothing, so it is a mismatch even where it is expected.
 local function is_only_at_nans(found, plan)
-    local nans = 0
-    for _, answer in pairs(answers(plan)) do
-        nans = nans + answer:stats().nan
-    end
-    return found.count <= nans
+    return found.count <= count_non_finite(plan)
         and lists.all(found.samples, function(sample)
             return sample.expected ~= sample.expected
         end)

@@ -100,6 +100,13 @@ function Result:__tostring()
     return table.concat(lines, "\n")
 end
 
+---Adds a sentence above the findings.
+---@param result gridsh.TestResult
+---@param text string
+function outcome.remark(result, text)
+    hidden[result].remarks = lists.append(lists.append({}, hidden[result].remarks), { text })
+end
+
 ---Adds a sentence below the findings.
 ---@param result gridsh.TestResult
 ---@param text string

@@ -40,19 +40,24 @@ end
 local function find_past(arguments, a, name)
     local found, kernel_name, problem = past.find(a, launch.plan)
     local command = arguments.command.name
-    local advice = a and ("Launch again, or write why LAUNCH at=%s[...]"):format(name)
-        or "Launch again, or write trace LAUNCH"
+    local form = a and ("why LAUNCH at=%s[...]"):format(name) or "trace LAUNCH"
     if problem then
         local which = a and ("that wrote `%s` was of %s"):format(name, kernel_name)
             or "was of " .. kernel_name
-        errors.refuse("%s: the last launch %s, but %s. %s", command, which, problem, advice)
-    elseif not found then
-        local what = a and ("has written `%s`"):format(name) or "has run"
         errors.refuse(
-            "%s: none of your kernels %s in a guarded launch; write %s",
+            "%s: the last launch %s, but %s. Launch again, or write %s",
             command,
-            what,
-            arguments.command.usage
+            which,
+            problem,
+            form
+        )
+    elseif not found then
+        errors.refuse(
+            "%s: none of your kernels %s in a guarded launch. `check` does not count, since it "
+                .. "leaves arrays unchanged; to ask about its launch, write %s",
+            command,
+            a and ("has written `%s`"):format(name) or "has run",
+            form
         )
     end
     return assert(found)

@@ -2,7 +2,7 @@
 
 local EXPECT = {
     "expect",
-    "An array that the one output should equal, or a table such as `{out = reference}`",
+    "What the one output should equal (an array, or a number for one element), or a table such as `{out = reference}`",
 }
 local TOLERANCE =
     { "rtol, atol", "How far floats may be from `expect`; by default, enough for rounding" }

@@ -23,8 +23,8 @@ local doubts = {}
 local SECONDS, MOST_SCANNED, MOST_RIVALS = 2, 1 << 18, 6
 -- An integer argument as small as this is taken for a radius or a flag, whatever the sizes are.
 local SMALL = 4
-local OUTSIDE_DOMAIN =
-    set_of "out-of-bounds misaligned assert trap timeout not-finite divide-by-zero"
+local OUTSIDE_DOMAIN = set_of "out-of-bounds misaligned assert trap timeout divide-by-zero"
+local RACE = set_of "race"
 
 local function findings_of(case)
     return case.result.failure.report.findings
@@ -55,32 +55,50 @@ local function names_of(arrays)
     end))
 end
 
----A bad address that comes and goes with the inputs shows that they are indices, or have a range.
+local function inputs_of(read)
+    return lists.filter(read.arrays, function(typed)
+        return read.starts[typed] == "input"
+    end)
+end
+
+---Whether a finding of one of these kinds is new, in that the launch as typed does not have it.
+local function has_new(case, is_kind)
+    local known = case.read.report and case.read.report.findings or {}
+    return lists.any(findings_of(case), function(found)
+        return is_kind[found.kind]
+            and not lists.any(known, function(old)
+                return old.kind == found.kind and old.line == found.line and old.arg == found.arg
+            end)
+    end)
+end
+
+local function other_inputs_pass(case)
+    return passes(case, {}, "zero")
+        or passes(case, {}, "uniform")
+        or passes(case, { keeps_ranges = true }, "uniform")
+end
+
+local function has_repeats(typed)
+    local stats = typed.array:stats()
+    return stats.min and typed.array.size > 1.0 + stats.max - stats.min
+end
+
+---A bad address that comes and goes with the inputs shows that integers are indices, or have a range.
+---A race may show that they have to differ, unless the typed ones do not differ either.
 ---@param case gridsh.Suspicion
 ---@return string? doubt
 ---@return gridsh.TypedArray[]? suspects
 function doubts.about_inputs(case)
-    local inputs = lists.filter(case.read.arrays, function(typed)
-        return case.read.starts[typed] == "input"
-    end)
+    local inputs = inputs_of(case.read)
     local whole = lists.filter(inputs, function(typed)
         return not dtype.is_float(typed.array.dtype)
     end)
-    local may_be_domain = lists.any(findings_of(case), function(found)
-        return OUTSIDE_DOMAIN[found.kind] or whole[1] and found.kind == "race"
-    end)
-    local is_cured = may_be_domain
-        and inputs[1]
-        and (
-            passes(case, {}, "zero")
-            or passes(case, {}, "uniform")
-            or passes(case, { keeps_ranges = true }, "uniform")
-        )
-    if is_cured then
-        local suspects = whole[1] and whole or inputs
+    local may_be_domain = has_new(case, OUTSIDE_DOMAIN)
+        or has_new(case, RACE) and (case.read.report or not lists.all(whole, has_repeats))
+    if whole[1] and may_be_domain and other_inputs_pass(case) then
         local text =
             "other inputs pass at that size, so %s may hold indices, or values in a certain range"
-        return text:format(names_of(suspects)), suspects
+        return text:format(names_of(whole)), whole
     end
     local sorted = lists.filter(inputs, is_sorted)
     local is_wrong_unsorted = case.result.failure.inputs == "uniform"
@@ -92,6 +110,25 @@ function doubts.about_inputs(case)
         ),
             {}
     end
+end
+
+---Floats are no indices, so their failure is shown. Still, a kernel may be meant for some of them alone.
+---@param case gridsh.Suspicion
+---@return string? advice
+function doubts.about_range(case)
+    local inputs = inputs_of(case.read)
+    if inputs[1] and has_new(case, OUTSIDE_DOMAIN) and other_inputs_pass(case) then
+        local text = "Other inputs pass at that size. If the values of %s are meant to lie in a range, "
+            .. "give `low` and `high` to `input` in a call of `k:test`."
+        return text:format(names_of(inputs))
+    end
+end
+
+---@param case gridsh.Suspicion
+---@return boolean whether plain inputs pass at the failure's sizes, so that the launch fits those
+function doubts.is_down_to_inputs(case)
+    local inputs = case.result.failure.inputs
+    return inputs ~= nil and inputs ~= "uniform" and passes(case, {}, "uniform")
 end
 
 local function about_arrays(case)

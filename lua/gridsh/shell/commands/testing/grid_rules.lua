@@ -11,13 +11,15 @@ local grid_rules = {}
 ---@field quantity gridsh.SizeProduct
 ---@field per integer
 ---@field spare integer
+---@field most integer? blocks, however large the quantity
 ---@field rivals gridsh.GridRule[]? other rules that give the typed count
 
 ---@param rule gridsh.GridRule
 ---@param values gridsh.Sizes?
 ---@return integer
 function grid_rules.blocks(rule, values)
-    return (matching.value(rule.quantity, values) + rule.spare) // rule.per
+    local count = (matching.value(rule.quantity, values) + rule.spare) // rule.per
+    return math.min(count, rule.most or count)
 end
 
 ---@param rules gridsh.GridRule[] for x, y and z

@@ -15,6 +15,7 @@ local remake = require "gridsh.shell.commands.testing.remake"
 local results = require "gridsh.shell.results"
 local runtime = require "gridsh.shell.syntax.runtime"
 local session = require "gridsh.shell.session"
+local small_grid = require "gridsh.shell.commands.testing.small_grid"
 local sweep = require "gridsh.check.sweep"
 local tables = require "gridsh.util.tables"
 local wording = require "gridsh.shell.commands.testing.wording"
@@ -39,7 +40,7 @@ function Command:sweep(sizes)
 end
 
 function Command:ask(text, wants_ranges)
-    local call = questions.call(self.read, self.callee, wants_ranges)
+    local call = questions.call(self.read, self.callee, self.options, wants_ranges)
     questions.ask(text .. ". To say exactly what to test, fill in or change this call:", call)
 end
 
@@ -107,13 +108,17 @@ function Command:vet(result, sizes)
             return lists.contains(suspects or {}, typed)
         end)
     end
-    if self.options.sizes or self.read:is_faulty() then
+    local advice = doubts.about_range(case)
+    if advice then
+        outcome.advise(result, advice)
+    end
+    if self.options.sizes or self.read:is_faulty() or doubts.is_down_to_inputs(case) then
         return result
     end
     doubt = doubts.about_sizes(case)
     if doubt then
         local text = "%s%s. If the guess is right, this shows the fault:"
-        local call = questions.call(self.read, self.callee)
+        local call = questions.call(self.read, self.callee, self.options)
         questions.ask(
             text:format(headline(result), doubt),
             self:line_with(sizes),
@@ -148,6 +153,9 @@ function Command:run()
         result.ok, result.failure =
             false, { sizes = typed, report = read.report, is_smallest = false }
         return result
+    end
+    if result.ok then
+        return small_grid.try(self, sizes, result)
     end
     return result.failure and self:vet(result, sizes) or result
 end

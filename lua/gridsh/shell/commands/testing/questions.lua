@@ -81,10 +81,15 @@ end
 ---A call of k:test that says what the reading took the launch to mean. Capitals are left to fill in.
 ---@param read gridsh.Reading
 ---@param callee string
+---@param options table those of the command, which the call keeps
 ---@param wants_ranges (fun(typed: gridsh.TypedArray): boolean)?
 ---@return string
-function questions.call(read, callee, wants_ranges)
-    local all = read.sizes[1] and literal.of(limits.of_sizes(read, {})) or "{n = {1, 5000}}"
+function questions.call(read, callee, options, wants_ranges)
+    local all = read.sizes[1] and literal.of(limits.of_sizes(read, options.sizes or {}))
+        or "{n = {1, 5000}}"
+    for _, key in ipairs { "seed", "runs", "seconds" } do
+        all = options[key] and ("%s, %s = %s"):format(all, key, literal.of(options[key])) or all
+    end
     local lines = { ("%s:test{sizes = %s, launch = function(s, input)"):format(callee, all) }
     local arguments = {}
     for number = 1, #read.plan.kernel.params do

@@ -137,9 +137,12 @@ local function find_problems(self)
     local text = wording.setting(self.wording, "expect")
     local follows = self:follows(text) or wording.calls_own_function(text)
     if self.plan.config.expect ~= nil and not follows then
+        local is_number = type(self.plan.config.expect) == "number"
         self:complain(
-            "`expect` is a fixed array, which is right for one size and one input. Write it as an "
-                .. "expression of the launch's arrays, as in `expect=gpu.relu(a)`"
+            "`expect` is a fixed %s, which is right for one size and one input. Write it as an "
+                .. "expression of the launch's arrays, as in `expect=%s`",
+            is_number and "number" or "array",
+            is_number and "a:sum()" or "gpu.relu(a)"
         )
     end
 end

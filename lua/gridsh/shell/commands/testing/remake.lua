@@ -93,7 +93,8 @@ function remake.launch(read, how)
         end
 
         local config, arguments = how.evaluate(true)
-        if config.expect ~= nil and rawequal(config.expect, read.plan.config.expect) then
+        local may_recur = config.expect == nil or type(config.expect) == "number"
+        if not may_recur and rawequal(config.expect, read.plan.config.expect) then
             errors.refuse("`expect` gives the same array whatever the inputs are")
         end
         for _, each in ipairs(lists.append(lists.append({}, read.sizes), read.arrays)) do
