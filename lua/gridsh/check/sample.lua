@@ -29,6 +29,7 @@ Sample.__index = Sample
 ---@field key string the same for other elements that the same change puts right
 ---@field text string
 ---@field line integer?
+---@field is_too_narrow boolean? as in gridsh.Cause
 
 ---@param run gridsh.Replay
 ---@param a gridsh.Array

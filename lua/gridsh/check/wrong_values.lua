@@ -177,7 +177,11 @@ local function explain(run, found, is_unwritten)
         table.insert(
             found.explanations,
             1,
-            { id = account.id, text = table.concat(sentences, " ") }
+            {
+                id = account.id,
+                text = table.concat(sentences, " "),
+                is_too_narrow = account.is_too_narrow,
+            }
         )
     elseif found.likeness and found.likeness.id == "shifted" and first.told then
         local text
