@@ -565,3 +565,17 @@ t.test("a variable that has gone out of scope does not stand in for its namesake
         "= in[i]; i = 2 ="
     )
 end)
+
+t.test("dots stand only for terms that go on in one step", function()
+    for test, formula in pairs {
+        ["j % 3 != 2"] = "in[0] + in[1] + in[3] + in[4] + in[6] + in[7] + <57 more terms> + in[94]",
+        ["j != 40"] = "in[0] + in[1] + ... + in[39] + in[41] + in[42] + ... + in[95]",
+        ["j % 2"] = "in[1] + in[3] + ... + in[95]",
+    } do
+        local k = kernel_of(
+            ("float s = 0; for (int j = 0; j < 96; j++) if (%s) s += in[j]; *out = s;"):format(test)
+        )
+        local why = k:why({ grid = 1, block = 1, at = { out = 0 } }, gpu.rand(96), gpu.zeros(1))
+        t.equal(why.formula, formula)
+    end
+end)

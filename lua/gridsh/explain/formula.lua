@@ -2,6 +2,7 @@
 -- is still too long is broken up at the source's own variables.
 local dtype = require "gridsh.util.dtype"
 local format = require "gridsh.util.format"
+local formula_runs = require "gridsh.explain.formula_runs"
 local lists = require "gridsh.util.lists"
 local reads = require "gridsh.explain.reads"
 local replay = require "gridsh.explain.replay"
@@ -166,15 +167,14 @@ local function term_text(writing, term, binding, depth)
     return operand(writing, term.node, binding, depth)
 end
 
----The terms to show, with `false` for those that are left out.
+---The terms to show, with text for those that are left out.
 local function fold(writing, list)
     if #list <= MOST_SHOWN_TERMS then
         return list
     end
-    local odd_ones = terms.sort(list)
+    terms.sort(list)
     writing.count = math.max(writing.count or 0, #list)
-    local shown = lists.slice(list, 1, math.min(odd_ones, 2) + 2)
-    return lists.append(shown, { false, list[#list] })
+    return formula_runs.fold(list)
 end
 
 ---Whether a part of a sum is better left as one term, under its own name.
@@ -199,8 +199,9 @@ local function combination(writing, node, depth)
     local infix, pieces = INFIX[family] or { ", ", 0 }, {}
     local least_binding = infix[2] == BITS and PRODUCT or infix[2] + 1
     for i, term in ipairs(fold(writing, list)) do
-        local is_negative = term and term.is_negative
-        local text = term and term_text(writing, term, least_binding, depth) or "..."
+        local is_shown = type(term) == "table"
+        local is_negative = is_shown and term.is_negative
+        local text = is_shown and term_text(writing, term, least_binding, depth) or term
         pieces[i] = (is_negative and (i == 1 and "-" or " - ") or i > 1 and infix[1] or "") .. text
     end
     if not INFIX[family] then
@@ -242,7 +243,7 @@ function write(writing, node, depth)
         return leaf(writing, node)
     elseif writing.pieces > MOST_PIECES or depth > MOST_DEPTH then
         writing.pieces = MOST_PIECES + 1
-        return "...", ATOM
+        return "<more>", ATOM
     elseif terms.family(node) then
         return combination(writing, node, depth)
     elseif infix and node[2] then
