@@ -195,3 +195,20 @@ __global__ void k(float *o) { o[threadIdx.x] = 1; assert(limit == 7); }]]
     t.contains(k:check({ grid = 1, block = 32 }, o).findings[1].message, "return;")
     t.equal({ o:sum(), k.variables.limit:get() }, { 0, 7 })
 end)
+
+t.test(
+    "in a single row, where a wrong guard looks like a wrong index, neither is blamed",
+    function()
+        local k = gpu.kernel(SOURCE:format "if (x < w && y < h) o[y * h + x] = 1;")
+        for _, h in ipairs { 2, 3 } do
+            for _, shape in ipairs { { 1, h }, { h } } do
+                local config = { grid = 1, block = { 8, 8 } }
+                local report = k:check(config, gpu.empty(shape), gpu.rand(h), 1, h, h)
+                t.equal(report.findings[1].kind, "out-of-bounds")
+                for _, found in ipairs(report.findings) do
+                    t.equal(found.causes, {}, found.message)
+                end
+            end
+        end
+    end
+)

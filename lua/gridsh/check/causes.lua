@@ -11,6 +11,7 @@ local extent = require "gridsh.check.causes.extent"
 local flat = require "gridsh.check.flat"
 local lists = require "gridsh.util.lists"
 local loops = require "gridsh.check.causes.loops"
+local model = require "gridsh.check.model"
 local neighbours = require "gridsh.check.causes.neighbours"
 local order = require "gridsh.check.causes.order"
 local protocols = require "gridsh.check.causes.protocols"
@@ -313,6 +314,22 @@ function EXPLAIN.unwritten(evidence, found)
     return { agreed }
 end
 
+local IS_ABOUT_INDEX = { ["out-of-bounds"] = true, unwritten = true }
+
+---If one step of an index spans the whole array, as in a single row, a wrong bound and a wrong step
+---give the same addresses. A failure that `test` has shrunk is often like that.
+local function is_too_small_to_tell(evidence, found)
+    local a = IS_ABOUT_INDEX[found.kind] and found.memory and found.memory.array
+    local sites = sites_where(evidence, function(trace)
+        return a and a.size > 1 and trace.region.slot == found.memory.slot
+    end)
+    return lists.any(sites, function(at)
+        return lists.any(at.model and at.model.terms or {}, function(term)
+            return term.role == "grid" and term.step == a.bytes and not model.is_unguarded(term)
+        end)
+    end)
+end
+
 local function in_kernel_order(a, b)
     if a.variant ~= b.variant then
         return a.variant < b.variant
@@ -334,7 +351,7 @@ function causes.explain(plan, findings, record_of, traces, barrier_lines)
         local of_alias = found.names and aliases.cause(found) or aliases.behind(evidence, found)
         if of_alias then
             found.explanations = { of_alias }
-        elseif EXPLAIN[found.kind] then
+        elseif EXPLAIN[found.kind] and not is_too_small_to_tell(evidence, found) then
             found.explanations = EXPLAIN[found.kind](evidence, found, record_of[found])
         end
     end

@@ -249,7 +249,7 @@ function suggestions.vet(plan, findings, outputs, maps, kernel_ms)
                 and (not cause.arguments or arguments_hold(trials, found, cause))
                 and (not cause.launch or launch_holds(trials, found, cause))
         end)
-        miswritten.explain(plan.kernel, found, judge_of_edits(trials, found))
+        miswritten.explain(plan, found, judge_of_edits(trials, found))
     end
 end
 

@@ -3,6 +3,7 @@
 local edits = require "gridsh.cxx.edits"
 local finding = require "gridsh.launch.finding"
 local lists = require "gridsh.util.lists"
+local sizes = require "gridsh.check.sizes"
 local slips = require "gridsh.cxx.slips"
 
 local miswritten = {}
@@ -56,13 +57,23 @@ local function unsigned_guard(kernel, found, count_left)
     )
 end
 
-local function mended_slip(kernel, found, count_left)
+---A size of 1 cures an overrun whatever its cause, so it shows nothing.
+local function has_size_of_one(plan, slip)
+    return lists.any(sizes.arguments(plan), function(argument)
+        local name = plan.kernel.params[argument.param].name
+        return argument.value == 1 and slip.text:find("%f[%w_]" .. name .. "%f[^%w_]") ~= nil
+    end)
+end
+
+local function mended_slip(plan, found, count_left)
+    local kernel = plan.kernel
     local source = kernel.recipe.source
     local suspects = lists.filter(
         slips.list(source, kernel.base_name, kernel.params),
         function(slip)
             -- Any size that is small enough keeps a read inside, so only writes can show the right one.
-            return found.access ~= "read" or (slip.kind ~= "divisor" and slip.kind ~= "factor")
+            return (slip.kind ~= "divisor" and slip.kind ~= "factor")
+                or (found.access ~= "read" and not has_size_of_one(plan, slip))
         end
     )
     for _, slip in ipairs(lists.slice(suspects, 1, MOST_TRIALS)) do
@@ -75,11 +86,12 @@ local function mended_slip(kernel, found, count_left)
 end
 
 ---An unsigned guard looks like a missing one in the addresses, so it replaces such a cause.
----@param kernel gridsh.Kernel
+---@param plan gridsh.Plan
 ---@param found gridsh.Finding
 ---@param count_left gridsh.EditJudge
-function miswritten.explain(kernel, found, count_left)
-    local unsigned = found.kind == "out-of-bounds" and unsigned_guard(kernel, found, count_left)
+function miswritten.explain(plan, found, count_left)
+    local unsigned = found.kind == "out-of-bounds"
+        and unsigned_guard(plan.kernel, found, count_left)
     if unsigned then
         found.explanations = lists.append(
             { unsigned },
@@ -88,7 +100,7 @@ function miswritten.explain(kernel, found, count_left)
             end)
         )
     elseif IS_ABOUT_INDEX[found.kind] and not found.explanations[1] then
-        found.explanations = { mended_slip(kernel, found, count_left) }
+        found.explanations = { mended_slip(plan, found, count_left) }
     end
 end
 

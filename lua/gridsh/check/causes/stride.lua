@@ -205,6 +205,13 @@ local function for_wrong_step(site, term, axis, is_innermost)
     return site.channels == 1 and term.step % axis.step == 0 and scaled(site, term, axis) or nil
 end
 
+---An axis of one row or plane is not among a site's axes, but its step is right: the whole array.
+local function steps_to_next_row(site, terms)
+    return lists.any(terms, function(term)
+        return term.step == site.target.bytes or term.step == site.target.array.bytes
+    end)
+end
+
 ---A step that is not the array's.
 ---@param site gridsh.Site
 ---@return gridsh.Cause?
@@ -214,6 +221,7 @@ function stride.of_array(site)
     local inner, outer = table.unpack(terms)
     if
         not axes
+        or steps_to_next_row(site, terms)
         or numbers_the_launch(site, inner, outer)
         or is_column_major(site, inner, outer)
     then
