@@ -23,7 +23,8 @@ local function check(body, options)
     build("%1"):launch(config, values, weights, reference)
     config.expect, config.rtol, config.atol = reference, options.tolerance, options.tolerance
     local report = build("%2"):check(config, values, weights, gpu.full(size, start, output))
-    t.equal({ #report.findings, report.findings[1].kind }, { 1, "mismatch" }, tostring(report))
+    local wanted = { options.findings or 1, "mismatch" }
+    t.equal({ #report.findings, report.findings[1].kind }, wanted, tostring(report))
     return report.findings[1]
 end
 
@@ -216,6 +217,50 @@ test_cause(
     "float sum = 0;\nfor (int j = 0; j < 64; j++) sum += in[i * 64 + {{j | 63 - j}}];\nout[i] = sum; // blamed",
     { tolerance = 0 },
     "only different, not wrong"
+)
+
+local SOFTMAX = "float z = 0, m = {{%d | 0}};\n"
+    .. "for (int j = 0; j < 32; j++) z += expf(in[j] + %d - m);\n"
+    .. "out[i] = expf(in[i] + %d - m) / z;"
+
+t.test("a float that leaves its range is not called rounding", function()
+    for offset, side in pairs { [150] = "large", [-150] = "small", [1000] = "large" } do
+        local body = SOFTMAX:format(offset, offset, offset)
+        local found = check(body, { findings = 2 })
+        t.equal(found.causes, { "float-range" }, found.message)
+        local text = found.message:gsub("%s+", " ")
+        t.contains(text, "is too " .. side .. " for a float", "Subtract the true maximum")
+    end
+end)
+
+test_cause(
+    "a product that underflows, which no maximum would mend",
+    "float-range",
+    "{{double | float}} x = expf(in[i] - 60) * {{1e-30 | 1e-30f}};\nout[i] = x * 1e30f * 1e30f;",
+    {},
+    "too small for a float, and becomes 0. In doubles"
+)
+test_cause(
+    "a loop over whole tiles, of which there are none",
+    "loop-not-run",
+    "float sum = 0; int n = 9;\nfor (int j = 0; j < {{(n + 15) | n}} / 16; j++) {\nsum += in[i + j];\n}\nout[i] = sum;",
+    {},
+    "the loop on line 5 did not run",
+    "j = 0, n = 9"
+)
+test_cause(
+    "a while loop whose test is the wrong way round",
+    "loop-not-run",
+    "float sum = 0; int j = 0;\nwhile (j {{< | >}} 9) sum += in[i + j++];\nout[i] = sum;",
+    {},
+    "the loop on line 5 did not run"
+)
+test_cause(
+    "a loop that runs, but never reaches its assignment",
+    "constant",
+    "float sum = 0; // blamed\nfor (int j = 0; j < 1; j++) if (j {{< | >}} 5) sum += in[i + j];\nout[i] = sum;",
+    {},
+    "The assignment to `sum` on line 5 did not run"
 )
 
 t.test("a mistake that no rule accounts for gets its line and its formula, and no cause", function()

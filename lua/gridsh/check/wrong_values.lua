@@ -3,6 +3,7 @@
 local errors = require "gridsh.util.errors"
 local finding = require "gridsh.launch.finding"
 local fixed_value = require "gridsh.check.causes.fixed_value"
+local float_range = require "gridsh.check.causes.float_range"
 local formula = require "gridsh.explain.formula"
 local lists = require "gridsh.util.lists"
 local message = require "gridsh.launch.message"
@@ -25,6 +26,7 @@ local SECONDS, MOST_DEFINITIONS, MOST_LOOPS = 10, 3, 3
 
 local RULES = {
     precision.rounding,
+    float_range.accounts,
     fixed_value.accounts,
     precision.overflow,
     precision.truncation,

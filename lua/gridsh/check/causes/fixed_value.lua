@@ -2,6 +2,7 @@
 local formula = require "gridsh.explain.formula"
 local lists = require "gridsh.util.lists"
 local terms = require "gridsh.explain.terms"
+local thread = require "gridsh.explain.thread"
 
 local fixed_value = {}
 
@@ -52,13 +53,87 @@ local function account_for_start(wrong, extremum, family)
     )
 end
 
+---The first line between a variable's start and the write that would give it another value.
+local function line_of_update(wrong, label)
+    local name = "%f[%w_.]" .. label.name:gsub("%p", "%%%0") .. "%s*"
+    for line = label.line + 1, wrong.root.line do
+        local source = (wrong.run:source_line(line) or ""):gsub("//.*", "")
+        if source:find(name .. "[-+*/|&^]?=[^=]") or source:find(name .. "%+%+") then
+            return line
+        end
+    end
+end
+
+---The writer's steps, and the position of the one that starts the variable, if none sets it later.
+local function steps_from_start(wrong, label)
+    local root = wrong.root
+    local request = { block = root.block, thread = root.thread, last_event = root.event }
+    local steps, is_cut = thread.steps(wrong.run, wrong.told.blocks, request)
+    for at = is_cut and 0 or #steps, 1, -1 do
+        if steps[at].name == label.name then
+            return steps, steps[at].line == label.line and at or nil
+        end
+    end
+end
+
+---The position of a loop's test that was made only once, and took the thread past the update.
+local function skipping_test(wrong, steps, start, update)
+    local tests_on, found = {}, nil
+    for at = start + 1, #steps do
+        local step = steps[at]
+        if step.kind == "branch" and step.line then
+            tests_on[step.line] = (tests_on[step.line] or 0) + 1
+            local is_past = step.line <= update and (step.to_line or wrong.root.line) > update
+            found = found or is_past and at or nil
+        end
+    end
+    local source = found and wrong.run:source_line(steps[found].line) or ""
+    local is_loop = source:find("^for%s*%(") or source:find("^while%s*%(")
+    return is_loop and tests_on[steps[found].line] == 1 and found or nil
+end
+
+---A start such as `sum = 0` is no mistake if the line that should have changed it did not run.
+local function account_for_update(wrong, core)
+    local label, root = core.label, wrong.root
+    local is_own = label and label.block == root.block and label.thread == root.thread
+    local update = is_own and label.line and root.line and line_of_update(wrong, label)
+    if not update then
+        return nil
+    end
+    local steps, start = steps_from_start(wrong, label)
+    if not start then
+        return nil
+    end
+    local kept = ("{name} is {got}, the value from %s on line %d."):format(spelling_of(wrong, core))
+    kept = kept:gsub("%%", "%%%%")
+    local test = skipping_test(wrong, steps, start, update)
+    if not test then
+        local text = kept .. " The assignment to `%s` on line %d did not run for it."
+        return wrong:account("constant", label.line, label.line, text, label.name, update)
+    end
+    local line = steps[test].line
+    local variables = lists.filter(
+        thread.variables_on(wrong.run, lists.slice(steps, 1, test), line),
+        function(each)
+            return type(each.value) == "number" and each.name ~= label.name
+        end
+    )
+    local values = variables[1] and ", with " .. thread.variables_text(variables) or ""
+    local text = "the loop on line %d did not run: its test failed at once%s. So " .. kept
+    return wrong:account("loop-not-run", line, line, text, line, values)
+end
+
 ---@param wrong gridsh.WrongElement
 ---@return gridsh.Account[]
 function fixed_value.accounts(wrong)
     local core = wrong.root.core
     if core.kind == "literal" then
+        local of_update = account_for_update(wrong, core)
+        if of_update then
+            return { of_update }
+        end
         local spelling, line = spelling_of(wrong, core)
-        local text = "{name} is {got} because of %s%s. Nothing from the inputs reaches it."
+        local text = "{name} is {got}, the value from %s%s. Nothing from the inputs reaches it."
         return {
             wrong:account(
                 "constant",

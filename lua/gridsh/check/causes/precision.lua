@@ -1,5 +1,6 @@
 -- Causes of a wrong value that lie in how numbers are held: rounding, overflow and lost fractions.
 local dtype = require "gridsh.util.dtype"
+local float_range = require "gridsh.check.causes.float_range"
 local formula = require "gridsh.explain.formula"
 local ideal = require "gridsh.explain.ideal"
 local lists = require "gridsh.util.lists"
@@ -88,6 +89,9 @@ function precision.rounding(wrong)
         text = "the float behind {name} is within rounding of a whole number, so truncation gives "
             .. "either integer. Allow a difference of 1."
     elseif wrong:is_right(wide) then
+        if float_range.is_to_blame(wrong, values) then
+            return {}
+        end
         local node = least_precise(wrong.told, values) or wrong.root
         text = "the steps are right, but too imprecise: in doubles they give {expected} for {name}. "
             .. "The most is lost in %s%s, which is a %s. Keep that value in a wider type."

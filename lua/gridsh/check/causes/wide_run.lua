@@ -157,6 +157,9 @@ function wide_run.explain(plan, found, answer, widen_answer)
     if not wide then
         return
     elseif agree(found, wide, answer) then
+        if found.first.a == 0 then
+            return -- an underflow, or a division by an overflow, looks just the same
+        end
         local text = "the steps are right, but too imprecise: run in doubles, the kernel agrees with "
             .. "the reference on every element, and gives %s for {name}. Keep the sum in a double, "
             .. "or allow a tolerance."
