@@ -16,6 +16,7 @@
 # CUDA=12         uses that version of CUDA, 12 or 13, and gets it if it is missing
 # STATIC=1        links all but the system's own libraries statically, for hosts that lack them
 # SANITIZE=1      builds under AddressSanitizer and UBSan, in build/sanitize
+# QUICK=1         leaves out the slow test files that tests/slow.txt lists
 # WERROR=1        makes warnings errors
 
 is_on = $(filter-out 0,$($(1)))
@@ -62,12 +63,14 @@ for-tests: for-run
 run: for-run
 	@exec $(IN_CHOSEN_CUDA) scripts/foreground $(PROGRAM) $(ARGS)
 
+QUICKLY = $(if $(call is_on,QUICK),GRIDSH_QUICK_TESTS=1)
+
 test: for-tests
-	@$(IN_CHOSEN_CUDA) $(PROGRAM) tests/run.lua $(ONLY)
+	@$(QUICKLY) $(IN_CHOSEN_CUDA) $(PROGRAM) tests/run.lua $(ONLY)
 
 test-oldest-cuda: for-tests
 	@scripts/cuda fetch-oldest
-	@CUDA_HOME=$(call quote,$(abspath .deps/oldest-cuda)) $(PROGRAM) tests/run.lua \
+	@$(QUICKLY) CUDA_HOME=$(call quote,$(abspath .deps/oldest-cuda)) $(PROGRAM) tests/run.lua \
 	    $(or $(ONLY),tests/compile/ tests/check/ ptx_target cards_test doctor sass)
 
 # ThreadSanitizer cannot place its shadow where addresses are as random as new kernels make them.

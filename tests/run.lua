@@ -93,7 +93,12 @@ local function run_jobs(jobs)
     t.shell("rm -rf " .. t.quote(t.scratch))
 end
 
+local left_out = os.getenv("GRIDSH_QUICK_TESTS") and t.read_file("tests/slow.txt") or ""
+
 local function is_picked(path)
+    if left_out:find("\n" .. path .. "\n", 1, true) then
+        return false
+    end
     for _, word in ipairs(arg) do
         if path:find(word, 1, true) then
             return true
@@ -109,6 +114,10 @@ local function list_jobs()
     else
         counts.skipped = counts.skipped + 1
         print("SKIPPED: every test on a GPU, since there is none")
+    end
+    if left_out ~= "" then
+        counts.skipped = counts.skipped + 1
+        print("SKIPPED: the files that tests/slow.txt lists")
     end
     local jobs = {}
     for _, device in ipairs(devices) do
