@@ -29,9 +29,22 @@ local CAUSES = {
     bound = { "off-by-one", "lets one index too many through" },
 }
 
+-- By a kernel's handle, which a new compilation replaces. Each of many findings would read the source.
+local known_slips = setmetatable({}, { __mode = "k" })
+
+local function slips_of(kernel)
+    local source, name = kernel.recipe.source, kernel.base_name
+    known_slips[kernel.handle] = known_slips[kernel.handle]
+        or {
+            of_sign = slips.of_sign(source, name),
+            others = slips.list(source, name, kernel.params),
+        }
+    return known_slips[kernel.handle]
+end
+
 local function unsigned_guard(kernel, found, count_left)
     local source = kernel.recipe.source
-    local tests = slips.of_sign(source, kernel.base_name)
+    local tests = slips_of(kernel).of_sign
     local left = tests[1] and count_left(edits.replace(source, tests))
     if not left or left >= found.count then
         return nil
@@ -68,14 +81,11 @@ end
 local function mended_slip(plan, found, count_left)
     local kernel = plan.kernel
     local source = kernel.recipe.source
-    local suspects = lists.filter(
-        slips.list(source, kernel.base_name, kernel.params),
-        function(slip)
-            -- Any size that is small enough keeps a read inside, so only writes can show the right one.
-            return (slip.kind ~= "divisor" and slip.kind ~= "factor")
-                or (found.access ~= "read" and not has_size_of_one(plan, slip))
-        end
-    )
+    local suspects = lists.filter(slips_of(kernel).others, function(slip)
+        -- Any size that is small enough keeps a read inside, so only writes can show the right one.
+        return (slip.kind ~= "divisor" and slip.kind ~= "factor")
+            or (found.access ~= "read" and not has_size_of_one(plan, slip))
+    end)
     for _, slip in ipairs(lists.slice(suspects, 1, MOST_TRIALS)) do
         if count_left(edits.replace(source, { slip })) == 0 then
             local id, fault = table.unpack(CAUSES[slip.kind])
