@@ -176,3 +176,18 @@ t.test("bad options are refused", function()
         gpu.run("missing.cu")
     end, "missing.cu")
 end)
+
+t.test("on a terminal, a clean run points to -i, unless that was given", function()
+    if
+        not (require("gridsh.native").toolkit() or {}).nvcc
+        or not os.execute "command -v script >/dev/null"
+    then
+        t.skip("it needs nvcc and script")
+    end
+    local function on_terminal(options)
+        local command = ("%s %s examples/product.cu </dev/null"):format(t.quote(t.program), options)
+        return (t.shell(("script -qec %s /dev/null"):format(t.quote(command))))
+    end
+    t.contains(on_terminal "", "gridsh -i examples/product.cu")
+    t.lacks(on_terminal "-i", "gridsh -i")
+end)

@@ -91,7 +91,7 @@ local function execute(paths, options, stays)
     end
     if interruption and (session.has_client or not stays) then
         native.interrupt("interrupted")
-    elseif result.launches[1] and not result.findings[1] and terminal.errors_reach_terminal then
+    elseif not stays and result.launches[1] and result.ok and terminal.errors_reach_terminal then
         local text = "gridsh does not know the right answer. If a number is wrong, run `gridsh -i %s`, "
             .. "and ask `why ARRAY[0]`."
         errors.write(colour.paint("note", format.paragraph("", text:format(paths[1]))))
