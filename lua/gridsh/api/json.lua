@@ -29,13 +29,13 @@ end
 ---A byte that is not UTF-8 becomes its character in Latin-1, and the text around it stays as it is.
 local function text(value)
     local pieces, from = {}, 1
-    repeat
-        local _, stray = utf8.len(value, from)
-        table.insert(pieces, value:sub(from, stray and stray - 1))
-        table.insert(pieces, stray and utf8.char(value:byte(stray)) or "")
-        from = stray and stray + 1
-    until not from
-    return table.concat(pieces)
+    local _, stray = utf8.len(value)
+    while stray do
+        table.insert(pieces, value:sub(from, stray - 1) .. utf8.char(value:byte(stray)))
+        from = stray + 1
+        _, stray = utf8.len(value, from)
+    end
+    return table.concat(pieces) .. value:sub(from)
 end
 
 ---@param value any
@@ -88,8 +88,9 @@ local function object_of(walk, fields)
             refuse(walk, "has a key that is neither a number nor a string without a zero byte")
         elseif by_name[name] ~= nil then
             refuse(walk, ("has two keys that are both written %q"):format(name))
+        else
+            by_name[name] = field
         end
-        by_name[name] = field
     end
     local names = lists.sorted_keys(by_name)
     for _, name in ipairs(names) do
@@ -183,11 +184,10 @@ end
 ---@param spell (fun(name: string): any)? what stands for "NaN", "Infinity" or "-Infinity"
 ---@return string line
 function json.encode(value, spell)
-    local walk, result_type = { spell = spell or as_it_is, keys = {}, is_open = {} }, nil
+    local walk = { spell = spell or as_it_is, keys = {}, is_open = {} }
+    local result_type = json.type_of(value)
     if native.is_array(value) then
         value, result_type = with_elements(value), "array"
-    else
-        result_type = json.type_of(value)
     end
     local node = node_of(walk, value)
     if not (type(node) == "table" and node.keys and node.values.version == nil) then

@@ -176,15 +176,11 @@ local function explain(run, found, is_unwritten)
         local has_loops = account.id:find("terms$") and account.line and first.root.thread
         local sentences =
             lists.append({ account.text }, has_loops and loops_before(first, account.line) or {})
-        table.insert(
-            found.explanations,
-            1,
-            {
-                id = account.id,
-                text = table.concat(sentences, " "),
-                is_too_narrow = account.is_too_narrow,
-            }
-        )
+        table.insert(found.explanations, 1, {
+            id = account.id,
+            text = table.concat(sentences, " "),
+            is_too_narrow = account.is_too_narrow,
+        })
     elseif found.likeness and found.likeness.id == "shifted" and first.told then
         local text
         text, line = index_origin(first)

@@ -57,7 +57,7 @@ local function last_name(symbol)
     local name, at = symbol, symbol:find("^_Z") and symbol:find("%d")
     while at do
         local length, start = symbol:match("^(%d+)()", at)
-        name = symbol:sub(start, start + math.min(tonumber(length), #symbol) - 1)
+        name = symbol:sub(start, start + math.min(assert(tonumber(length)), #symbol) - 1)
         at = symbol:find("%d", start + #name)
     end
     return name

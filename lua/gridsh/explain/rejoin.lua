@@ -77,8 +77,10 @@ local function see_join_in_shifts(node)
     local low = operand_of(node[2], "cvt", 8)
     local whole, shifted =
         operand_of(low, "cvt", 4), operand_of(operand_of(high, "cvt", 4), "shr", 8)
-    local is_one_value = whole and shifted and before_copies(whole) == before_copies(shifted)
-    if is_one_value and node.bits and node.bits == whole.bits then
+    if not (whole and shifted and before_copies(whole) == before_copies(shifted)) then
+        return
+    end
+    if node.bits and node.bits == whole.bits then
         make_part(before_copies(low), whole, nil)
         make_part(before_copies(high), whole, 4)
         node.kind, node.op, node[1], node[2] = "join", nil, low, high

@@ -107,7 +107,7 @@ end
 ---@return gridsh.Array array on the device, to stand for memory that the program has elsewhere
 function buffers.new_twin(bytes)
     local a, problem = native.allocate_for_program({ bytes }, "u8")
-    return a or error(errors.new("device", problem))
+    return a or error(errors.new("device", assert(problem)))
 end
 
 ---As buffers.at, but the address may also lie just outside device memory.

@@ -349,8 +349,9 @@ function launches.calls.cudaLaunchKernelAgain(run, call)
     while at <= #call.bytes and not run.stopped do
         local is_whole, stub, bytes
         is_whole, stub, bytes, at = pcall(string.unpack, "=i8s8", call.bytes, at)
-        local known = is_whole and run.kernels[stub]
+        local known = is_whole and run.kernels[stub] or nil
         damage.test_launch(known, bytes)
+        ---@cast known gridsh.KnownKernel
         if known.plan then
             repeated[known] = true
             repeat_raw(run, known, bytes)

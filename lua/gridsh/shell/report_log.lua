@@ -90,7 +90,9 @@ end
 ---@return file*
 local function open(path, appends)
     local file, problem = io.open(path, appends and "a" or "w")
-    file = file or errors.raise("file", "--json: cannot write %s", problem)
+    if not file then
+        error(errors.new("file", "--json: cannot write " .. problem))
+    end
     system.keep_from_children(file) -- or a program could write reports of its own
     return file
 end

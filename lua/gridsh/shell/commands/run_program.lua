@@ -70,8 +70,8 @@ local function leave_at_prompt(result)
         errors.write(format.paragraph("arrays: ", table.concat(arrays, ", ")))
     end
     if kernels[1] then
-        local text = "%s. `time %s` repeats that kernel's last launch, as do check, test, trace, estimate, tune and profile. "
-            .. "`why ARRAY[0]` says how an element got its value"
+        local text = "%s. `time %s` repeats that kernel's last launch, as do check, test, trace, "
+            .. "estimate, tune and profile. `why ARRAY[0]` says how an element got its value"
         errors.write(
             format.paragraph(
                 "kernels: ",
