@@ -14,6 +14,8 @@ local calls = registry.calls
 ---@field kernel gridsh.Kernel
 ---@field layout gridsh.KernelLayout
 ---@field most_shared integer dynamic bytes that a launch may ask for
+---@field plan gridsh.Plan? of its last launch, if that can be repeated raw
+---@field accepted gridsh.ProgramCall? its last launch that was accepted
 
 ---A __device__, __constant__ or __managed__ variable.
 ---@class gridsh.KnownVariable
