@@ -62,7 +62,7 @@ end
 
 local function is_needed(self, item)
     if item.kind == "kernel" and item.names[1] and self.wanted then
-        return self.wanted:find("%f[%w_]" .. item.names[1] .. "%f[^%w_]") ~= nil
+        return self.wanted:find("%f[%w_]" .. item.names[1]:gsub("%p", "%%%0") .. "%f[^%w_]") ~= nil
     end
     return runs_on_device(self, item)
 end
