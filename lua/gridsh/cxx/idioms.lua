@@ -190,7 +190,7 @@ local function add_recounts(found, code, call)
         local before = code[at - 1]
         if code[at].text == "=" and before.kind == "name" then
             is_count[before.text] = has_name(rest_of_statement(code, at), is_count)
-        elseif code[at].text == "=" and before.text == "]" then
+        elseif code[at].text == "=" and before.text == "]" and before.span then
             if has_name(inside(code, at - 1 + before.span), is_count) then
                 local recount = { counter = counter, atomic_line = code[call].line }
                 recount.store_line = code[at].line
