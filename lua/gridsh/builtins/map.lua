@@ -9,6 +9,7 @@ local map_source = require "gridsh.builtins.map_source"
 local lists = require "gridsh.util.lists"
 local memo = require "gridsh.util.memo"
 local native = require "gridsh.native"
+local patterns = require "gridsh.util.patterns"
 local shape = require "gridsh.util.shape"
 
 local map = {}
@@ -29,7 +30,7 @@ local function read_operands(expression, inputs)
         table.insert(operands, elementwise.operand(name, inputs[name]))
     end
     for _, name in ipairs { "x", "y" } do
-        if inputs[name] == nil and expression:find("%f[%w_]" .. name .. "%f[^%w_]") then
+        if inputs[name] == nil and expression:find(patterns.word(name)) then
             table.insert(operands, { name = name, type = "i64" })
         end
     end

@@ -9,6 +9,7 @@ local lists = require "gridsh.util.lists"
 local message = require "gridsh.launch.message"
 local mismatch = require "gridsh.check.mismatch"
 local native = require "gridsh.native"
+local patterns = require "gridsh.util.patterns"
 local precision = require "gridsh.check.causes.precision"
 local question = require "gridsh.explain.question"
 local reads = require "gridsh.explain.reads"
@@ -97,7 +98,7 @@ local function index_origin(wrong)
         table.concat(lists.of_words((source:gsub("^[^[]*", ""):gsub("%][^[]*", " "))), " ")
     local steps, latest = thread.steps(wrong.run, wrong.told.blocks, request), nil
     for _, named in ipairs(thread.variables_on(wrong.run, steps, load.line)) do
-        local is_index = named.line and subscripts:find("%f[%w_]" .. named.name .. "%f[^%w_]")
+        local is_index = named.line and subscripts:find(patterns.word(named.name))
         latest = is_index and (not latest or named.line > latest.line) and named or latest
     end
     local text = latest

@@ -5,6 +5,7 @@ local dtype_sizes = require("gridsh.util.dtype").size
 local edits = require "gridsh.cxx.edits"
 local errors = require "gridsh.util.errors"
 local marked_source = require "gridsh.compile.marked_source"
+local patterns = require "gridsh.util.patterns"
 
 local debug_types = {}
 
@@ -296,7 +297,7 @@ function debug_types.of_variable(unit, variable)
         return described
     end
     local letter, bits =
-        unit.ptx:match("%.([usbf])(%d+)%s+" .. variable.symbol:gsub("%p", "%%%0") .. "[^%w_]")
+        unit.ptx:match("%.([usbf])(%d+)%s+" .. patterns.literal(variable.symbol) .. "[^%w_]")
     local dtype = letter and (({ s = "i", b = "u" })[letter] or letter) .. bits or "u8"
     local item = { kind = "number", name = dtype, dtype = dtype, bytes = (tonumber(bits) or 8) // 8 }
     local count = variable.bytes // item.bytes

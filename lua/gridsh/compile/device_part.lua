@@ -4,6 +4,7 @@ local c_types = require "gridsh.cxx.c_types"
 local format = require "gridsh.util.format"
 local lists = require "gridsh.util.lists"
 local log = require "gridsh.compile.log"
+local patterns = require "gridsh.util.patterns"
 local survey = require "gridsh.cxx.survey"
 local tokens = require "gridsh.cxx.tokens"
 local trimmable = require "gridsh.compile.trimmable"
@@ -62,7 +63,7 @@ end
 
 local function is_needed(self, item)
     if item.kind == "kernel" and item.names[1] and self.wanted then
-        return self.wanted:find("%f[%w_]" .. item.names[1]:gsub("%p", "%%%0") .. "%f[^%w_]") ~= nil
+        return self.wanted:find(patterns.word(item.names[1])) ~= nil
     end
     return runs_on_device(self, item)
 end

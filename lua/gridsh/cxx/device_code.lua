@@ -41,7 +41,7 @@ end
 ---@return integer index of the first token of the statement, with any unbraced `if` or loop before it
 function device_code.statement_start(list, at)
     while at > 1 and not list[at - 1].text:find("^[;{}]$") and list[at - 1].kind ~= "directive" do
-        at = at - 1 + math.min(list[at - 1].span or 0, 0)
+        at = tokens.first_of(list, at - 1)
     end
     return at
 end

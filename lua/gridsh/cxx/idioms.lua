@@ -140,7 +140,7 @@ end
 local function start_of_element(code, last)
     local at = last
     while code[at].text == "]" do
-        at = at + code[at].span - 1
+        at = tokens.first_of(code, at) - 1
     end
     return code[at].kind == "name" and (code[at - 1].text == "*" and at - 1 or at)
 end

@@ -29,10 +29,6 @@ local function is_name(token)
     return token.kind == "name" and not BEFORE_VALUE[token.text]
 end
 
-local function first_of(list, at)
-    return at + math.min(list[at].span or 0, 0)
-end
-
 ---In `a < b && c > d`, the bracket matcher pairs two comparisons.
 local function closes_template(list, at)
     return list[at].text == ">" and list[at].span ~= nil and list[at + 1].text == "::"
@@ -44,7 +40,7 @@ end
 
 ---The ) at `at` ends a cast or a condition unless the ( follows something that can be called.
 local function ends_call(list, at)
-    local before = first_of(list, at) - 1
+    local before = tokens.first_of(list, at) - 1
     return is_name(list[before]) or (list[before].text == ">" and list[before].span ~= nil)
 end
 
@@ -52,7 +48,7 @@ end
 local function start_of(list, at)
     local token = list[at]
     if token.span and token.span < 0 then
-        local opener = first_of(list, at)
+        local opener = tokens.first_of(list, at)
         local continues = token.text ~= ")" and ends_operand(list[opener - 1])
             or token.text == ")" and ends_call(list, at)
         return continues and start_of(list, opener - 1) or opener
@@ -107,7 +103,7 @@ local function is_declarator(list, at)
             return not opens_list and starts_declaration(list, at + 1)
         end
         is_past_comma = is_past_comma or token.text == ","
-        at = (token.text == ">" and at or first_of(list, at)) - 1
+        at = (token.text == ">" and at or tokens.first_of(list, at)) - 1
     end
 end
 
@@ -144,9 +140,9 @@ local function is_dereferenced(list, at, last)
     if is_cast and tokens.spelling(after, "") == ")[0]" then
         return true
     elseif list[at - 1].text == ")" then
-        at = first_of(list, at - 1)
+        at = tokens.first_of(list, at - 1)
     elseif list[at - 1].text == "(" and list[at - 2].text == ">" and list[at - 2].span then
-        at = first_of(list, at - 2) - 1
+        at = tokens.first_of(list, at - 2) - 1
     end
     local before, callee = list[at - 1].text, list[at - 2].text
     return before == "*"
@@ -170,7 +166,7 @@ end
 ---Whether the parentheses that close at `at` may hold a row, or call what gives one. A cast, an
 ---address or a sum is only a pointer, and `if (c) [&] {...}` has no subscript.
 local function may_give_row(list, at, bounded)
-    local opener = first_of(list, at)
+    local opener = tokens.first_of(list, at)
     if list[opener + 1].text == "*" or is_name(list[opener - 1]) then
         return true
     end
@@ -208,7 +204,7 @@ local function describe(list, first, at, bounded)
         parts[#parts + 1] = (is_apart and " " or "") .. list[i].text
     end
     while list[name_at].text == "]" do
-        name_at = first_of(list, name_at) - 1
+        name_at = tokens.first_of(list, name_at) - 1
     end
     return {
         row = table.concat(parts),
@@ -222,7 +218,7 @@ end
 
 local function opens_struct(list, at)
     repeat
-        at = first_of(list, at - 1 > 0 and at - 1 or 1)
+        at = tokens.first_of(list, at - 1 > 0 and at - 1 or 1)
         if list[at].text == "struct" or list[at].text == "class" or list[at].text == "union" then
             return true
         end

@@ -13,7 +13,7 @@ local missing_returns = {}
 ---@field is_indirect boolean? it is in a header
 
 local function ends_function(list, at, name)
-    at = at + (list[at].span or 0) - 1
+    at = tokens.first_of(list, at) - 1
     while not list[at].text:find("^[;{}]?$") do
         local is_lambda = name == "lambda" and list[at].text == "["
         if list[at].text == name or is_lambda then

@@ -33,6 +33,13 @@ function tokens.last_of(list, at)
     return at + math.max(list[at].span or 0, 0)
 end
 
+---@param list gridsh.CudaToken[]
+---@param at integer
+---@return integer index of the opener if a bracket closes at `at`, and otherwise `at`
+function tokens.first_of(list, at)
+    return at + math.min(list[at].span or 0, 0)
+end
+
 tokens.NONE = { text = "" }
 
 ---@param list gridsh.CudaToken[]

@@ -2,6 +2,7 @@
 local expansion = require "gridsh.compile.expansion"
 local format = require "gridsh.util.format"
 local lists = require "gridsh.util.lists"
+local patterns = require "gridsh.util.patterns"
 local replay = require "gridsh.explain.replay"
 local tokens = require "gridsh.cxx.tokens"
 local words = require "gridsh.util.words"
@@ -111,7 +112,7 @@ local function add_steps(run, entry, skips_reads, add)
     local variable = run.variables[site.variable]
     if variable then
         local value = value_of(run, variable.type, site, entry[1])
-        local only_names_itself = tostring(value):find("^&" .. variable.name .. "%[[0,]*%]$")
+        local only_names_itself = tostring(value):find("^&" .. patterns.literal(variable.name) .. "%[[0,]*%]$")
         add(
             not only_names_itself and { kind = "set", name = variable.name, value = value },
             variable.owner
@@ -197,7 +198,7 @@ local function has_left_scope(run, name, declared_on, line)
         table.insert(lines, ((run:source_line(number) or ""):gsub("//.*", "")))
     end
     local text = table.concat(lines, "\n")
-    local at = (lines[1] or ""):find("[%w_][%s*&]+" .. name:gsub("%p", "%%%0") .. "%f[^%w_]")
+    local at = (lines[1] or ""):find("[%w_][%s*&]+" .. patterns.word(name))
     if not at then
         return false
     end

@@ -3,6 +3,7 @@
 local debug_types = require "gridsh.compile.debug_types"
 local errors = require "gridsh.util.errors"
 local lists = require "gridsh.util.lists"
+local patterns = require "gridsh.util.patterns"
 local source_file = require "gridsh.cxx.source_file"
 
 local declared = {}
@@ -54,7 +55,7 @@ local function local_variable(kernel, bytes, line)
         local spare = bytes - each.type.bytes
         return spare >= 0
             and spare < WIDEST_ALIGNMENT
-            and text:find("%f[%w_]" .. each.name .. "[[.]")
+            and text:find(patterns.word(each.name) .. "[[.]")
     end)
     local is_one = lists.all(fitting, function(each)
         return each.name == fitting[1].name and each.type.bytes == fitting[1].type.bytes

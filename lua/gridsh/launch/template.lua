@@ -7,6 +7,7 @@ local expect = require "gridsh.util.expect"
 local extension = require "gridsh.compile.extension"
 local lists = require "gridsh.util.lists"
 local native = require "gridsh.native"
+local patterns = require "gridsh.util.patterns"
 local tables = require "gridsh.util.tables"
 local template_arguments = require "gridsh.compile.template_arguments"
 
@@ -68,7 +69,7 @@ end
 ---The element type of the first array passed for a pointer to the type parameter.
 local function deduce_type(self, type_name, values)
     for i, param in ipairs(self.definition.parameters) do
-        local a = param.type:find("%f[%w_]" .. type_name .. " [%a ]*%*")
+        local a = param.type:find(patterns.word(type_name) .. " [%a ]*%*")
             and native.pointee(values[i])
         if a then
             return a.dtype

@@ -4,6 +4,7 @@ local format = require "gridsh.util.format"
 local lists = require "gridsh.util.lists"
 local log = require "gridsh.compile.log"
 local native = require "gridsh.native"
+local patterns = require "gridsh.util.patterns"
 local tables = require "gridsh.util.tables"
 local tokens = require "gridsh.cxx.tokens"
 
@@ -71,7 +72,7 @@ local function supply_removed(recipe, failure, toolkit_version)
         assert(native.embedded("kernels/include/" .. FOLDER .. REMOVED)):gmatch("supplies: (.-)%*/")
     do
         for name in names:gmatch("[%w_]+") do
-            local word = "%f[%w_]" .. name .. "%f[^%w_]"
+            local word = patterns.word(name)
             local is_named = failure.message:find("error[^\n]*" .. word)
             is_missed = is_missed or is_named ~= nil
             if name ~= NEW_PARAMETER and (is_named or recipe.source:find(word)) then

@@ -1,5 +1,6 @@
 -- Where in the user's own source a program made a call, and what it wrote there.
 local lists = require "gridsh.util.lists"
+local patterns = require "gridsh.util.patterns"
 local source_file = require "gridsh.cxx.source_file"
 local timeline = require "gridsh.program.timeline"
 local tokens = require "gridsh.cxx.tokens"
@@ -175,9 +176,10 @@ end
 ---@return boolean? is_macro
 function sites.definition(run, site, name)
     local lines = site.file and lines_of(run, site.file) or {}
+    local word = patterns.word(name)
     for number = math.min(site.line or 0, #lines), 1, -1 do
-        local macro = lines[number]:match("#%s*define%s+" .. name .. "%s(.*)")
-        local text = macro or lines[number]:match("%f[%w_]" .. name .. "%s*=([^=][^;,]*)")
+        local macro = lines[number]:match("#%s*define%s+" .. word .. "%s(.*)")
+        local text = macro or lines[number]:match(word .. "%s*=([^=][^;,]*)")
         if text then
             return text:gsub("/[/*].*", ""):gsub("%s", ""), macro ~= nil
         end

@@ -1,6 +1,7 @@
 -- The cause of a wrong value that is a number from the source, rather than anything from the inputs.
 local formula = require "gridsh.explain.formula"
 local lists = require "gridsh.util.lists"
+local patterns = require "gridsh.util.patterns"
 local terms = require "gridsh.explain.terms"
 local thread = require "gridsh.explain.thread"
 
@@ -11,7 +12,7 @@ local function spelling_of(wrong, node)
     local label = node.label or node
     local source = wrong.run:source_line(label.line) or ""
     local assignment = label.name
-        and source:match("%f[%w_]" .. label.name:gsub("%p", "%%%0") .. "%s*=[^=][^,;]*")
+        and source:match(patterns.word(label.name) .. "%s*=[^=][^,;]*")
     return assignment and ("`%s`"):format(assignment) or formula.number(node.value), label.line
 end
 
@@ -55,7 +56,7 @@ end
 
 ---The first line between a variable's start and the write that would give it another value.
 local function line_of_update(wrong, label)
-    local name = "%f[%w_.]" .. label.name:gsub("%p", "%%%0") .. "%s*"
+    local name = "%f[%w_.]" .. patterns.literal(label.name) .. "%s*"
     for line = label.line + 1, wrong.root.line do
         local source = (wrong.run:source_line(line) or ""):gsub("//.*", "")
         if source:find(name .. "[-+*/|&^]?=[^=]") or source:find(name .. "%+%+") then

@@ -3,6 +3,7 @@
 local edits = require "gridsh.cxx.edits"
 local finding = require "gridsh.launch.finding"
 local lists = require "gridsh.util.lists"
+local patterns = require "gridsh.util.patterns"
 local sizes = require "gridsh.check.sizes"
 local slips = require "gridsh.cxx.slips"
 
@@ -74,7 +75,7 @@ end
 local function has_size_of_one(plan, slip)
     return lists.any(sizes.arguments(plan), function(argument)
         local name = plan.kernel.params[argument.param].name
-        return argument.value == 1 and slip.text:find("%f[%w_]" .. name .. "%f[^%w_]") ~= nil
+        return argument.value == 1 and slip.text:find(patterns.word(name)) ~= nil
     end)
 end
 

@@ -7,6 +7,7 @@ local format = require "gridsh.util.format"
 local lists = require "gridsh.util.lists"
 local log = require "gridsh.compile.log"
 local native = require "gridsh.native"
+local patterns = require "gridsh.util.patterns"
 local set_of = require "gridsh.util.set_of"
 local source_file = require "gridsh.cxx.source_file"
 local toolchain = require "gridsh.measure.cfunc.toolchain"
@@ -77,8 +78,8 @@ local function run_compiler(job, flags, appendix)
     lists.append(inputs, { "-x", job.language:lower(), path, "-x", "none" })
     local libraries = flags == LINKING and { "-lm" } or {}
     local product, said = folder:compile(job.language, flags, inputs, job.recipe.options, libraries)
-    said = said:gsub(path:gsub("%p", "%%%0"), { [path] = name })
-    return product, (said:gsub(folder.path:gsub("%p", "%%%0"), ""))
+    said = said:gsub(patterns.literal(path), { [path] = name })
+    return product, (said:gsub(patterns.literal(folder.path), ""))
 end
 
 local function refuse(recipe, said)

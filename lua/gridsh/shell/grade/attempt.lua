@@ -3,6 +3,7 @@ local as_utf8 = require "gridsh.util.as_utf8"
 local errors = require "gridsh.util.errors"
 local lists = require "gridsh.util.lists"
 local native = require "gridsh.native"
+local patterns = require "gridsh.util.patterns"
 local supervisor = require "gridsh.supervisor"
 local system = require "gridsh.system"
 local toolchain = require "gridsh.measure.cfunc.toolchain"
@@ -89,7 +90,7 @@ local function keep(self, extension, text)
 end
 
 local function replace(text, old, new)
-    return (text:gsub(old:gsub("%p", "%%%0"), (new:gsub("%%", "%%%%"))))
+    return (text:gsub(patterns.literal(old), (new:gsub("%%", "%%%%"))))
 end
 
 ---One line of a readable length, in which paths are as the teacher gave them.
