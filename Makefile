@@ -209,8 +209,11 @@ $(BUILD)/objects/%.avx2.o: src/%.c $(BUILD)/compile-command
 	@mkdir -p $(@D)
 	$(COMPILE) $(EXTRA_FLAGS) -mavx2 -mfma -DLANES_ISA=avx2 -c -o $@ $<
 
-$(BUILD)/embedded_files.c: scripts/embed $(EMBEDDED) $(BUILD)/embedded-list
-	scripts/embed $(EMBEDDED) > $@
+$(BUILD)/embed: scripts/embed.c src/base/embedded.h $(BUILD)/compile-command
+	$(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $< $(LIBS)
+
+$(BUILD)/embedded_files.c: $(BUILD)/embed $(EMBEDDED) $(BUILD)/embedded-list
+	$(BUILD)/embed $(EMBEDDED) > $@
 
 $(BUILD)/objects/embedded_files.o: $(BUILD)/embedded_files.c $(BUILD)/compile-command
 	@mkdir -p $(@D)

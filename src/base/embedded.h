@@ -3,6 +3,11 @@
 
 #include <stddef.h>
 
+/* The files in this folder are Lua modules, and are kept as bytecode. */
+#define EMBEDDED_LUA_FOLDER "lua/"
+/* How the chunk name of such a module starts. */
+#define EMBEDDED_CHUNK_PREFIX "=gridsh/"
+
 typedef struct {
     const char *path; /* "kernels/builtins/relu.cu"; NULL ends the table */
     const char *text; /* NUL-terminated */

@@ -260,8 +260,7 @@ static int open_native(lua_State *L)
 static int load_embedded(lua_State *L)
 {
     const EmbeddedFile *file = lua_touserdata(L, lua_upvalueindex(1));
-    const char *chunk_name = lua_pushfstring(L, EMBEDDED_CHUNK_PREFIX "%s", file->path);
-    if (luaL_loadbufferx(L, file->text, file->length, chunk_name, "t") != LUA_OK)
+    if (luaL_loadbufferx(L, file->text, file->length, file->path, "b") != LUA_OK)
         return lua_error(L);
     lua_call(L, 0, 1);
     return 1;
@@ -272,9 +271,9 @@ static int load_embedded(lua_State *L)
 static void preload_embedded(lua_State *L)
 {
     for (const EmbeddedFile *file = embedded_files; file->path; file++) {
-        if (!text_starts_with(file->path, "lua/"))
+        if (!text_starts_with(file->path, EMBEDDED_LUA_FOLDER))
             continue;
-        const char *stem = file->path + strlen("lua/");
+        const char *stem = file->path + strlen(EMBEDDED_LUA_FOLDER);
         const char *ending = strstr(stem, "/init.lua") ? "/init.lua" : ".lua";
         luaL_gsub(L, lua_pushlstring(L, stem, strlen(stem) - strlen(ending)), "/", ".");
         lua_remove(L, -2);

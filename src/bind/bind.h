@@ -15,9 +15,6 @@
  * `choice` must outlive the state. */
 void bind_open(lua_State *L, DeviceChoice *choice);
 
-/* How the chunk name of an embedded Lua file starts. */
-#define EMBEDDED_CHUNK_PREFIX "=gridsh/"
-
 /* Errors are tables: {kind, message, line}. */
 #define ERROR_TYPE "gridsh.error"
 void bind_push_error(lua_State *L, ErrorKind kind, int line, const char *message);

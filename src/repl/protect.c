@@ -1,5 +1,6 @@
 #include "repl/protect.h"
 
+#include "base/embedded.h"
 #include "base/ending.h"
 #include "base/interrupt.h"
 #include "bind/bind.h"
