@@ -34,7 +34,7 @@ static bool check_array(const Param *param, const Array *array, Error *err)
 static bool pack_pointer(lua_State *L, int index, const Param *param, Array **array, char *out,
                          Error *err)
 {
-    Array *whole = luaL_testudata(L, index, ARRAY_TYPE);
+    Array *whole = bind_test_array(L, index);
     const Pointer *given = whole ? NULL : luaL_testudata(L, index, POINTER_TYPE);
     Pointer pointer = given ? *given : (Pointer){.array = whole};
     if (!given && !pointer.array)

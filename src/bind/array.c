@@ -1,9 +1,16 @@
 /* array.c: arrays and pointers as Lua values. Their methods are in lua/gridsh/api/. */
 #include "bind/bind.h"
 
+static const void *array_identity;
+
+Array *bind_test_array(lua_State *L, int index)
+{
+    return bind_test_type(L, index, array_identity);
+}
+
 Array *bind_check_array(lua_State *L, int index)
 {
-    Array *array = luaL_testudata(L, index, ARRAY_TYPE);
+    Array *array = bind_test_array(L, index);
     if (!array)
         bind_refuse(L, "expected an array, got %s", bind_describe(L, index).chars);
     if (!array->address)
@@ -117,7 +124,7 @@ static int release(lua_State *L)
 /* is_array(value) -> whether it is one, whether it is still allocated */
 static int is_array(lua_State *L)
 {
-    const Array *array = luaL_testudata(L, 1, ARRAY_TYPE);
+    const Array *array = bind_test_array(L, 1);
     lua_pushboolean(L, array != NULL);
     lua_pushboolean(L, array && array->address);
     return 2;
@@ -189,7 +196,7 @@ static int pointer_to_string(lua_State *L)
 static int address(lua_State *L)
 {
     const Pointer *given = luaL_testudata(L, 1, POINTER_TYPE);
-    Pointer pointer = given ? *given : (Pointer){.array = luaL_testudata(L, 1, ARRAY_TYPE)};
+    Pointer pointer = given ? *given : (Pointer){.array = bind_test_array(L, 1)};
     if (!given && !pointer.array)
         return 0;
     DevPtr address = (pointer.array ? pointer.array->address : 0) + pointer.offset;
@@ -219,7 +226,7 @@ void bind_arrays(lua_State *L)
     int module = lua_gettop(L);
     luaL_setfuncs(L, functions, 0);
 
-    bind_new_type(L, ARRAY_TYPE, (luaL_Reg[]){{"__gc", release}, {0}});
+    array_identity = bind_new_type(L, ARRAY_TYPE, (luaL_Reg[]){{"__gc", release}, {0}});
     luaL_getmetatable(L, ARRAY_TYPE);
     push_shared_table(L, module, "array_methods");
     push_shared_table(L, module, "shape_metatable");

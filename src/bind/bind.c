@@ -144,13 +144,25 @@ void *bind_new_owner(lua_State *L, size_t size, lua_CFunction release)
     return object;
 }
 
-void bind_new_type(lua_State *L, const char *type, const luaL_Reg *methods)
+const void *bind_new_type(lua_State *L, const char *type, const luaL_Reg *methods)
 {
     luaL_newmetatable(L, type);
     lua_pushvalue(L, -1);
     lua_setfield(L, -2, "__index");
     luaL_setfuncs(L, methods, 0);
+    const void *identity = lua_topointer(L, -1);
     lua_pop(L, 1);
+    return identity;
+}
+
+void *bind_test_type(lua_State *L, int index, const void *identity)
+{
+    void *value = lua_touserdata(L, index);
+    if (!value || !lua_getmetatable(L, index))
+        return NULL;
+    bool is_of_type = lua_topointer(L, -1) == identity;
+    lua_pop(L, 1);
+    return is_of_type ? value : NULL;
 }
 
 void bind_wrap(lua_State *L, const char *library, const char *name, lua_CFunction wrapper)
@@ -192,7 +204,7 @@ Phrase bind_describe(lua_State *L, int index)
     Phrase phrase;
     char *text = phrase.chars;
     const size_t size = sizeof phrase.chars;
-    const Array *array = luaL_testudata(L, index, ARRAY_TYPE);
+    const Array *array = bind_test_array(L, index);
     if (array)
         snprintf(text, size, "an array (%.80s)", array_describe(array).chars);
     else if (luaL_testudata(L, index, POINTER_TYPE))

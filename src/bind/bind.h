@@ -44,8 +44,12 @@ void bind_push_bytes(lua_State *L, DevPtr address, size_t count);
 void *bind_new(lua_State *L, size_t size, const char *type);
 /* Pushes a zeroed userdata that Lua code never sees. `release` is both its __gc and its __close. */
 void *bind_new_owner(lua_State *L, size_t size, lua_CFunction release);
-/* Registers a type whose fields are `methods`, which may include metamethods. */
-void bind_new_type(lua_State *L, const char *type, const luaL_Reg *methods);
+/* Registers a type whose fields are `methods`, which may include metamethods. The result identifies
+ * the type to bind_test_type. */
+const void *bind_new_type(lua_State *L, const char *type, const luaL_Reg *methods);
+/* As luaL_testudata, whose look-ups by name would be a fifth of what a raw launch adds to the
+ * driver's time. */
+void *bind_test_type(lua_State *L, int index, const void *identity);
 /* Replaces a function of a standard library with `wrapper`, whose upvalue is the original. */
 void bind_wrap(lua_State *L, const char *library, const char *name, lua_CFunction wrapper);
 
@@ -65,6 +69,8 @@ typedef struct {
     bool is_untyped; /* it suits a parameter of any type */
 } Pointer;
 
+/* NULL unless the value is an array, which may have been freed. */
+Array *bind_test_array(lua_State *L, int index);
 /* Raises unless the value is an array that has not been freed. */
 Array *bind_check_array(lua_State *L, int index);
 Array *bind_push_array(lua_State *L, const Shape *shape, DType dtype, bool pitched);

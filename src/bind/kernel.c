@@ -9,9 +9,14 @@
 
 #include <math.h>
 
+static const void *kernel_identity;
+
 Kernel *bind_check_kernel(lua_State *L, int index)
 {
-    return *(Kernel **)luaL_checkudata(L, index, KERNEL_TYPE);
+    Kernel **kernel = bind_test_type(L, index, kernel_identity);
+    if (!kernel)
+        bind_refuse(L, "expected a kernel, got %s", bind_describe(L, index).chars);
+    return *kernel;
 }
 
 static void push_params(lua_State *L, const Signature *signature)
@@ -239,6 +244,6 @@ void bind_kernels(lua_State *L)
                                        {"resident_blocks", resident_blocks},
                                        {"take_texture", take_texture},
                                        {0}};
-    bind_new_type(L, KERNEL_TYPE, methods);
+    kernel_identity = bind_new_type(L, KERNEL_TYPE, methods);
     bind_modules(L);
 }

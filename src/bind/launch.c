@@ -44,7 +44,7 @@ static int pointee(lua_State *L)
 {
     if (luaL_testudata(L, 1, POINTER_TYPE))
         lua_getiuservalue(L, 1, 1);
-    else if (luaL_testudata(L, 1, ARRAY_TYPE))
+    else if (bind_test_array(L, 1))
         lua_pushvalue(L, 1);
     else
         lua_pushnil(L);

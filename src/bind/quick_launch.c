@@ -89,10 +89,11 @@ int bind_launch_quickly(lua_State *L)
     Geometry geometry = {0};
     bool fits =
         kernel->signature.param_count <= MOST_PARAMS && kernel->param_bytes <= MOST_PARAM_BYTES;
-    if (!fits || !has_plain_arguments(L) || !read_config(L, &geometry))
+    if (!fits || !lua_istable(L, CONFIG) || !read_config(L, &geometry) || !has_plain_arguments(L))
         return 0;
 
-    Array *arrays[MOST_PARAMS] = {0};
+    Array *arrays[MOST_PARAMS];
+    memset(arrays, 0, kernel->signature.param_count * sizeof(Array *));
     _Alignas(16) char bytes[MOST_PARAM_BYTES];
     memset(bytes, 0, kernel->param_bytes);
     Call call = {kernel, arrays, bytes, false};

@@ -56,33 +56,51 @@ local function plan(method, self, config, ...)
     return launch.plan(prepare(method, self, config), config, ...)
 end
 
-local launch_quickly, records = native.launch_quickly, written.records
-
----@param config gridsh.Config
----@param ... any the kernel's arguments
----@return gridsh.Geometry
-function Kernel:launch(config, ...)
-    if getmetatable(self) == Kernel and type(config) == "table" and config.raw then
-        if self.recipe.stamps then
-            build.refresh_for_launch(self, config)
-        end
-        -- C runs a simple raw launch by itself, without a plan. It returns nil for any other.
-        local is_as_before
-        if not (self.unit.variables[1] or self.uses_textures) then
-            is_as_before = launch_quickly(self.handle, config, records, ...)
-        end
-        if is_as_before ~= nil then
-            local used = is_as_before and self.quick_geometry or choose.geometry(self, config, {})
-            self.quick_geometry, kernel.last_given = used, used
-            past.raw_launches = past.raw_launches + 1
-            return used
-        end
-    end
+local function launch_planned(self, config, ...)
     local planned = plan("launch", self, config, ...)
     local _ <close> = show_progress("running", planned)
     local geometry = launch.run(planned)
     kernel[config.grid and config.block and "last_given" or "last_chosen"] = geometry
     return geometry
+end
+
+local launch_quickly, records = native.launch_quickly, written.records
+
+-- What find_quick_handle has found, for each kernel that has no file to look at again. Finding it
+-- for every launch would take a loop of raw launches well below the driver's own pace.
+local quick_handles = setmetatable({}, { __mode = "k" })
+
+---@return userdata? handle if C may run this raw launch by itself, without a plan
+local function find_quick_handle(self, config)
+    if getmetatable(self) ~= Kernel or type(config) ~= "table" or not config.raw then
+        return nil
+    elseif self.recipe.stamps then
+        build.refresh_for_launch(self, config)
+    end
+    local handle = not (self.unit.variables[1] or self.uses_textures) and self.handle or nil
+    quick_handles[self] = not self.recipe.stamps and handle or nil
+    return handle
+end
+
+---@param config gridsh.Config
+---@param ... any the kernel's arguments
+---@return gridsh.Geometry
+function Kernel:launch(config, ...)
+    local handle = quick_handles[self]
+    if not handle or handle ~= self.handle then -- editing a kernel gives it a new handle
+        handle = find_quick_handle(self, config)
+    end
+    local is_as_before = handle and launch_quickly(handle, config, records, ...)
+    if is_as_before == nil then
+        return launch_planned(self, config, ...)
+    end
+    local used = is_as_before and self.quick_geometry
+    if not used then
+        used = choose.geometry(self, config, {})
+        self.quick_geometry = used
+    end
+    kernel.last_given, past.raw_launches = used, past.raw_launches + 1
+    return used
 end
 
 ---Leaves every array as it was.
