@@ -36,6 +36,17 @@ function device_code.tokens(source, name)
     return code
 end
 
+-- By a kernel's handle, so that the source is read once for all the findings.
+local known = setmetatable({}, { __mode = "k" })
+
+---@param kernel gridsh.Kernel
+---@return gridsh.CudaToken[] code padded, and shared by all callers
+function device_code.of_kernel(kernel)
+    known[kernel.handle] = known[kernel.handle]
+        or tokens.padded(device_code.tokens(kernel.recipe.source, kernel.base_name))
+    return known[kernel.handle]
+end
+
 ---@param list gridsh.CudaToken[]
 ---@param at integer
 ---@return integer index of the first token of the statement, with any unbraced `if` or loop before it

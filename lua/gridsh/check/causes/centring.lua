@@ -49,18 +49,13 @@ local function shifts_at(source, code, at)
     return shifts
 end
 
--- By a kernel's handle, so that the source is read once for all the findings.
-local known_code = setmetatable({}, { __mode = "k" })
-
 ---@param kernel gridsh.Kernel
 ---@param found gridsh.Finding out-of-bounds
 ---@param otherwise gridsh.Cause?
 ---@return gridsh.Cause? cause to be tried with the counters shifted
 function centring.from_below_zero(kernel, found, otherwise)
     local source, shifts, is_change = kernel.recipe.source, {}, {}
-    local code = known_code[kernel.handle]
-        or tokens.padded(device_code.tokens(source, kernel.base_name))
-    known_code[kernel.handle] = code
+    local code = device_code.of_kernel(kernel)
     local name = found.arg -- a local array has none, and the first that fits is tried
     for at = 1, #code do
         local token = code[at]

@@ -23,8 +23,9 @@ end
 
 local function with_barriers(kernel, is_call)
     local source, changes, done = kernel.recipe.source, {}, 0
-    local code = device_code.tokens(source, kernel.base_name)
-    for at, token in ipairs(code) do
+    local code = device_code.of_kernel(kernel)
+    for at = 1, #code do
+        local token = code[at]
         local first = is_call[token.line]
             and token.text == "("
             and device_code.statement_start(code, at)

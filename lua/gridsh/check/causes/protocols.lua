@@ -5,18 +5,13 @@ local edits = require "gridsh.cxx.edits"
 local finding = require "gridsh.launch.finding"
 local idioms = require "gridsh.cxx.idioms"
 local lists = require "gridsh.util.lists"
-local tokens = require "gridsh.cxx.tokens"
 
 local protocols = {}
-
-local function code_of(kernel)
-    return tokens.padded(device_code.tokens(kernel.recipe.source, kernel.base_name))
-end
 
 ---@param kernel gridsh.Kernel
 ---@return boolean
 function protocols.has_flags(kernel)
-    return idioms.has_flags(code_of(kernel))
+    return idioms.has_flags(device_code.of_kernel(kernel))
 end
 
 local function is_between_stores(race)
@@ -72,7 +67,7 @@ end
 ---@return gridsh.Cause?
 function protocols.of_race(evidence, found, race)
     local kernel, other = evidence.plan.kernel, race.other
-    local code = code_of(kernel)
+    local code = device_code.of_kernel(kernel)
     local recount = race.line and recount_behind(evidence, code, found, race)
     if recount then
         return read_after_atomic(recount)
@@ -99,7 +94,7 @@ end
 ---@return gridsh.Cause?
 function protocols.idle_lock(kernel, otherwise)
     local source = kernel.recipe.source
-    local takes = idioms.idle_takes(source, code_of(kernel))
+    local takes = idioms.idle_takes(source, device_code.of_kernel(kernel))
     if not takes[1] then
         return otherwise
     end

@@ -26,7 +26,7 @@ function rounds.missing_barrier(kernel, found, race)
     local text = "fast threads start the loop's next round while slower ones still use %s in this "
         .. "one. Put __syncthreads() at the end of the loop's body, which closes on line %d."
     local source, cause = kernel.recipe.source, nil
-    local code = tokens.padded(device_code.tokens(source, kernel.base_name))
+    local code = device_code.of_kernel(kernel)
     for at = 1, #code do
         local token = code[at]
         local closer = token.text == "{" and opens_loop(code, at) and code[tokens.last_of(code, at)]
