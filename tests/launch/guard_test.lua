@@ -284,6 +284,16 @@ t.test("an empty array remembers what launches and the host have written", funct
     t.equal(written.record(b), nil)
 end)
 
+t.test("raw launches leave a kernel's later launches guarded, and checked for mistakes", function()
+    local k, a = gpu.kernel "__global__ void k(int *a, int i) { a[i] = 1; }", gpu.zeros(4, "i32")
+    for i = 0, 1 do
+        k:launch({ grid = 1, block = 1, raw = true }, a, i)
+    end
+    t.equal(a:totable(), { 1, 1, 0, 0 })
+    t.equal(select(2, pcall(k.launch, k, ONE, a, 4)).kind, "out-of-bounds")
+    t.contains(tostring(select(2, pcall(k.launch, k, 5, a, 0))), "not the number 5")
+end)
+
 t.test("wide, narrow and untyped writes are marked by element", function()
     local k = gpu.kernel [[
 __global__ void k(unsigned char *bytes, float4 *vectors, void *any) {

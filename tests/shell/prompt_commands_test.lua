@@ -244,6 +244,13 @@ t.test("edit recompiles a typed kernel, or a helper and its users", function()
     t.contains(typing.run(ADD .. "edit add", editor("absent", "")), "add is unchanged")
 end)
 
+t.test("a raw launch after an edit runs the new code", function()
+    local launch = "k:launch({grid = 1, block = 1, raw = true}, n)\n"
+    local start = "k = gpu.kernel '__global__ void k(int *n) { *n += 1; }'\nn = gpu.zeros(1, 'i32')\n"
+    local entries = start .. launch:rep(2) .. "edit k\n" .. launch .. "n:get(0)"
+    t.contains(typing.run(entries, editor("+= 1", "+= 50")), "\n52\n")
+end)
+
 t.test("edit opens the file of a kernel, whatever its name, or the source of gpu.kernel", function()
     local source = "__global__ void k(int *n) { *n = 1; }"
     local ending = "\nedit k\nn = gpu.zeros(1, 'i32')\nk<<<1, 1>>>(n)\nn:get(0)"
