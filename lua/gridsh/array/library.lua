@@ -13,14 +13,11 @@ library.THREADS, library.PACK_BYTES = THREADS, PACK_BYTES
 
 -- Larger scratch arrays are left to the collector.
 local MAX_KEPT_BYTES = 16 << 20
--- Enough for the largest histogram.
-local REPLY_WORDS = 4608
 
 ---NVRTC's options. Without fused multiply-adds, every device rounds alike.
 library.OPTIONS = { "--fmad=false", "-std=c++17" }
 
 local compiled, kept = {}, {}
-local reply
 local layouts = setmetatable({}, { __mode = "k" })
 
 ---@class gridsh.LibraryKernel
@@ -65,14 +62,6 @@ function library.scratch(purpose, element_type, count)
         kept[key] = array
     end
     return array
-end
-
----Where a kernel leaves a small result for `native.read_mapped`. That saves a download, which takes
----as long as reading 20 MB does on a large GPU.
----@return gridsh.Array of u64
-function library.reply()
-    reply = reply or native.allocate_mapped({ REPLY_WORDS }, "u64")
-    return reply
 end
 
 ---The memory that `scratch` is keeping.

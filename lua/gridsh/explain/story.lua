@@ -249,7 +249,7 @@ local function graph_of(run, raw)
     for _, node in ipairs(raw.nodes) do
         if node then
             link(run, node, raw.nodes)
-            has_joins = has_joins or node.kind == "join" or node.op == "or"
+            has_joins = has_joins or node.kind == "join" or node.op == "or" and node.bytes == 8
         end
     end
     local roots = lists.map(raw.roots, function(number)

@@ -37,11 +37,12 @@ end
 ---@param where string? "file:line" in the user's code
 ---@return gridsh.Error
 function report_log.failure_report(raised, message, where)
-    local fields = { kind = "lua", message = message, where = where }
+    local report = errors.new("lua", message)
+    report.where = where
     for key, value in pairs(errors.is_error(raised) and raised or {}) do
-        fields[key] = value
+        report[key] = value
     end
-    return setmetatable(fields, getmetatable(errors.new("", "")))
+    return report
 end
 
 ---@param raised any

@@ -35,6 +35,9 @@ local EIGHTHS = { [0] = "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" }
 local plans = memo.new()
 -- Whether the last histogram ran to its end, and so left zeros in the totals.
 local are_totals_clear = false
+-- Host memory where a kernel leaves the totals. A download takes as long as reading 20 MB does on a
+-- large GPU.
+local reply
 
 local function whole_labels(edges)
     local labels = {}
@@ -175,7 +178,8 @@ function hist.count(from, bins)
     end
     are_totals_clear = false
     start_counting(from, bins, totals)
-    local slots, reply = bins.count + EXTRA_SLOTS, library.reply()
+    local slots = bins.count + EXTRA_SLOTS
+    reply = reply or native.allocate_mapped({ MAX_BINS + EXTRA_SLOTS }, "u64")
     library.run("support/hist", "move_totals<u64>", library.along_x(slots), reply, totals, slots)
 
     -- Whatever needs no counts is done while the device works.
