@@ -291,7 +291,7 @@ t.test("raw launches leave a kernel's later launches guarded, and checked for mi
     end
     t.equal(a:totable(), { 1, 1, 0, 0 })
     t.equal(select(2, pcall(k.launch, k, ONE, a, 4)).kind, "out-of-bounds")
-    t.contains(tostring(select(2, pcall(k.launch, k, 5, a, 0))), "not the number 5")
+    t.contains(tostring(select(2, pcall(k.launch, k, 5, a, 0))), "It got the number 5")
 end)
 
 t.test("wide, narrow and untyped writes are marked by element", function()
