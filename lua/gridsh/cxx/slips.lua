@@ -2,12 +2,13 @@
 -- of the tokens, so the caller has to run the mended source to learn whether it was a slip.
 local device_code = require "gridsh.cxx.device_code"
 local lists = require "gridsh.util.lists"
+local set_of = require "gridsh.util.set_of"
 local tokens = require "gridsh.cxx.tokens"
 
 local slips = {}
 
 ---@class gridsh.Slip
----@field kind "index"|"step"|"half"|"divisor"|"factor"|"byte"|"connective"|"bound"|"sign"
+---@field kind "index"|"step"|"copied"|"half"|"divisor"|"factor"|"byte"|"connective"|"bound"|"sign"
 ---@field line integer
 ---@field from integer bytes of the source
 ---@field to integer
@@ -15,14 +16,6 @@ local slips = {}
 ---@field text string what takes their place
 ---@field operand string? sign: what is compared with 0
 ---@field relation (">="|"<")? sign: how it is compared
-
-local function set_of(words)
-    local set = {}
-    for _, word in ipairs(lists.of_words(words)) do
-        set[word] = true
-    end
-    return set
-end
 
 local IS_BUILT_IN = set_of "threadIdx blockIdx blockDim gridDim"
 local ENDS_OPERAND = set_of "( ) [ ] { } ; , ? : = += && || return"
@@ -98,7 +91,10 @@ local function is_halved(list, at)
     return rest:find("^;[^;]*;[%w_]+>>=1") or rest:find("^;[^;]*;[%w_]+/=2")
 end
 
-local function in_built_ins(source, list, at, seen)
+local GRID_STEP = "gridDim.? * blockDim.?"
+
+---Notes the axes that have an index in `seen`, and the steps by the whole grid in `steps`.
+local function in_built_ins(source, list, at, seen, steps)
     local is_start = ENDS_OPERAND[text_at(list, at - 1)]
     local spelling, last = built_ins_at(list, at)
     if not (is_start and spelling) then
@@ -114,11 +110,25 @@ local function in_built_ins(source, list, at, seen)
         return text and new_slip(source, list, at, last, "index", text)
     elseif spelling == "blockDim." .. axis and is_halved(list, last) then
         return new_slip(source, list, at, last, "half", spelling .. " / 2")
-    elseif not spelling:find("Idx") and spelling ~= ("blockDim.?*gridDim.?"):gsub("%?", axis) then
+    elseif spelling == ("blockDim.?*gridDim.?"):gsub("%?", axis) then
+        table.insert(steps, { first = at, last = last, axis = axis })
+    elseif not spelling:find("Idx") then
         local is_step = text_at(list, at - 1):find("=$") and text_at(list, last + 1):find("^[;,)]$")
-        local text = ("gridDim.? * blockDim.?"):gsub("%?", axis)
+        local text = GRID_STEP:gsub("%?", axis)
         return is_step and new_slip(source, list, at, last, "step", text)
     end
+end
+
+---Where an axis has an index but no step, a step for it may have been copied from another axis.
+local function in_copied_steps(source, list, seen, steps)
+    local found, stepped = {}, lists.pluck(steps, "axis")
+    for _, axis in ipairs(lists.sorted_keys(seen)) do
+        local text = GRID_STEP:gsub("%?", axis)
+        for _, step in ipairs(lists.contains(stepped, axis) and {} or steps) do
+            table.insert(found, new_slip(source, list, step.first, step.last, "copied", text))
+        end
+    end
+    return found
 end
 
 local function relation_in(list, first, last)
@@ -204,14 +214,15 @@ local function in_byte(source, list, at)
     return text_at(list, last + 1) ~= "=" and new_slip(source, list, at, last, "byte", text)
 end
 
-local KINDS = { "index", "half", "byte", "connective", "divisor", "step", "bound", "factor" }
+local KINDS = { "index", "half", "byte", "connective", "divisor", "step", "copied", "bound", "factor" }
 
 ---@param source string
 ---@param name string of the kernel
 ---@param params {name: string, type: string}[]
 ---@return gridsh.Slip[] slips the likeliest kinds first
 function slips.list(source, name, params)
-    local list, found, seen, sizes, is_text = device_code.tokens(source, name), {}, {}, {}, {}
+    local list, found, sizes, is_text = device_code.tokens(source, name), {}, {}, {}
+    local seen, steps = {}, {}
     for _, param in ipairs(params) do
         is_text[param.name] = param.type:find("char ?%*") and not param.type:find("unsigned")
         local is_size = not param.type:find("*", 1, true)
@@ -220,7 +231,7 @@ function slips.list(source, name, params)
     end
     for at, token in ipairs(list) do
         local text = token.text
-        local slip = IS_BUILT_IN[text] and in_built_ins(source, list, at, seen)
+        local slip = IS_BUILT_IN[text] and in_built_ins(source, list, at, seen, steps)
             or (text == "||" or text == "&&") and in_connective(source, list, at)
             or (text == "<=" or text == ">") and in_bound(source, list, at)
             or is_text[text] and text_at(list, at + 1) == "[" and in_byte(source, list, at)
@@ -231,6 +242,7 @@ function slips.list(source, name, params)
             lists.append(found, in_factor(source, list, at, sizes))
         end
     end
+    lists.append(found, in_copied_steps(source, list, seen, steps))
     local sorted = {}
     for _, kind in ipairs(KINDS) do
         lists.append(

@@ -19,6 +19,7 @@ local IS_ABOUT_INDEX = { ["out-of-bounds"] = true, unwritten = true, race = true
 local CAUSES = {
     index = { "wrong-index", "is not the thread's index in the grid along this axis" },
     step = { "loop-stride", "is not the number of threads in the grid" },
+    copied = { "loop-stride", "is the number of threads along another axis than this loop's" },
     half = {
         "reduction-start",
         "starts the halving at the whole block, where no thread has a partner",
