@@ -50,6 +50,19 @@ for _, step in ipairs { "gridDim.x", "gridDim.x + blockDim.x", "1", "2 * all" } 
     local body = ("for (int i = x; i < n; i += {{%s|>all}}) out[i] = in[i];"):format(step)
     explains("loop-stride", FEW, body, "Step by gridDim.x * blockDim.x")
 end
+explains(
+    "loop-stride",
+    { grid = { 1, 1 }, block = { 8, 4 }, shape = { NY, NX } },
+    [[for (int r = y; r < ny; r += {{blockDim.x * gridDim.x|>blockDim.y * gridDim.y}})
+        for (int c = x; c < nx; c += all) out[r * nx + c] = 0;]],
+    "another axis"
+)
+explains(
+    "launch-too-small",
+    with(FEW, { shape = 129, n = 129 }),
+    "for (int i = x; i < n; i += {{2 * all|>all}}) out[i] = 0;",
+    "steps by its grid, but no thread writes a second time"
+)
 explains("off-by-one", FEW, "for (int i = x; i {{<=|><}} n; i += all) out[i] = 0;", "run to 1,000")
 explains(
     "off-by-one",

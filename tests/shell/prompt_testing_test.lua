@@ -146,6 +146,15 @@ t.test("a loop that steps by the grid turns twice, and other uses of gridDim pas
     t.contains(output, "also passes 5 runs with grid.x at most 4", "not judged: a smaller grid")
 end)
 
+t.test("a grid that always covers the data leaves a loop's second round unjudged", function()
+    local function output_with(grid)
+        local line = "test total<<<%s, 32>>>(sum, a, n) expect=a:sum() sizes={n={1, 500}}"
+        return typing.run(WITH_SUMS .. line:format(grid) .. BRIEFLY)
+    end
+    t.contains(output_with "(n + 31) / 32", "not judged: a second round")
+    t.lacks(output_with "(n + 127) / 128", "second round")
+end)
+
 t.test("floats are no indices, and a fault of the typed launch is no doubt", function()
     for entry, words in pairs {
         ["soft(gpu.empty(n), a, n) expect=gpu.softmax(a) sizes={n={1, 9}}"] = "with large",

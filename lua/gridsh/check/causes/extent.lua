@@ -3,6 +3,7 @@ local bounds = require "gridsh.check.causes.bounds"
 local choose = require "gridsh.launch.choose"
 local format = require "gridsh.util.format"
 local geometry = require "gridsh.util.geometry"
+local grid_loops = require "gridsh.launch.grid_loops"
 local integers = require "gridsh.util.integers"
 local lists = require "gridsh.util.lists"
 local model = require "gridsh.check.model"
@@ -334,6 +335,10 @@ local function short_launch(site, walk, walks)
         local advice = " The kernel never reads blockIdx.?, so more blocks would not help: index by "
             .. "blockIdx.? * blockDim.? + threadIdx.?, and then add blocks."
         cause.id, cause.text = "missing-index", cause.text .. advice:gsub("%?", term.name)
+    elseif threads and grid_loops.has_one(site.plan.kernel, term.axis) then
+        cause.text = cause.text
+            .. " The kernel has a loop that steps by its grid, but no thread writes a second time "
+            .. "along this axis. If the loop is meant to do that, look at its step and its bound."
     elseif threads and launch.grid[term.axis] == walk.axis.extent // threads then
         local text = "%s: the grid is %s / %s rounded down. Round up, with (n + %d) / %d."
         cause.id = "grid-rounded-down"

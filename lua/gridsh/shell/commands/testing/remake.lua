@@ -16,6 +16,7 @@ local remake = {}
 ---@field evaluate fun(with_expect: boolean): gridsh.Config, table the typed text's configuration and arguments
 ---@field rules gridsh.GridRule[]? in place of the reading's
 ---@field keeps_ranges boolean? inputs stay between the least and the greatest value that they had
+---@field has_always_covered boolean? set by the runs: each had a thread for every element of any array
 
 local function range_of(a, keeps_range)
     local stats = a:stats()
@@ -64,6 +65,20 @@ local function has_array_by_blocks(read)
     end)
 end
 
+local function covers(config, arrays)
+    if not (config.grid and config.block) then
+        return false
+    end
+    local threads = geometry.volume(geometry.dim3(config.grid, "grid"))
+        * geometry.volume(geometry.dim3(config.block, "block"))
+    for _, a in pairs(arrays) do
+        if a.size > threads then
+            return false
+        end
+    end
+    return true
+end
+
 ---@param read gridsh.Reading
 ---@param how gridsh.Remaking
 ---@return function launch as k:test takes it
@@ -102,7 +117,9 @@ function remake.launch(read, how)
                 arguments[number] = made[each] or sizes[each.name]
             end
         end
-        return configure(read, how, sizes, config), table.unpack(arguments, 1, arguments.n)
+        config = configure(read, how, sizes, config)
+        how.has_always_covered = how.has_always_covered ~= false and covers(config, made)
+        return config, table.unpack(arguments, 1, arguments.n)
     end
 end
 

@@ -3,12 +3,12 @@
 local errors = require "gridsh.util.errors"
 local format = require "gridsh.util.format"
 local geometry = require "gridsh.util.geometry"
+local grid_loops = require "gridsh.launch.grid_loops"
 local grid_rules = require "gridsh.shell.commands.testing.grid_rules"
 local integers = require "gridsh.util.integers"
 local lists = require "gridsh.util.lists"
 local outcome = require "gridsh.check.sweep.outcome"
 local remake = require "gridsh.shell.commands.testing.remake"
-local strides = require "gridsh.shell.commands.testing.strides"
 local sweep = require "gridsh.check.sweep"
 local tables = require "gridsh.util.tables"
 
@@ -69,6 +69,17 @@ local function run(command, sizes, most)
     })
 end
 
+local function note_single_rounds(command, passed)
+    local has_loop = lists.any({ 1, 2, 3 }, function(axis)
+        return grid_loops.has_one(command.read.plan.kernel, axis)
+    end)
+    if has_loop and command.how.has_always_covered then
+        local text = "a second round of the loop that steps by the grid, since each run had a thread for "
+            .. "every element. To test that, give the grid as a plain number"
+        table.insert(passed.unjudged, text)
+    end
+end
+
 ---@param command gridsh.TestCommand
 ---@param sizes table the ranges
 ---@param passed gridsh.TestResult of the grid that follows the sizes
@@ -77,13 +88,14 @@ function small_grid.try(command, sizes, passed)
     local most, kernel = most_blocks(command.read, passed.sizes), command.read.plan.kernel
     local axes = lists.sorted_keys(most)
     if not axes[1] then
+        note_single_rounds(command, passed)
         return passed
     end
     local limit = format.list(lists.map(axes, function(axis)
         return ("grid.%s at most %d"):format(geometry.AXES[axis], most[axis])
     end))
     local has_loops = lists.all(axes, function(axis)
-        return strides.has_loop(kernel, geometry.AXES[axis])
+        return grid_loops.has_one(kernel, axis)
     end)
     local problem, result = errors.attempt({ interrupted = true }, run, command, sizes, most)
     if problem or result.runs == 0 then

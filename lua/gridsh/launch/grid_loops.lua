@@ -1,7 +1,8 @@
 -- Whether a kernel has a loop that steps by its grid, and so is meant for fewer blocks than cover its data.
+local geometry = require "gridsh.util.geometry"
 local lists = require "gridsh.util.lists"
 
-local strides = {}
+local grid_loops = {}
 
 ---What a load gives does not grow with its address, so only arithmetic counts.
 local function arithmetic_of(kernel)
@@ -44,9 +45,12 @@ local function steps_counter(instruction, users, is_step)
 end
 
 ---@param kernel gridsh.Kernel
----@param axis string "x", "y" or "z"
+---@param axis integer
 ---@return boolean
-function strides.has_loop(kernel, axis)
+function grid_loops.has_one(kernel, axis)
+    if not kernel.reads.gridDim[axis] then
+        return false
+    end
     local instructions, users = arithmetic_of(kernel), {}
     for _, instruction in ipairs(instructions) do
         for _, source in ipairs(instruction.sources) do
@@ -54,11 +58,11 @@ function strides.has_loop(kernel, axis)
             table.insert(users[source], instruction.result)
         end
     end
-    local is_step = made_from(users, "%nctaid." .. axis, {})
+    local is_step = made_from(users, "%nctaid." .. geometry.AXES[axis], {})
     return lists.any(instructions, function(instruction)
         local adds = instruction.op == "add" or instruction.op == "sub" or instruction.op == "mad"
         return adds and is_step[instruction.result] and steps_counter(instruction, users, is_step)
     end)
 end
 
-return strides
+return grid_loops
