@@ -288,7 +288,8 @@ explains(
     "wrong-size",
     with(PLANE, { input = NY }),
     "if (x < nx && y < ny) out[y * nx + x] = in[{{x|>y}}];",
-    "It does suit `out`"
+    "as `ny` does",
+    "The bound does suit `out`"
 )
 
 t.test("a byte that is used as an index is said to be signed", function()

@@ -93,6 +93,27 @@ t.test("a failure is shrunk to the smallest size, and names the inputs that show
     assert(failure.inputs:find("negative") or failure.inputs == "mixed")
 end)
 
+t.test("a cause is told at sizes that differ, where the smallest failure has sizes of 1", function()
+    local k = gpu.kernel [[__global__ void copy(float *out, const float *in, int w, int h) {
+        int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+        if (x < w && y < h) out[y * w + x] = in[y * h + x];
+    }]]
+    local result = k:test {
+        sizes = { w = { 1, 40 }, h = { 1, 40 } },
+        seconds = 600,
+        launch = function(s, input)
+            local config = { block = { 8, 8 }, grid = { (s.w + 7) // 8, (s.h + 7) // 8 } }
+            return config, gpu.empty { s.h, s.w }, input { s.h, s.w }, s.w, s.h
+        end,
+    }
+    t.equal(result.failure.sizes, { w = 1, h = 2 })
+    t.equal(result.failure.explained.sizes, { w = 3, h = 5 })
+    local smallest, explained = tostring(result):match "(.*)at h = 5, w = 3(.*)"
+    t.lacks(smallest, "cause:")
+    t.contains(explained:gsub("%s+", " "), "width and height are swapped", "the smallest failure")
+    t.equal(test_relu(PAST_THE_END).failure.explained, nil)
+end)
+
 t.test("the pasted lines repeat the failure in another shell", function()
     local function without_input(s)
         local a = gpu.randn(s.n)

@@ -10,6 +10,7 @@ local message = require "gridsh.launch.message"
 local mismatch = require "gridsh.check.mismatch"
 local native = require "gridsh.native"
 local shape = require "gridsh.util.shape"
+local tables = require "gridsh.util.tables"
 
 local report = {}
 
@@ -156,12 +157,17 @@ local function causes_key(found)
     return table.concat(texts, "\n"):gsub(" reads ", " writes ") .. tostring(found.launch)
 end
 
-function Report:__tostring()
+local function render(found, repeats_causes)
+    local label = found.kind .. ":"
+    return colour.paint("error", label) .. message.render(found, repeats_causes):sub(#label + 1)
+end
+
+---@param findings gridsh.Finding[] as they are to be worded
+local function text_of(self, findings)
     local lines, given = {}, {}
-    for _, found in ipairs(self.findings) do
-        local key, label = causes_key(found), found.kind .. ":"
-        local text = message.render(found, given[key])
-        table.insert(lines, colour.paint("error", label) .. text:sub(#label + 1))
+    for _, found in ipairs(findings) do
+        local key = causes_key(found)
+        table.insert(lines, render(found, given[key]))
         given[key] = found.explanations[1] ~= nil
     end
     if self.ok then
@@ -182,6 +188,42 @@ function Report:__tostring()
     end
     for _, note in ipairs(self.unjudged) do
         table.insert(lines, format.paragraph("not judged: ", note))
+    end
+    return table.concat(lines, "\n")
+end
+
+function Report:__tostring()
+    return text_of(self, self.findings)
+end
+
+---@param checked gridsh.Report
+---@param found gridsh.Finding of another launch
+---@return boolean whether the report gives a cause for the same kind of fault on the same line
+function report.explains(checked, found)
+    return lists.any(checked.findings, function(each)
+        return each.explanations[1] and each.kind == found.kind and each.line == found.line
+    end)
+end
+
+---@param checked gridsh.Report
+---@param other gridsh.Report
+---@return string text of `checked`, less the causes of the faults that `other` explains
+function report.text_without_causes(checked, other)
+    local findings = lists.map(checked.findings, function(found)
+        local bare = { explanations = {}, launch = false }
+        return report.explains(other, found) and tables.merged(found, bare) or found
+    end)
+    return text_of(checked, findings)
+end
+
+---@param checked gridsh.Report
+---@return string text of the first finding with each cause
+function report.text_of_causes(checked)
+    local lines, given = {}, {}
+    for _, found in ipairs(checked.findings) do
+        local key = causes_key(found)
+        lines[#lines + 1] = found.explanations[1] and not given[key] and render(found) or nil
+        given[key] = true
     end
     return table.concat(lines, "\n")
 end

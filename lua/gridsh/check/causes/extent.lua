@@ -139,8 +139,10 @@ local function wrong_bound(site, walk)
     elseif bound == axis.extent - 1 and not argument then
         return { id = "off-by-one", text = fact .. ", so the last is left out." }
     elseif argument then
-        local text = "%s. %s is %s, which does not match the array."
-        local cause = site:cause("wrong-size", text, fact, argument, count(bound))
+        local fitting = site:argument_equal_to(axis.extent)
+        local aside = fitting and (" as %s does"):format(fitting) or ""
+        local text = "%s. %s is %s, which does not match the array%s."
+        local cause = site:cause("wrong-size", text, fact, argument, count(bound), aside)
         cause.arguments = site:arguments_changed(bound, axis.extent)
         return cause
     end

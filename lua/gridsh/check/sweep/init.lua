@@ -11,8 +11,10 @@ local outcome = require "gridsh.check.sweep.outcome"
 local paste = require "gridsh.check.sweep.paste"
 local progress = require "gridsh.util.progress"
 local ranges = require "gridsh.check.sweep.ranges"
+local report = require "gridsh.check.report"
 local schedule = require "gridsh.check.sweep.schedule"
 local shrink = require "gridsh.check.sweep.shrink"
+local spread = require "gridsh.check.sweep.spread"
 local tables = require "gridsh.util.tables"
 
 local sweep = {}
@@ -237,6 +239,23 @@ function Sweep:shrink()
     return is_finished
 end
 
+---@param failed gridsh.TestRun
+---@return gridsh.ExplainedFailure? the same fault with a cause, at sizes that lie apart
+function Sweep:explain(failed)
+    local first = failed.report.findings[1]
+    local candidates = failed.error and {} or spread.candidates(failed.case.sizes, self.test.ranges)
+    for _, sizes in ipairs(candidates) do
+        if native.clock() > self.deadline then
+            return nil
+        end
+        local case = { sizes = sizes, inputs = failed.case.inputs }
+        local tried = one_run.make(self.test, case, LEAST_RUN_SECONDS)
+        if tried.status == "failed" and report.explains(tried.report, first) then
+            return { sizes = sizes, report = tried.report }
+        end
+    end
+end
+
 function Sweep:failure()
     local runs, notes = self.runs, self.notes
     self.notes = {}
@@ -249,6 +268,7 @@ function Sweep:failure()
         report = failed.report,
         inputs = inputs,
         is_smallest = is_smallest,
+        explained = self:explain(failed),
     }
 end
 

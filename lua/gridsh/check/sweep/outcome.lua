@@ -4,6 +4,7 @@ local expect = require "gridsh.util.expect"
 local format = require "gridsh.util.format"
 local lists = require "gridsh.util.lists"
 local ranges = require "gridsh.check.sweep.ranges"
+local report = require "gridsh.check.report"
 
 local outcome = {}
 
@@ -12,6 +13,11 @@ local outcome = {}
 ---@field report gridsh.Report
 ---@field inputs string? the filling, if the launch used `input`
 ---@field is_smallest boolean false if the time ran out while it was being shrunk
+---@field explained gridsh.ExplainedFailure? where sizes of 1, or equal ones, could hide the cause
+
+---@class gridsh.ExplainedFailure
+---@field sizes gridsh.Sizes
+---@field report gridsh.Report
 
 ---@class gridsh.TestResult
 ---@field ok boolean
@@ -49,6 +55,19 @@ local function describe_failure(self, name)
     )
 end
 
+local function describe_findings(failure)
+    local explained = failure.explained
+    if not explained then
+        return tostring(failure.report)
+    end
+    local text = "Tiny or equal sizes can hide a cause, so this is the fault at %s:"
+    return table.concat({
+        report.text_without_causes(failure.report, explained.report),
+        format.paragraph("", text:format(ranges.describe(explained.sizes))),
+        report.text_of_causes(explained.report),
+    }, "\n")
+end
+
 local function describe_runs(self, name, inputs)
     local spans = lists.map(lists.sorted_keys(self.sizes), function(size)
         local least, most = table.unpack(lists.map(self.sizes[size], format.count))
@@ -78,7 +97,7 @@ function Result:__tostring()
         table.insert(lines, tostring(self.failure.report))
     elseif self.failure then
         table.insert(lines, describe_failure(self, own.name))
-        table.insert(lines, tostring(self.failure.report))
+        table.insert(lines, describe_findings(self.failure))
     elseif self.ok then
         table.insert(lines, describe_runs(self, own.name, own.inputs))
     elseif self.runs > 0 then
@@ -95,7 +114,9 @@ function Result:__tostring()
     end
     lines[#lines + 1] = own.advice and format.paragraph("", own.advice)
     if own.paste then
-        lists.append(lines, { "To repeat it, paste this at the prompt:", self:paste() })
+        local which = self.failure.explained and "the smallest failure" or "it"
+        table.insert(lines, ("To repeat %s, paste this at the prompt:"):format(which))
+        table.insert(lines, self:paste())
     end
     return table.concat(lines, "\n")
 end

@@ -48,7 +48,9 @@ values, such as negative, large or tied ones. Its options are `low`, `high` and 
 
 The result has `ok`, the number of `runs`, the `seed`, and a list of what was left `unjudged`.
 `is_cut_short` says whether the time ran out. A `failure` has the smallest failing `sizes`, their
-`report`, and the kind of `inputs`. `result:paste()` gives the lines that repeat it at the prompt.]],
+`report`, and the kind of `inputs`. `result:paste()` gives the lines that repeat it at the prompt.
+Where sizes of 1 or equal sizes could hide the cause, `failure.explained` has the `sizes` and the
+`report` of the same fault at sizes that differ.]],
         options = {
             {
                 "sizes",
