@@ -95,3 +95,13 @@ t.test("coverage is drawn in the inferred shape, and returned in the array's own
         t.equal(report:coverage().shape[1], 2400)
     end
 end)
+
+t.test("padded rows are told as such, also in an array that has room to spare", function()
+    local source = SOURCE:gsub("int c", "int pitch")
+    local k = gpu.kernel(source:format "if (x < a && y < b) out[y * pitch + x] = 0;")
+    for _, size in ipairs { 40 * 64, 50 * 40 * 64 } do
+        local found = k:check(PLANE, gpu.empty(size), 60, 40, 64).findings[1]
+        t.equal({ found.causes, found.inferred_shape }, { { "border" }, { size // 64, 64 } })
+        t.contains(found.message, "`a` is 60 and `pitch` is 64")
+    end
+end)

@@ -246,7 +246,8 @@ end)
 
 t.test("a raw launch after an edit runs the new code", function()
     local launch = "k:launch({grid = 1, block = 1, raw = true}, n)\n"
-    local start = "k = gpu.kernel '__global__ void k(int *n) { *n += 1; }'\nn = gpu.zeros(1, 'i32')\n"
+    local start =
+        "k = gpu.kernel '__global__ void k(int *n) { *n += 1; }'\nn = gpu.zeros(1, 'i32')\n"
     local entries = start .. launch:rep(2) .. "edit k\n" .. launch .. "n:get(0)"
     t.contains(typing.run(entries, editor("+= 1", "+= 50")), "\n52\n")
 end)

@@ -153,6 +153,14 @@ local function lies_within_step(across, along, extent)
     return is_short_loop or across.step * extent == along.step
 end
 
+---An index that agrees with its own guard may just have an array that is too large. So may one whose
+---arguments give a width, and a longer step from row to row.
+local function is_consistent(along, across, is_given)
+    local pitch = along.step and across.step and across.step / along.step
+    return pitch == along.count
+        or (is_given[along.count] and is_given[pitch] and pitch > along.count)
+end
+
 ---Whether something besides the array's size shows the extent of an inner axis.
 local function is_extent_shown(inner, outer, extent, is_given, outer_extent)
     local along, across = inner.walker, outer.walker
@@ -168,9 +176,10 @@ local function is_extent_shown(inner, outer, extent, is_given, outer_extent)
     elseif inner.has_extent then
         return outer.has_extent or (across.is_idle and not is_end_of_launch)
     end
-    -- An index that agrees with its own guard may just have an array that is too large.
-    local is_consistent = along.step and across.step == along.step * along.count
-    return is_within and outer.has_extent and is_given[outer_extent] and not is_consistent
+    return is_within
+        and outer.has_extent
+        and is_given[outer_extent]
+        and not is_consistent(along, across, is_given)
 end
 
 ---Where the arguments do not give them, every axis needs an index of its own, and every extent but

@@ -7,7 +7,7 @@ local sizes = {}
 ---@field name string "`n`"
 ---@field value integer
 ---@field param integer
----@field measures string? "columns", "rows", "planes" or "channels", if its name is usual for one
+---@field measures string? "columns", "rows", "planes", "channels" or "pitch", if its name is usual for one
 
 sizes.AXES = { "columns", "rows", "planes" }
 
@@ -15,6 +15,7 @@ local USUAL_NAMES = {
     columns = lists.of_words "^w$ width cols$ columns$ ^nx$ dim_?x$ size_?x$",
     rows = lists.of_words "^h$ height rows$ ^ny$ dim_?y$ size_?y$",
     planes = lists.of_words "^d$ depth planes$ slices$ ^nz$ dim_?z$ size_?z$",
+    pitch = lists.of_words "stride pitch ^ld%a?$",
     channels = lists.of_words "channels$ ^ch$ ^bpp$",
 }
 

@@ -148,7 +148,8 @@ local function arguments_hold(trials, found, cause)
     local outcome = outcome_of(trials, { arguments = cause.arguments })
     local robbed = outcome and robbed_array(trials, outcome, found)
     if robbed then
-        local text = "%s The bound does suit `%s`, so the mistake may also be this array's size or its index."
+        local text =
+            "%s The bound does suit `%s`, so the mistake may also be this array's size or its index."
         cause.text = text:format(cause.text, robbed)
     end
     return outcome and count_in(outcome, found) < found.count

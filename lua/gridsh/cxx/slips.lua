@@ -214,7 +214,8 @@ local function in_byte(source, list, at)
     return text_at(list, last + 1) ~= "=" and new_slip(source, list, at, last, "byte", text)
 end
 
-local KINDS = { "index", "half", "byte", "connective", "divisor", "step", "copied", "bound", "factor" }
+local KINDS =
+    { "index", "half", "byte", "connective", "divisor", "step", "copied", "bound", "factor" }
 
 ---@param source string
 ---@param name string of the kernel

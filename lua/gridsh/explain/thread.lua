@@ -112,7 +112,8 @@ local function add_steps(run, entry, skips_reads, add)
     local variable = run.variables[site.variable]
     if variable then
         local value = value_of(run, variable.type, site, entry[1])
-        local only_names_itself = tostring(value):find("^&" .. patterns.literal(variable.name) .. "%[[0,]*%]$")
+        local only_names_itself =
+            tostring(value):find("^&" .. patterns.literal(variable.name) .. "%[[0,]*%]$")
         add(
             not only_names_itself and { kind = "set", name = variable.name, value = value },
             variable.owner

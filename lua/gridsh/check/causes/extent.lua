@@ -363,6 +363,21 @@ local function dropped_tail(site, walk)
     return site:cause("loop-rounded-down", text, table.unpack(sizes))
 end
 
+---A row that is shorter than the step from one row to the next, where an argument is named for that step.
+local function padding(site, walk)
+    local width, size = walk.term.high + 1, walk.axis.extent
+    local pitch = lists.find(site:integer_arguments(), function(argument)
+        return argument.measures == "pitch" and argument.value == size
+    end)
+    local bound = site:argument_equal_to(width)
+    if not (pitch and bound and walk.axis.noun == "column") then
+        return nil
+    end
+    local text = "%s is %s and %s is %s, so the end of each row of {name} is skipped. If that is "
+        .. "padding, make the array with gpu.zeros."
+    return site:cause("border", text, bound, count(width), pitch.name, count(size))
+end
+
 local function shortfall_of(site, walk, walks)
     local term, size = walk.term, walk.axis.extent
     local before, after = term.low + walk.shift, size - 1 - term.high - walk.shift
@@ -374,7 +389,7 @@ local function shortfall_of(site, walk, walks)
     elseif after > 0 and model.is_unguarded(term) and term.role ~= "tiles" then
         return walk.shift == 0 and short_launch(site, walk, walks) or nil
     elseif after > 0 and walk.shift == 0 then
-        return dropped_tail(site, walk) or wrong_bound(site, walk)
+        return dropped_tail(site, walk) or padding(site, walk) or wrong_bound(site, walk)
     elseif before == 1 then
         local text = "{formula}, and %s starts at %d, so %s 0 is left out."
         return site:cause("off-by-one", text, term.name, term.low, walk.axis.noun)

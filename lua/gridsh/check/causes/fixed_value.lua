@@ -11,8 +11,7 @@ local fixed_value = {}
 local function spelling_of(wrong, node)
     local label = node.label or node
     local source = wrong.run:source_line(label.line) or ""
-    local assignment = label.name
-        and source:match(patterns.word(label.name) .. "%s*=[^=][^,;]*")
+    local assignment = label.name and source:match(patterns.word(label.name) .. "%s*=[^=][^,;]*")
     return assignment and ("`%s`"):format(assignment) or formula.number(node.value), label.line
 end
 
