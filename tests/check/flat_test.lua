@@ -104,4 +104,6 @@ t.test("padded rows are told as such, also in an array that has room to spare", 
         t.equal({ found.causes, found.inferred_shape }, { { "border" }, { size // 64, 64 } })
         t.contains(found.message, "`a` is 60 and `pitch` is 64")
     end
+    local wrong = gpu.kernel(source:format "if (x < b && y < b) out[y * pitch + x] = 0;")
+    t.equal(wrong:check(PLANE, gpu.empty(2400), 60, 40, 60).findings[1].causes, { "wrong-size" })
 end)

@@ -61,7 +61,13 @@ explains(
     "launch-too-small",
     with(FEW, { shape = 129, n = 129 }),
     "for (int i = x; i < n; i += {{2 * all|>all}}) out[i] = 0;",
-    "steps by its grid, but no thread writes a second time"
+    "steps by the grid, but ends after one round"
+)
+explains(
+    "grid-rounded-down",
+    { grid = 3, block = 256, shape = 1000, mended = LINE },
+    'for (int i = x; i < n; i += all) if (in[i] > 2) printf("%d", i); if (x < n) out[x] = 0;',
+    "rounded down"
 )
 explains("off-by-one", FEW, "for (int i = x; i {{<=|><}} n; i += all) out[i] = 0;", "run to 1,000")
 explains(
@@ -288,7 +294,7 @@ explains(
     "wrong-size",
     with(PLANE, { input = NY }),
     "if (x < nx && y < ny) out[y * nx + x] = in[{{x|>y}}];",
-    "as `ny` does",
+    "but `ny` does",
     "The bound does suit `out`"
 )
 

@@ -153,6 +153,10 @@ t.test("a grid that always covers the data leaves a loop's second round unjudged
     end
     t.contains(output_with "(n + 31) / 32", "not judged: a second round")
     t.lacks(output_with "(n + 127) / 128", "second round")
+    local by_block = "__global__ void k(float *a, int n) { for (int i = blockIdx.x; i < n; i += gridDim.x) "
+        .. "if (threadIdx.x == 0) a[i] = 0; }\n"
+    local entries = WITH_SUMS .. by_block .. "test k<<<(n + 31) / 32, 32>>>(a, n)" .. BRIEFLY
+    t.lacks(typing.run(entries), "second round")
 end)
 
 t.test("floats are no indices, and a fault of the typed launch is no doubt", function()

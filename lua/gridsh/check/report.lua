@@ -198,10 +198,14 @@ end
 
 ---@param checked gridsh.Report
 ---@param found gridsh.Finding of another launch
----@return boolean whether the report gives a cause for the same kind of fault on the same line
+---@return boolean whether the report gives a cause for the same fault, unless in the same words
 function report.explains(checked, found)
     return lists.any(checked.findings, function(each)
-        return each.explanations[1] and each.kind == found.kind and each.line == found.line
+        return each.explanations[1]
+            and causes_key(each) ~= causes_key(found)
+            and lists.all({ "kind", "line", "arg", "access" }, function(key)
+                return each[key] == found[key]
+            end)
     end)
 end
 

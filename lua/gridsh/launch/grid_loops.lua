@@ -4,10 +4,14 @@ local lists = require "gridsh.util.lists"
 
 local grid_loops = {}
 
----What a load gives does not grow with its address, so only arithmetic counts.
-local function arithmetic_of(kernel)
+local function body_of(kernel)
     local _, start = kernel.ptx:find(".entry " .. kernel.symbol .. "(", 1, true)
-    local body, found = kernel.ptx:match("%b{}", start), {}
+    return kernel.ptx:match("%b{}", start)
+end
+
+---What a load gives does not grow with its address, so only arithmetic counts.
+local function arithmetic_of(body)
+    local found = {}
     for op, operands in body:gmatch("%s(%l+)%.[%w.:]+%s+(%%[^;%[\n]*);") do
         local registers = {}
         for register in operands:gmatch("%%[%w_.]+") do
@@ -44,25 +48,58 @@ local function steps_counter(instruction, users, is_step)
         end)
 end
 
----@param kernel gridsh.Kernel
----@param axis integer
----@return boolean
-function grid_loops.has_one(kernel, axis)
-    if not kernel.reads.gridDim[axis] then
-        return false
-    end
-    local instructions, users = arithmetic_of(kernel), {}
+local function users_of(instructions)
+    local users = {}
     for _, instruction in ipairs(instructions) do
         for _, source in ipairs(instruction.sources) do
             users[source] = users[source] or {}
             table.insert(users[source], instruction.result)
         end
     end
-    local is_step = made_from(users, "%nctaid." .. geometry.AXES[axis], {})
+    return users
+end
+
+---@param kernel gridsh.Kernel
+---@param axis integer
+---@param is_by_threads boolean? the step has to count the threads of the grid, and not just its blocks
+---@return boolean
+function grid_loops.has_one(kernel, axis, is_by_threads)
+    if not kernel.reads.gridDim[axis] then
+        return false
+    end
+    local instructions = arithmetic_of(body_of(kernel))
+    local users, name = users_of(instructions), geometry.AXES[axis]
+    local is_step, has_block =
+        made_from(users, "%nctaid." .. name, {}), made_from(users, "%ntid." .. name, {})
+    for register in pairs(is_step) do
+        is_step[register] = not is_by_threads or has_block[register]
+    end
     return lists.any(instructions, function(instruction)
         local adds = instruction.op == "add" or instruction.op == "sub" or instruction.op == "mad"
         return adds and is_step[instruction.result] and steps_counter(instruction, users, is_step)
     end)
+end
+
+---@param kernel gridsh.Kernel
+---@param axis integer
+---@param param integer of a pointer
+---@return boolean whether there is such a loop, and a store through the pointer moves with the grid's size
+function grid_loops.writes_in_one(kernel, axis, param)
+    if not grid_loops.has_one(kernel, axis) then
+        return false
+    end
+    local body = body_of(kernel)
+    local users, from_pointer = users_of(arithmetic_of(body)), {}
+    local from_grid = made_from(users, "%nctaid." .. geometry.AXES[axis], {})
+    for register in body:gmatch("ld%.param%.%w+%s+(%%%w+), %[[%w_$]+_param_" .. param - 1 .. "%]") do
+        made_from(users, register, from_pointer)
+    end
+    for address in body:gmatch("%sst%.[%w.:]+%s+%[(%%%w+)") do
+        if from_pointer[address] and from_grid[address] then
+            return true
+        end
+    end
+    return false
 end
 
 return grid_loops

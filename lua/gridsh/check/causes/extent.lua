@@ -140,7 +140,7 @@ local function wrong_bound(site, walk)
         return { id = "off-by-one", text = fact .. ", so the last is left out." }
     elseif argument then
         local fitting = site:argument_equal_to(axis.extent)
-        local aside = fitting and (" as %s does"):format(fitting) or ""
+        local aside = fitting and (", but %s does"):format(fitting) or ""
         local text = "%s. %s is %s, which does not match the array%s."
         local cause = site:cause("wrong-size", text, fact, argument, count(bound), aside)
         cause.arguments = site:arguments_changed(bound, axis.extent)
@@ -332,15 +332,15 @@ local function short_launch(site, walk, walks)
     local cause =
         { id = "launch-too-small", text = fact .. ".", launch = covering_launch(site, walks) }
     cause.leftover = bounds.early_return(site, walks)
-    local threads = term.role == "grid" and launch.block[term.axis]
+    local threads, param = term.role == "grid" and launch.block[term.axis], site.target.param
     if threads and not site.plan.kernel.reads.blockIdx[term.axis] then
         local advice = " The kernel never reads blockIdx.?, so more blocks would not help: index by "
             .. "blockIdx.? * blockDim.? + threadIdx.?, and then add blocks."
         cause.id, cause.text = "missing-index", cause.text .. advice:gsub("%?", term.name)
-    elseif threads and grid_loops.has_one(site.plan.kernel, term.axis) then
+    elseif threads and param and grid_loops.writes_in_one(site.plan.kernel, term.axis, param) then
         cause.text = cause.text
-            .. " The kernel has a loop that steps by its grid, but no thread writes a second time "
-            .. "along this axis. If the loop is meant to do that, look at its step and its bound."
+            .. " The loop that writes it steps by the grid, but ends after one round. If it is meant "
+            .. "to go on, look at its step and its bound."
     elseif threads and launch.grid[term.axis] == walk.axis.extent // threads then
         local text = "%s: the grid is %s / %s rounded down. Round up, with (n + %d) / %d."
         cause.id = "grid-rounded-down"
@@ -366,16 +366,20 @@ end
 ---A row that is shorter than the step from one row to the next, where an argument is named for that step.
 local function padding(site, walk)
     local width, size = walk.term.high + 1, walk.axis.extent
-    local pitch = lists.find(site:integer_arguments(), function(argument)
-        return argument.measures == "pitch" and argument.value == size
-    end)
-    local bound = site:argument_equal_to(width)
+    local pitch, bound
+    for _, argument in ipairs(site:integer_arguments()) do
+        if argument.value == size and argument.measures ~= "pitch" then
+            return nil -- the guard may have been meant to use this one
+        end
+        pitch = argument.value == size and argument or pitch
+        bound = argument.value == width and argument.measures ~= "rows" and argument or bound
+    end
     if not (pitch and bound and walk.axis.noun == "column") then
         return nil
     end
     local text = "%s is %s and %s is %s, so the end of each row of {name} is skipped. If that is "
         .. "padding, make the array with gpu.zeros."
-    return site:cause("border", text, bound, count(width), pitch.name, count(size))
+    return site:cause("border", text, bound.name, count(width), pitch.name, count(size))
 end
 
 local function shortfall_of(site, walk, walks)

@@ -164,7 +164,7 @@ function storage.one_beyond(subject, record)
         return nil
     elseif lowest == target.last_offset(subject) + subject.element_bytes then
         local text = "only the element just past the end is touched: an index or a size is off by one. "
-            .. "%s end at index %s."
+            .. "With %s, the last index is %s."
         local elements = lowest // subject.element_bytes
         text = text:format(format.counted(elements, "element"), count(elements - 1))
         return { id = "off-by-one", text = text }

@@ -8,6 +8,7 @@ local library = require "gridsh.array.library"
 local lists = require "gridsh.util.lists"
 local make = require "gridsh.array.make"
 local matching = require "gridsh.shell.commands.testing.matching"
+local schedule = require "gridsh.check.sweep.schedule"
 local tables = require "gridsh.util.tables"
 
 local remake = {}
@@ -16,7 +17,7 @@ local remake = {}
 ---@field evaluate fun(with_expect: boolean): gridsh.Config, table the typed text's configuration and arguments
 ---@field rules gridsh.GridRule[]? in place of the reading's
 ---@field keeps_ranges boolean? inputs stay between the least and the greatest value that they had
----@field has_always_covered boolean? set by the runs: each had a thread for every element of any array
+---@field has_always_covered boolean? set by the runs: each had a thread for every element, and for the sizes' product
 
 local function range_of(a, keeps_range)
     local stats = a:stats()
@@ -65,18 +66,17 @@ local function has_array_by_blocks(read)
     end)
 end
 
-local function covers(config, arrays)
+local function covers(config, sizes, arrays)
     if not (config.grid and config.block) then
         return false
     end
     local threads = geometry.volume(geometry.dim3(config.grid, "grid"))
         * geometry.volume(geometry.dim3(config.block, "block"))
+    local most = schedule.volume(sizes)
     for _, a in pairs(arrays) do
-        if a.size > threads then
-            return false
-        end
+        most = math.max(most, a.size)
     end
-    return true
+    return most <= threads
 end
 
 ---@param read gridsh.Reading
@@ -118,7 +118,7 @@ function remake.launch(read, how)
             end
         end
         config = configure(read, how, sizes, config)
-        how.has_always_covered = how.has_always_covered ~= false and covers(config, made)
+        how.has_always_covered = how.has_always_covered ~= false and covers(config, sizes, made)
         return config, table.unpack(arguments, 1, arguments.n)
     end
 end

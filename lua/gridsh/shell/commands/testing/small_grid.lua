@@ -71,12 +71,13 @@ end
 
 local function note_single_rounds(command, passed)
     local has_loop = lists.any({ 1, 2, 3 }, function(axis)
-        return grid_loops.has_one(command.read.plan.kernel, axis)
+        return grid_loops.has_one(command.read.plan.kernel, axis, true)
     end)
     if has_loop and command.how.has_always_covered then
         local text = "a second round of the loop that steps by the grid, since each run had a thread for "
-            .. "every element. To test that, give the grid as a plain number"
-        table.insert(passed.unjudged, text)
+            .. "every element. To test that, give "
+        local cure = command.read.rules and "larger sizes" or "the grid as a plain number"
+        table.insert(passed.unjudged, text .. cure)
     end
 end
 
