@@ -298,6 +298,13 @@ explains(
     "The bound does suit `out`"
 )
 
+explains(
+    "swapped",
+    { grid = { 1, 2 }, block = { 16, 16 }, shape = { NX, NY } },
+    "if (x < ny && y < nx) out[y * ny + x] = y < nx - 1 ? in[y * ny + x + {{nx|>ny}}] : 0;",
+    "20 is `nx`, the number of rows, but rows are 12 long"
+)
+
 t.test("a byte that is used as an index is said to be signed", function()
     local k = gpu.kernel [[
 __global__ void k(const char *text, int *bins) { atomicAdd(&bins[text[threadIdx.x] ], 1); }]]

@@ -168,6 +168,18 @@ local function bound_in_bytes(site, walk)
     return cause
 end
 
+---A neighbour that is as far away as there are rows, in a kernel that does keep off that edge.
+local function height_for_width(site, walk)
+    local distance = math.abs(site.model.base) // site.axes[1].step
+    local is_kept_off = walk.shift < 0 and walk.term.low > 0
+        or walk.shift > 0 and walk.term.high < walk.axis.extent - 1
+    local is_height = walk.axis.noun == "row" and distance == walk.axis.extent
+    local name = is_kept_off and is_height and site:argument_equal_to(distance)
+    local text = "{formula}. %s is %s, the number of rows, but rows are %s long."
+    return name and site:cause("swapped", text, count(distance), name, count(site.axes[1].extent))
+        or nil
+end
+
 local function past_edge(site, walk)
     local term, shift = walk.term, walk.shift
     local edge = shift < 0 and term.low or term.high
@@ -230,8 +242,8 @@ local function overrun_of(site, walk, walks)
     if first >= 0 and last < size then
         return nil
     elseif term.high < size then
-        return site.model.is_solid and math.abs(walk.shift) < size / 2 and past_edge(site, walk)
-            or nil
+        local is_near = site.model.is_solid and math.abs(walk.shift) < size / 2
+        return is_near and (height_for_width(site, walk) or past_edge(site, walk)) or nil
     elseif walk.shift ~= 0 then
         return nil
     end
@@ -337,7 +349,7 @@ local function short_launch(site, walk, walks)
         local advice = " The kernel never reads blockIdx.?, so more blocks would not help: index by "
             .. "blockIdx.? * blockDim.? + threadIdx.?, and then add blocks."
         cause.id, cause.text = "missing-index", cause.text .. advice:gsub("%?", term.name)
-    elseif threads and param and grid_loops.writes_in_one(site.plan.kernel, term.axis, param) then
+    elseif term.axis and param and grid_loops.writes_in_one(site.plan.kernel, term.axis, param) then
         cause.text = cause.text
             .. " The loop that writes it steps by the grid, but ends after one round. If it is meant "
             .. "to go on, look at its step and its bound."
