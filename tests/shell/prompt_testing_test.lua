@@ -159,6 +159,25 @@ t.test("a grid that always covers the data leaves a loop's second round unjudged
     t.lacks(typing.run(entries), "second round")
 end)
 
+t.test("a pitch follows its padded array, and is never shorter than a row", function()
+    local start = [[
+__global__ void k(float *out, const float *in, int w, int h, int ld) {
+    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x < w && y < h) out[y * w + x] = in[y * ld + x];
+}
+w, h = 50, 37; out = gpu.empty {h, w}; a = gpu.rand({h, w}, "f32", {pitched = true}); ld = a.pitch // 4
+]]
+    local output = typing.run(start .. "test k(out, a, w, h, ld) expect=a" .. BRIEFLY)
+    t.contains(output, "no faults", "w from 1 to 300")
+    output = typing.run(start .. "test k(out, gpu.rand {h, 64}, w, h, 64)" .. BRIEFLY)
+    t.contains(output, "ld is taken for a pitch", "no faults")
+    typing.fails(
+        start .. "test k(out, a, w, h, ld) expect=gpu.zeros {37, 50}" .. BRIEFLY,
+        '"f32", {pitched = true})',
+        "in_.pitch // 4"
+    )
+end)
+
 t.test("floats are no indices, and a fault of the typed launch is no doubt", function()
     for entry, words in pairs {
         ["soft(gpu.empty(n), a, n) expect=gpu.softmax(a) sizes={n={1, 9}}"] = "with large",

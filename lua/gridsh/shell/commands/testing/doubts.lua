@@ -155,6 +155,7 @@ local function about_numbers(case)
     for number, param in ipairs(read.plan.kernel.params) do
         local value = read.given[number]
         local varies = read:follows(read.wording.arguments[number])
+            or read.pitches[number]
             or lists.any(read.sizes, function(size)
                 return lists.contains(size.params, number)
             end)

@@ -8,6 +8,7 @@ local launch_line = require "gridsh.shell.commands.launch_line"
 local limits = require "gridsh.shell.commands.testing.limits"
 local lists = require "gridsh.util.lists"
 local outcome = require "gridsh.check.sweep.outcome"
+local pitches = require "gridsh.shell.commands.testing.pitches"
 local questions = require "gridsh.shell.commands.testing.questions"
 local ranges = require "gridsh.check.sweep.ranges"
 local reading = require "gridsh.shell.commands.testing.reading"
@@ -135,9 +136,10 @@ function Command:run()
         self:ask(read.problem)
     end
     self:ask_if_equal()
+    self.subject.remarks = pitches.remarks(read)
     if read.rules then
         local text = "The grid is taken to be `%s`."
-        self.subject.remarks = { text:format(grid_rules.spell(read.rules, "")) }
+        table.insert(self.subject.remarks, text:format(grid_rules.spell(read.rules, "")))
     end
     local sizes = limits.of_sizes(read, self.options.sizes or {})
     local failure, result = errors.attempt({ interrupted = true }, self.sweep, self, sizes)

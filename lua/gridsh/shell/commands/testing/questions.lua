@@ -3,6 +3,7 @@ local errors = require "gridsh.util.errors"
 local format = require "gridsh.util.format"
 local geometry = require "gridsh.util.geometry"
 local grid_rules = require "gridsh.shell.commands.testing.grid_rules"
+local library = require "gridsh.array.library"
 local limits = require "gridsh.shell.commands.testing.limits"
 local lists = require "gridsh.util.lists"
 local literal = require "gridsh.check.sweep.literal"
@@ -31,16 +32,16 @@ end
 
 local function spell_array(read, typed, wants_ranges)
     local start, a, extents = read.starts[typed], typed.array, spell_extents(typed.extents)
+    local options = { start == "input" and wants_ranges(typed) and "low = LOW, high = HIGH" or nil }
+    options[#options + 1] = typed.extents[2] and library.is_padded(a) and "pitched = true" or nil
+    local rest = ('"%s"'):format(a.dtype)
+        .. (options[1] and (", {%s}"):format(table.concat(options, ", ")) or "")
     if start == "empty" then
-        return ('gpu.empty(%s, "%s")'):format(extents, a.dtype)
+        return ("gpu.empty(%s, %s)"):format(extents, rest)
     elseif start ~= "input" then
-        return ('gpu.full(%s, %s, "%s")'):format(extents, literal.of(start), a.dtype)
+        return ("gpu.full(%s, %s, %s)"):format(extents, literal.of(start), rest)
     end
-    return ('input(%s, "%s"%s)'):format(
-        extents,
-        a.dtype,
-        wants_ranges(typed) and ", {low = LOW, high = HIGH}" or ""
-    )
+    return ("input(%s, %s)"):format(extents, rest)
 end
 
 local function spell_meaning(meaning)
@@ -107,6 +108,10 @@ function questions.call(read, callee, options, wants_ranges)
             local is_pointer = each.array and read.given[number] ~= each.array
             arguments[number] = is_pointer and "POINTER" or spell_meaning(each)
         end
+    end
+    for number, pitch in pairs(read.pitches) do
+        arguments[number] = local_name(pitch.typed)
+            .. (pitch.unit > 1 and ".pitch // " .. pitch.unit or ".pitch")
     end
     table.insert(arguments, 1, spell_config(read))
     table.insert(lines, "    return " .. table.concat(arguments, ", "))

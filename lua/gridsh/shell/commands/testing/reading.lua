@@ -11,6 +11,7 @@ local matching = require "gridsh.shell.commands.testing.matching"
 local native = require "gridsh.native"
 local past = require "gridsh.launch.past"
 local paste = require "gridsh.check.sweep.paste"
+local pitches = require "gridsh.shell.commands.testing.pitches"
 local report = require "gridsh.check.report"
 local tables = require "gridsh.util.tables"
 local wording = require "gridsh.shell.commands.testing.wording"
@@ -28,6 +29,7 @@ local reading = {}
 ---@field bound table<string, gridsh.TypedSize|gridsh.TypedArray> by the variable that stands for it
 ---@field rules gridsh.GridRule[]? if the grid does not follow the sizes by itself
 ---@field over gridsh.SizeProduct[]? likewise
+---@field pitches table<integer, gridsh.TypedPitch> by parameter
 ---@field starts table<gridsh.TypedArray, "empty"|"input"|number>
 ---@field report gridsh.Report? of the launch as typed, unless that is too large to wait for
 ---@field problem string? why the launch cannot be tested unaided
@@ -243,6 +245,7 @@ function reading.new(plan, given, words, named)
     )
     self.integers, self.arrays = matching.read(plan, words.arguments)
     choose_sizes(self, named)
+    self.pitches = pitches.of_padded_arrays(self)
     bind_variables(self)
     find_problems(self)
     read_dimensions(self)

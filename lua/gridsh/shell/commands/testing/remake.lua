@@ -8,7 +8,7 @@ local library = require "gridsh.array.library"
 local lists = require "gridsh.util.lists"
 local make = require "gridsh.array.make"
 local matching = require "gridsh.shell.commands.testing.matching"
-local schedule = require "gridsh.check.sweep.schedule"
+local pitches = require "gridsh.shell.commands.testing.pitches"
 local tables = require "gridsh.util.tables"
 
 local remake = {}
@@ -17,7 +17,6 @@ local remake = {}
 ---@field evaluate fun(with_expect: boolean): gridsh.Config, table the typed text's configuration and arguments
 ---@field rules gridsh.GridRule[]? in place of the reading's
 ---@field keeps_ranges boolean? inputs stay between the least and the greatest value that they had
----@field has_always_covered boolean? set by the runs: each had a thread for every element, and for the sizes' product
 
 local function range_of(a, keeps_range)
     local stats = a:stats()
@@ -66,19 +65,6 @@ local function has_array_by_blocks(read)
     end)
 end
 
-local function covers(config, sizes, arrays)
-    if not (config.grid and config.block) then
-        return false
-    end
-    local threads = geometry.volume(geometry.dim3(config.grid, "grid"))
-        * geometry.volume(geometry.dim3(config.block, "block"))
-    local most = schedule.volume(sizes)
-    for _, a in pairs(arrays) do
-        most = math.max(most, a.size)
-    end
-    return most <= threads
-end
-
 ---@param read gridsh.Reading
 ---@param how gridsh.Remaking
 ---@return function launch as k:test takes it
@@ -88,6 +74,9 @@ function remake.launch(read, how)
         range[typed] = read.starts[typed] == "input" and range_of(typed.array, how.keeps_ranges)
     end
     return function(sizes, input)
+        if pitches.is_too_short(read, sizes) then
+            return nil
+        end
         local made, variables = {}, {}
         local _ <close> = globals.shadow(variables)
         local function make_all(by_blocks, blocks)
@@ -117,9 +106,10 @@ function remake.launch(read, how)
                 arguments[number] = made[each] or sizes[each.name]
             end
         end
-        config = configure(read, how, sizes, config)
-        how.has_always_covered = how.has_always_covered ~= false and covers(config, sizes, made)
-        return config, table.unpack(arguments, 1, arguments.n)
+        for number, pitch in pairs(read.pitches) do
+            arguments[number] = made[pitch.typed].pitch // pitch.unit
+        end
+        return configure(read, how, sizes, config), table.unpack(arguments, 1, arguments.n)
     end
 end
 

@@ -1,5 +1,6 @@
 -- More runs for a kernel that reads gridDim. In a grid that grows with the sizes, a loop that steps by
 -- the grid never turns twice.
+local covering = require "gridsh.check.sweep.covering"
 local errors = require "gridsh.util.errors"
 local format = require "gridsh.util.format"
 local geometry = require "gridsh.util.geometry"
@@ -69,18 +70,6 @@ local function run(command, sizes, most)
     })
 end
 
-local function note_single_rounds(command, passed)
-    local has_loop = lists.any({ 1, 2, 3 }, function(axis)
-        return grid_loops.has_one(command.read.plan.kernel, axis, true)
-    end)
-    if has_loop and command.how.has_always_covered then
-        local text = "a second round of the loop that steps by the grid, since each run had a thread for "
-            .. "every element. To test that, give "
-        local cure = command.read.rules and "larger sizes" or "the grid as a plain number"
-        table.insert(passed.unjudged, text .. cure)
-    end
-end
-
 ---@param command gridsh.TestCommand
 ---@param sizes table the ranges
 ---@param passed gridsh.TestResult of the grid that follows the sizes
@@ -89,7 +78,6 @@ function small_grid.try(command, sizes, passed)
     local most, kernel = most_blocks(command.read, passed.sizes), command.read.plan.kernel
     local axes = lists.sorted_keys(most)
     if not axes[1] then
-        note_single_rounds(command, passed)
         return passed
     end
     local limit = format.list(lists.map(axes, function(axis)
@@ -103,6 +91,9 @@ function small_grid.try(command, sizes, passed)
         local text = "a smaller grid, since no run with %s could be made"
         table.insert(passed.unjudged, text:format(limit))
     elseif result.ok then
+        passed.unjudged = lists.filter(passed.unjudged, function(note)
+            return note ~= covering.SECOND_ROUND
+        end)
         local text = "The kernel reads gridDim, and it also passes %s with %s%s."
         local ending = result.is_cut_short and ", after which the time ran out" or ""
         outcome.advise(passed, text:format(format.counted(result.runs, "run"), limit, ending))
