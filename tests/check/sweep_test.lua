@@ -114,6 +114,39 @@ t.test("a cause is told at sizes that differ, where the smallest failure has siz
     t.equal(test_relu(PAST_THE_END).failure.explained, nil)
 end)
 
+local function test_plane(body, transposes)
+    local k =
+        gpu.kernel([[__global__ void k(float *out, const float *in, const float *b, int w, int h) {
+        int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+    ]] .. body .. "}")
+    local result = k:test {
+        sizes = { w = { 1, 40 }, h = { 1, 40 } },
+        seconds = 600,
+        runs = 30,
+        launch = function(s, input)
+            local shape = transposes and { s.w, s.h } or { s.h, s.w }
+            return { block = { 8, 8 } }, gpu.empty(shape), input { s.h, s.w }, input(s.w), s.w, s.h
+        end,
+    }
+    return (tostring(result):gsub("%s+", " "))
+end
+
+t.test("another array's fault at larger sizes does not pass for the smallest one's", function()
+    local text = test_plane("if (x < w && y < h) out[y * w + x] = in[y * h + x] + b[1];")
+    t.contains(text, "past the end of `b`", "off by one")
+    t.lacks(text, "swapped")
+end)
+
+t.test("a failure under a grid that gridsh chose names an array that suits the kernel", function()
+    local body = "if (x < w && y < h) out[x * h + y] = in[y * w + x];"
+    t.contains(test_plane(body, true), "with one that covers `in` the kernel passes")
+end)
+
+t.test("a loop that never turned twice is not judged", function()
+    local body = "if (y < h) for (; x < w; x += gridDim.x * blockDim.x) out[y * w + x] = 0;"
+    t.contains(test_plane(body), "no faults", "not judged: a second round")
+end)
+
 t.test("the pasted lines repeat the failure in another shell", function()
     local function without_input(s)
         local a = gpu.randn(s.n)

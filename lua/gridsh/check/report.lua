@@ -196,12 +196,13 @@ function Report:__tostring()
     return text_of(self, self.findings)
 end
 
+---The cause of wrong values is shown by working them out, so it stands until there is a better one.
 ---@param checked gridsh.Report
----@param found gridsh.Finding of another launch
----@return boolean whether the report gives a cause for the same fault, unless in the same words
-function report.explains(checked, found)
-    return lists.any(checked.findings, function(each)
-        return each.explanations[1]
+---@param found gridsh.Finding of a launch whose sizes make its cause doubtful
+---@return gridsh.Finding? the same fault, if the report has it with another cause, or with none
+function report.overruling(checked, found)
+    return lists.find(checked.findings, function(each)
+        return (each.explanations[1] or found.kind ~= "mismatch")
             and causes_key(each) ~= causes_key(found)
             and lists.all({ "kind", "line", "arg", "access" }, function(key)
                 return each[key] == found[key]
@@ -211,11 +212,11 @@ end
 
 ---@param checked gridsh.Report
 ---@param other gridsh.Report
----@return string text of `checked`, less the causes of the faults that `other` explains
+---@return string text of `checked`, less the causes that `other` overrules
 function report.text_without_causes(checked, other)
     local findings = lists.map(checked.findings, function(found)
         local bare = { explanations = {}, launch = false }
-        return report.explains(other, found) and tables.merged(found, bare) or found
+        return report.overruling(other, found) and tables.merged(found, bare) or found
     end)
     return text_of(checked, findings)
 end

@@ -1,4 +1,5 @@
 -- k:test: `check` over many sizes and inputs, until one fails, which is then shrunk.
+local covering = require "gridsh.check.sweep.covering"
 local edges = require "gridsh.check.sweep.edges"
 local errors = require "gridsh.util.errors"
 local expect = require "gridsh.util.expect"
@@ -72,6 +73,7 @@ local SHRINKING_SHARE = 0.25
 ---@field is_cut_short boolean?
 ---@field has_garbage boolean?
 ---@field has_expect boolean?
+---@field covered_kernel (gridsh.Kernel|false)? if every run has had a thread for each element
 local Sweep = {}
 Sweep.__index = Sweep
 
@@ -116,6 +118,9 @@ function Sweep:count(tried)
     local case, volume = tried.case, schedule.volume(tried.case.sizes)
     self.runs = self.runs + 1
     self.has_expect = self.has_expect or tried.plan.config.expect ~= nil
+    self.covered_kernel = self.covered_kernel ~= false
+        and covering.is_complete(tried)
+        and tried.plan.kernel
     self.inputs[case.inputs] = true
     for name, value in pairs(case.sizes) do
         local span = self.spans[name] or { value, value }
@@ -240,20 +245,23 @@ function Sweep:shrink()
 end
 
 ---@param failed gridsh.TestRun
----@return gridsh.ExplainedFailure? the same fault with a cause, at sizes that lie apart
+---@return gridsh.ExplainedFailure? the same fault at sizes that lie apart, with a cause if any has one
 function Sweep:explain(failed)
-    local first = failed.report.findings[1]
+    local first, explained = failed.report.findings[1], nil
     local candidates = failed.error and {} or spread.candidates(failed.case.sizes, self.test.ranges)
     for _, sizes in ipairs(candidates) do
-        if native.clock() > self.deadline then
-            return nil
-        end
         local case = { sizes = sizes, inputs = failed.case.inputs }
-        local tried = one_run.make(self.test, case, LEAST_RUN_SECONDS)
-        if tried.status == "failed" and report.explains(tried.report, first) then
-            return { sizes = sizes, report = tried.report }
+        local tried = native.clock() < self.deadline
+            and one_run.make(self.test, case, LEAST_RUN_SECONDS)
+        local twin = tried and tried.status == "failed" and report.overruling(tried.report, first)
+        if tried and twin then
+            explained = { sizes = sizes, report = tried.report }
+            if twin.explanations[1] then
+                break
+            end
         end
     end
+    return explained
 end
 
 function Sweep:failure()
@@ -282,6 +290,9 @@ function Sweep:result()
     elseif self.runs > 0 and not self.has_expect then
         self:note("values, since the launch has no `expect`")
     end
+    if not failure and self.covered_kernel and covering.has_loop(self.covered_kernel) then
+        self:note(covering.SECOND_ROUND)
+    end
     if is_cut_short then
         local text =
             "the larger sizes, since the time budget of %g s ran out after %s. `seconds` raises it"
@@ -296,6 +307,7 @@ function Sweep:result()
         inputs = #lists.sorted_keys(self.inputs),
         paste = failure and paste.prepare(test, self.failed),
         remarks = test.remarks or {},
+        advice = failure and covering.other_array(test, self.failed, LEAST_RUN_SECONDS),
     })
 end
 

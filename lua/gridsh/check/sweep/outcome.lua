@@ -60,12 +60,15 @@ local function describe_findings(failure)
     if not explained then
         return tostring(failure.report)
     end
-    local text = "Tiny or equal sizes can hide a cause, so this is the fault at %s:"
-    return table.concat({
+    local smallest, causes =
         report.text_without_causes(failure.report, explained.report),
-        format.paragraph("", text:format(ranges.describe(explained.sizes))),
-        report.text_of_causes(explained.report),
-    }, "\n")
+        report.text_of_causes(explained.report)
+    if causes == "" then
+        return smallest
+    end
+    local text = "Tiny or equal sizes can hide a cause, so this is the fault at %s:"
+    local heading = format.paragraph("", text:format(ranges.describe(explained.sizes)))
+    return table.concat({ smallest, heading, causes }, "\n")
 end
 
 local function describe_runs(self, name, inputs)
@@ -132,11 +135,12 @@ end
 ---@param result gridsh.TestResult
 ---@param text string
 function outcome.advise(result, text)
-    hidden[result].advice = text
+    local own = hidden[result]
+    own.advice = own.advice and own.advice .. " " .. text or text
 end
 
 ---@param fields table those of gridsh.TestResult
----@param own {name: string, inputs: integer, paste: (fun(): string)?, remarks: string[]}
+---@param own {name: string, inputs: integer, paste: (fun(): string)?, remarks: string[], advice: string?}
 ---@return gridsh.TestResult
 function outcome.new(fields, own)
     hidden[fields] = own
