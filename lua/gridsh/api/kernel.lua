@@ -70,7 +70,7 @@ local launch_quickly, records = native.launch_quickly, written.records
 -- for every launch would take a loop of raw launches well below the driver's own pace.
 local quick_handles = setmetatable({}, { __mode = "k" })
 
----@return userdata? handle if C may run this raw launch by itself, without a plan
+---@return gridsh.KernelHandle? handle if C may run this raw launch by itself, without a plan
 local function find_quick_handle(self, config)
     if getmetatable(self) ~= Kernel or type(config) ~= "table" or not config.raw then
         return nil

@@ -9,7 +9,6 @@ local errors = {}
 ---@field kind string
 ---@field message string
 ---@field line integer?
----@field where string? "file:line" in the user's code, in a report of what ended an entry or a script
 ---@field arg string? this field and the later ones come from a guarded launch's gridsh.Finding
 ---@field count integer?
 ---@field file string?
