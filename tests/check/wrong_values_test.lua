@@ -262,6 +262,21 @@ test_cause(
     {},
     "The assignment to `sum` on line 5 did not run"
 )
+test_cause(
+    "several assignments, of which none runs",
+    "constant",
+    "float sum = 0; // blamed\nif (i > 99) sum += in[i];\nif (i {{< | >}} 50) sum += w[i];\nout[i] = sum;",
+    {},
+    "The assignments to `sum` on lines 5 and 6 did not run"
+)
+
+t.test("a sum by atomics is not put down to the loop of its last thread", function()
+    local body =
+        "float sum = 0;\nfor (int j = i; j < 33; j += 32) sum {{+= | =}} in[j];\natomicAdd(out, sum);"
+    local found = check(body, { size = 1 })
+    t.contains(found.message, "lacks 1")
+    t.lacks(found.message:gsub("%s+", " "), "loop on line")
+end)
 
 t.test("a mistake that no rule accounts for gets its line and its formula, and no cause", function()
     for _, body in ipairs {

@@ -111,9 +111,13 @@ local function index_origin(wrong)
     return text, latest and latest.line
 end
 
----Which terms a sum has is up to the loops that lead to it.
+---Which terms a sum has is up to the loops that lead to it. An atomic is only the last of many threads'
+---parts, so its own thread's loops say nothing of the others.
 local function loops_before(wrong, line)
     local root = wrong.root
+    if root.kind == "atomic" then
+        return {}
+    end
     local request = { block = root.block, thread = root.thread, last_event = root.event }
     local steps, is_cut = thread.steps(wrong.run, wrong.told.blocks, request)
     local loops = lists.filter(is_cut and {} or thread.loops(wrong.run, steps), function(loop)

@@ -1,4 +1,5 @@
 -- The cause of a wrong value that is a number from the source, rather than anything from the inputs.
+local format = require "gridsh.util.format"
 local formula = require "gridsh.explain.formula"
 local lists = require "gridsh.util.lists"
 local patterns = require "gridsh.util.patterns"
@@ -53,15 +54,17 @@ local function account_for_start(wrong, extremum, family)
     )
 end
 
----The first line between a variable's start and the write that would give it another value.
-local function line_of_update(wrong, label)
+---The lines between a variable's start and the write that would give it another value.
+local function lines_of_updates(wrong, label)
+    local lines = {}
     local name = "%f[%w_.]" .. patterns.literal(label.name) .. "%s*"
     for line = label.line + 1, wrong.root.line do
         local source = (wrong.run:source_line(line) or ""):gsub("//.*", "")
         if source:find(name .. "[-+*/|&^]?=[^=]") or source:find(name .. "%+%+") then
-            return line
+            table.insert(lines, line)
         end
     end
+    return lines
 end
 
 ---The writer's steps, and the position of the one that starts the variable, if none sets it later.
@@ -96,8 +99,8 @@ end
 local function account_for_update(wrong, core)
     local label, root = core.label, wrong.root
     local is_own = label and label.block == root.block and label.thread == root.thread
-    local update = is_own and label.line and root.line and line_of_update(wrong, label)
-    if not update then
+    local updates = is_own and label.line and root.line and lines_of_updates(wrong, label) or {}
+    if not updates[1] then
         return nil
     end
     local steps, start = steps_from_start(wrong, label)
@@ -106,10 +109,22 @@ local function account_for_update(wrong, core)
     end
     local kept = ("{name} is {got}, the value from %s on line %d."):format(spelling_of(wrong, core))
     kept = kept:gsub("%%", "%%%%")
-    local test = skipping_test(wrong, steps, start, update)
+    local test = skipping_test(wrong, steps, start, updates[1])
     if not test then
-        local text = kept .. " The assignment to `%s` on line %d did not run for it."
-        return wrong:account("constant", label.line, label.line, text, label.name, update)
+        local plural = updates[2] and "s" or ""
+        local text = kept
+            .. (" The assignment%s to `%%s` on line%s %%s did not run for it."):format(
+                plural,
+                plural
+            )
+        return wrong:account(
+            "constant",
+            label.line,
+            label.line,
+            text,
+            label.name,
+            format.list(updates)
+        )
     end
     local line = steps[test].line
     local variables = lists.filter(
