@@ -191,3 +191,12 @@ t.test("on a terminal, a clean run points to -i, unless that was given", functio
     t.contains(on_terminal "", "gridsh -i examples/product.cu")
     t.lacks(on_terminal "-i", "gridsh -i")
 end)
+
+t.test("a refused launch of pinned memory still has its arguments bound at the end", function()
+    local source = [[
+__global__ void clear(void *bytes) { *(char *)bytes = 0; }
+int main() { void *pinned; cudaMallocHost(&pinned, 64); clear<<<0, 32>>>(pinned); }
+]]
+    local result = gpu.run(t.write_file(t.path("pinned.cu"), source))
+    t.equal({ #result.findings, result.findings[1].kind }, { 1, "bad-launch" })
+end)

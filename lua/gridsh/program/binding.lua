@@ -49,12 +49,17 @@ local function make_ready(run, buffer, element_type)
     contents.settle(buffer, element_type)
 end
 
+---Pinned memory gets an array only for a launch, which needs the program to be still running.
+local function is_lost(run, buffer)
+    return not (buffer.array or run.child)
+end
+
 local function pointer_value(run, record, number, param)
     local address = string.unpack(POINTER, record.bytes, param.offset + 1)
     local buffer = address ~= 0 and buffers.near(run, address) or nil
     record.addresses[number] = address
-    if not buffer or buffer.freed and (run.child or not buffer.array) then
-        record.stale[number] = buffer
+    if not buffer or buffer.freed and run.child or is_lost(run, buffer) then
+        record.stale[number] = buffer and buffer.freed and buffer or nil
         return native.untyped_pointer(nil, address)
     end
     record.buffers[number] = buffer
@@ -138,7 +143,7 @@ local function find_inner(run, record, layout)
                 report_freed_texels(run, record, buffer)
             elseif way_to[buffer] then
                 way_to[buffer].writable = way_to[buffer].writable or not is_texture
-            elseif not (buffer.freed or is_seen[buffer]) then
+            elseif not (buffer.freed or is_seen[buffer] or is_lost(run, buffer)) then
                 make_ready(run, buffer)
                 local name = buffer.name or ("a buffer behind %s"):format(holder)
                 table.insert(reached, {
