@@ -209,8 +209,9 @@ $(BUILD)/objects/%.avx2.o: src/%.c $(BUILD)/compile-command
 	@mkdir -p $(@D)
 	$(COMPILE) $(EXTRA_FLAGS) -mavx2 -mfma -DLANES_ISA=avx2 -c -o $@ $<
 
-$(BUILD)/embed: scripts/embed.c src/base/embedded.h $(BUILD)/compile-command
-	$(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $< $(LIBS)
+$(BUILD)/embed: scripts/embed.c src/compile/files.c src/base/text.c src/base/memory.c \
+    src/compile/files.h $(wildcard src/base/*.h) $(BUILD)/compile-command
+	$(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) $(LIBS)
 
 $(BUILD)/embedded_files.c: $(BUILD)/embed $(EMBEDDED) $(BUILD)/embedded-list
 	$(BUILD)/embed $(EMBEDDED) > $@

@@ -1,12 +1,13 @@
 /* embed FILE...: prints a C file that holds the files, as the table of src/base/embedded.h.
  * A Lua module goes in as bytecode, since parsing would be half the cost of starting gridsh. */
 #include "base/embedded.h"
+#include "base/text.h"
+#include "compile/files.h"
 
 #include <lauxlib.h>
 #include <lua.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { BYTES_IN_A_LINE = 32 };
 
@@ -18,36 +19,25 @@ static int print_bytes(lua_State *L, const void *bytes, size_t count, void *unus
     return 0;
 }
 
-static void push_contents(lua_State *L, const char *path)
+static void print_file(lua_State *L, const char *path)
 {
-    FILE *file = fopen(path, "rb");
-    if (!file) {
+    Text contents = {0};
+    if (!files_read(path, &contents)) {
         perror(path);
         exit(EXIT_FAILURE);
     }
-    luaL_Buffer contents;
-    luaL_buffinit(L, &contents);
-    for (int byte = getc(file); byte != EOF; byte = getc(file))
-        luaL_addchar(&contents, (char)byte);
-    luaL_pushresult(&contents);
-    fclose(file);
-}
-
-static void print_file(lua_State *L, const char *path)
-{
-    push_contents(L, path);
-    size_t length;
-    const char *text = lua_tolstring(L, -1, &length);
+    const char *text = text_string(&contents);
     const char *chunk_name = lua_pushfstring(L, EMBEDDED_CHUNK_PREFIX "%s", path);
-    if (strncmp(path, EMBEDDED_LUA_FOLDER, strlen(EMBEDDED_LUA_FOLDER)) != 0) {
-        print_bytes(L, text, length, NULL);
-    } else if (luaL_loadbufferx(L, text, length, chunk_name, "t") == LUA_OK) {
+    if (!text_starts_with(path, EMBEDDED_LUA_FOLDER)) {
+        print_bytes(L, text, contents.length, NULL);
+    } else if (luaL_loadbufferx(L, text, contents.length, chunk_name, "t") == LUA_OK) {
         lua_dump(L, print_bytes, NULL, 0);
     } else {
         fprintf(stderr, "%s\n", lua_tostring(L, -1));
         exit(EXIT_FAILURE);
     }
     lua_settop(L, 0);
+    text_free(&contents);
 }
 
 int main(int argc, char **argv)
