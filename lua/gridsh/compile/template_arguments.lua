@@ -37,7 +37,7 @@ local function arguments_of(name)
     if list[#list].text ~= ">" or not list[#list].span then
         return arguments
     end
-    local opener = #list + list[#list].span
+    local opener = tokens.first_of(list, #list)
     for i, item in ipairs(tokens.split(lists.slice(list, opener + 1, #list - 1))) do
         arguments[i] = item[1] and name:sub(item[1].from, item[#item].to) or ""
     end

@@ -48,7 +48,7 @@ function idioms.has_flags(code)
     for at = 1, #code do
         local text = code[at].text
         local is_spin = text == "while"
-            and (code[at - 1].text ~= "}" or code[at - 2 + (code[at - 1].span or 0)].text ~= "do")
+            and (code[at - 1].text ~= "}" or code[tokens.first_of(code, at - 1) - 1].text ~= "do")
             and end_of_empty(code, tokens.last_of(code, at + 1) + 1)
         if is_spin or text:find("^__threadfence") or text:find("^memory_order_acq") then
             return true
@@ -191,7 +191,7 @@ local function add_recounts(found, code, call)
         if code[at].text == "=" and before.kind == "name" then
             is_count[before.text] = has_name(rest_of_statement(code, at), is_count)
         elseif code[at].text == "=" and before.text == "]" and before.span then
-            if has_name(inside(code, at - 1 + before.span), is_count) then
+            if has_name(inside(code, tokens.first_of(code, at - 1)), is_count) then
                 local recount = { counter = counter, atomic_line = code[call].line }
                 recount.store_line = code[at].line
                 table.insert(found, recount)

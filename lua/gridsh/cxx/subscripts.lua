@@ -20,7 +20,7 @@ local function value_of(list, at)
     local before = at - 1
     while before >= 1 do
         if list[before].text == "}" then
-            before = before + (list[before].span or 0)
+            before = tokens.first_of(list, before)
         elseif list[before].text == list[at].text and list[before + 1].text == "=" then
             local last = before + 1
             while list[last + 1] and not list[last + 1].text:find("^[;,)]$") do

@@ -156,7 +156,7 @@ local function opens_device_code(search, list, at, is_inside)
             return false
         end
         is_on_device = is_on_device or search.means_device[text]
-        at = at + (text == ")" and list[at].span or 0)
+        at = text == ")" and tokens.first_of(list, at) or at
         has_call = has_call or (text == ")" and not ATTRIBUTES[list[at - 1].text])
         at = at - 1
     end

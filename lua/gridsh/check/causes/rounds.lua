@@ -8,7 +8,7 @@ local rounds = {}
 
 local function opens_loop(code, at)
     local before = code[at - 1]
-    local head = before.text == ")" and before.span and code[at - 2 - math.abs(before.span)]
+    local head = before.text == ")" and before.span and code[tokens.first_of(code, at - 1) - 1]
     return before.text == "do" or head and (head.text == "for" or head.text == "while")
 end
 
