@@ -59,6 +59,14 @@ local function users_of(instructions)
     return users
 end
 
+---@param is_step table<string, boolean> by register
+local function has_loop(instructions, users, is_step)
+    return lists.any(instructions, function(instruction)
+        local adds = instruction.op == "add" or instruction.op == "sub" or instruction.op == "mad"
+        return adds and is_step[instruction.result] and steps_counter(instruction, users, is_step)
+    end)
+end
+
 ---@param kernel gridsh.Kernel
 ---@param axis integer
 ---@param is_by_threads boolean? the step has to count the threads of the grid, and not just its blocks
@@ -69,15 +77,14 @@ function grid_loops.has_one(kernel, axis, is_by_threads)
     end
     local instructions = arithmetic_of(body_of(kernel))
     local users, name = users_of(instructions), geometry.AXES[axis]
-    local is_step, has_block =
-        made_from(users, "%nctaid." .. name, {}), made_from(users, "%ntid." .. name, {})
-    for register in pairs(is_step) do
-        is_step[register] = not is_by_threads or has_block[register]
+    local is_step = made_from(users, "%nctaid." .. name, {})
+    if is_by_threads then
+        local has_block = made_from(users, "%ntid." .. name, {})
+        for register in pairs(is_step) do
+            is_step[register] = has_block[register]
+        end
     end
-    return lists.any(instructions, function(instruction)
-        local adds = instruction.op == "add" or instruction.op == "sub" or instruction.op == "mad"
-        return adds and is_step[instruction.result] and steps_counter(instruction, users, is_step)
-    end)
+    return has_loop(instructions, users, is_step)
 end
 
 ---@param kernel gridsh.Kernel
@@ -85,12 +92,16 @@ end
 ---@param param integer of a pointer
 ---@return boolean whether there is such a loop, and a store through the pointer moves with the grid's size
 function grid_loops.writes_in_one(kernel, axis, param)
-    if not grid_loops.has_one(kernel, axis) then
+    if not kernel.reads.gridDim[axis] then
         return false
     end
     local body = body_of(kernel)
-    local users, from_pointer = users_of(arithmetic_of(body)), {}
+    local instructions = arithmetic_of(body)
+    local users, from_pointer = users_of(instructions), {}
     local from_grid = made_from(users, "%nctaid." .. geometry.AXES[axis], {})
+    if not has_loop(instructions, users, from_grid) then
+        return false
+    end
     for register in body:gmatch("ld%.param%.%w+%s+(%%%w+), %[[%w_$]+_param_" .. param - 1 .. "%]") do
         made_from(users, register, from_pointer)
     end

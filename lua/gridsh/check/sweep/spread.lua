@@ -1,6 +1,7 @@
 -- Where sizes are 1 or equal, as in a failure that has been shrunk, different mistakes give the same
 -- addresses. These are the nearest sizes at which a cause can be told.
 local lists = require "gridsh.util.lists"
+local ranges = require "gridsh.check.sweep.ranges"
 local tables = require "gridsh.util.tables"
 
 local spread = {}
@@ -39,6 +40,9 @@ function spread.candidates(sizes, all)
             return a ~= b and (a.name < b.name) == is_by_name
         end)
         candidates[#candidates + 1] = raised(sizes, order)
+    end
+    if candidates[2] and ranges.describe(candidates[2]) == ranges.describe(candidates[1]) then
+        candidates[2] = nil
     end
     return candidates
 end

@@ -136,7 +136,7 @@ function Command:run()
         self:ask(read.problem)
     end
     self:ask_if_equal()
-    self.subject.remarks = pitches.remarks(read)
+    self.subject.remarks = pitches.remarks(read.pitch_floors)
     if read.rules then
         local text = "The grid is taken to be `%s`."
         table.insert(self.subject.remarks, text:format(grid_rules.spell(read.rules, "")))

@@ -39,38 +39,46 @@ function pitches.of_padded_arrays(read)
     return found
 end
 
----@return gridsh.TypedSize[] below the sizes that this one was typed above, if it is named as a pitch
-local function sizes_below(read, size)
-    local is_pitch = lists.any(sizes.arguments(read.plan), function(argument)
-        return argument.measures == "pitch" and lists.contains(size.params, argument.param)
-    end)
-    return lists.filter(is_pitch and read.sizes or {}, function(other)
-        return other.value < size.value
-    end)
-end
+---A size that is named as a pitch, with the sizes that were typed below it.
+---@alias gridsh.PitchFloor {name: string, below: string[]}
 
 ---A pitch that is an array's extent is a size too, but rows cannot be longer than their pitch.
 ---@param read gridsh.Reading
+---@return gridsh.PitchFloor[]
+function pitches.floors(read)
+    local arguments, floors = sizes.arguments(read.plan), {}
+    for _, size in ipairs(read.sizes) do
+        local is_pitch = lists.any(arguments, function(argument)
+            return argument.measures == "pitch" and lists.contains(size.params, argument.param)
+        end)
+        local below = lists.filter(read.sizes, function(other)
+            return other.value < size.value
+        end)
+        if is_pitch and below[1] then
+            table.insert(floors, { name = size.name, below = lists.pluck(below, "name") })
+        end
+    end
+    return floors
+end
+
+---@param floors gridsh.PitchFloor[]
 ---@param values gridsh.Sizes
 ---@return boolean
-function pitches.is_too_short(read, values)
-    return lists.any(read.sizes, function(size)
-        return lists.any(sizes_below(read, size), function(other)
-            return values[other.name] > values[size.name]
+function pitches.is_too_short(floors, values)
+    return lists.any(floors, function(floor)
+        return lists.any(floor.below, function(name)
+            return values[name] > values[floor.name]
         end)
     end)
 end
 
----@param read gridsh.Reading
----@return string[] remarks on the sizes that `is_too_short` holds back
-function pitches.remarks(read)
-    local remarks = {}
-    for _, size in ipairs(read.sizes) do
-        local names = lists.pluck(sizes_below(read, size), "name")
+---@param floors gridsh.PitchFloor[]
+---@return string[]
+function pitches.remarks(floors)
+    return lists.map(floors, function(floor)
         local text = "%s is taken for a pitch, and is never less than %s."
-        remarks[#remarks + 1] = names[1] and text:format(size.name, format.list(names, "or"))
-    end
-    return remarks
+        return text:format(floor.name, format.list(floor.below, "or"))
+    end)
 end
 
 return pitches

@@ -30,6 +30,7 @@ local reading = {}
 ---@field rules gridsh.GridRule[]? if the grid does not follow the sizes by itself
 ---@field over gridsh.SizeProduct[]? likewise
 ---@field pitches table<integer, gridsh.TypedPitch> by parameter
+---@field pitch_floors gridsh.PitchFloor[]
 ---@field starts table<gridsh.TypedArray, "empty"|"input"|number>
 ---@field report gridsh.Report? of the launch as typed, unless that is too large to wait for
 ---@field problem string? why the launch cannot be tested unaided
@@ -245,7 +246,7 @@ function reading.new(plan, given, words, named)
     )
     self.integers, self.arrays = matching.read(plan, words.arguments)
     choose_sizes(self, named)
-    self.pitches = pitches.of_padded_arrays(self)
+    self.pitches, self.pitch_floors = pitches.of_padded_arrays(self), pitches.floors(self)
     bind_variables(self)
     find_problems(self)
     read_dimensions(self)

@@ -74,7 +74,7 @@ function remake.launch(read, how)
         range[typed] = read.starts[typed] == "input" and range_of(typed.array, how.keeps_ranges)
     end
     return function(sizes, input)
-        if pitches.is_too_short(read, sizes) then
+        if pitches.is_too_short(read.pitch_floors, sizes) then
             return nil
         end
         local made, variables = {}, {}
