@@ -111,20 +111,10 @@ local function account_for_update(wrong, core)
     kept = kept:gsub("%%", "%%%%")
     local test = skipping_test(wrong, steps, start, updates[1])
     if not test then
-        local plural = updates[2] and "s" or ""
-        local text = kept
-            .. (" The assignment%s to `%%s` on line%s %%s did not run for it."):format(
-                plural,
-                plural
-            )
-        return wrong:account(
-            "constant",
-            label.line,
-            label.line,
-            text,
-            label.name,
-            format.list(updates)
-        )
+        local which = updates[2] and "assignments to `%s` on lines" or "assignment to `%s` on line"
+        local text, lines =
+            kept .. " The " .. which .. " %s did not run for it.", format.list(updates)
+        return wrong:account("constant", label.line, label.line, text, label.name, lines)
     end
     local line = steps[test].line
     local variables = lists.filter(
