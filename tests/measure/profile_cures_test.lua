@@ -1,6 +1,11 @@
 -- The cures that profile gives, applied to the kernel; and look-alikes that they would not help.
+local counts = require "gridsh.measure.profile.counts"
 local fake_gpu = require "fake_gpu"
+local launch = require "gridsh.launch"
+local lists = require "gridsh.util.lists"
+local memory_advice = require "gridsh.measure.profile.memory_advice"
 local t = require "harness"
+local trials = require "gridsh.measure.profile.trials"
 
 local SOURCE = [[
 __constant__ float table[32];
@@ -191,6 +196,37 @@ for _, case in ipairs {
         assert(profile(case[3], case[4]).cost < before.cost)
     end)
 end
+
+local function local_access(body)
+    local k = gpu.kernel("namespace std { using ::cos; }" .. SOURCE:format(body))
+    local plan = launch.plan(k, WARP, gpu.zeros(32), gpu.rand(32), 8)
+    local counted = counts.take(plan)
+    local access = lists.find(counted.accesses, function(access)
+        return access.space == "local"
+    end)
+    return plan, counted, assert(access, body)
+end
+
+t.test("a trial shows that a huge angle is what uses local memory", function()
+    for body, is_for_angles in pairs {
+        ["out[i] = sinf(1e6f * (i + 1));"] = true,
+        ["float s, c; sincosf(1e6f * (i + 1), &s, &c); out[i] = s * c;"] = true,
+        ["float *p = out; p[t] = sinf(cosf(fmaxf(in[t], 2) * 1e6f));"] = true,
+        ["out[i] = std::cos(1e6f * (i + 1));"] = true,
+        ['printf(n ? "" : "%f", sinf(i));'] = false,
+    } do
+        local plan, counted, access = local_access(body)
+        t.equal(trials.is_local_for_angles(plan, counted, access.line), is_for_angles, body)
+    end
+end)
+
+t.test("small angles are not blamed for an array whose loop they keep from unrolling", function()
+    local text = memory_advice.of(local_access [[
+        float a[48];
+        for (int j = 0; j < 48; j++) a[j] = sinf(in[t] * j) * cosf(in[t] + j);
+        for (int j = 0; j < 48; j++) out[i] += a[j] * a[47 - j];]])
+    t.contains(text, "local array")
+end)
 
 -- Columns: the body, words that the advice holds, words that it lacks, the launch and the size.
 for _, case in ipairs {

@@ -1,11 +1,13 @@
 -- Small changes to a source, with which a cure is tried. They go by the look of the tokens, so the
 -- caller has to run the result to learn whether it means the same. None moves a line.
 local lists = require "gridsh.util.lists"
+local set_of = require "gridsh.util.set_of"
 local tokens = require "gridsh.cxx.tokens"
 
 local edits = {}
 
 local BEFORE_USE = { ["return"] = true, ["else"] = true, ["do"] = true }
+local TAKES_ANGLE = set_of "sin sinf cos cosf tan tanf sincos sincosf"
 
 ---@param change fun(list: gridsh.CudaToken[], at: integer, put: fun(token: gridsh.CudaToken, text: string))
 ---@return string? source nil if `change`, which is called at each token, puts nothing in its place
@@ -93,6 +95,28 @@ function edits.float_literals(source)
         local text = body and "#" .. body or edits.as_float(token)
         if text then
             put(token, text)
+        end
+    end)
+end
+
+---@param source string
+---@param line integer
+---@return string? source in which that line's sines, cosines and tangents get less than a full turn
+function edits.small_angles(source, line)
+    return edited(source, function(list, at, put)
+        if
+            list[at].line == line
+            and TAKES_ANGLE[list[at].text]
+            and text_at(list, at + 1) == "("
+        then
+            local after, closer = at + 2, tokens.last_of(list, at + 1)
+            while after < closer and list[after].text ~= "," do
+                after = tokens.last_of(list, after) + 1
+            end
+            if after <= closer then
+                put(list[at + 1], "(fmodf(")
+                put(list[after], ", 6.2831853f)" .. list[after].text)
+            end
         end
     end)
 end

@@ -168,11 +168,13 @@ local function serialised(_, _, access)
     return text:format(access.name)
 end
 
----The toolkit's sine and cosine reduce a huge argument with __cudart_i2opi, in a local array.
-local function reduces_angle(profile, line)
-    return lists.any(profile.accesses, function(access)
+---The toolkit's sine and cosine reduce a huge argument in a local array, with the table
+---__cudart_i2opi. CUDA 13.5 has no such table for floats, so there only a trial can tell.
+local function reduces_angle(plan, profile, line)
+    local reads_table = lists.any(profile.accesses, function(access)
         return access.line == line and access.arg and access.arg:find("^__cudart_i2opi")
     end)
+    return reads_table or trials.is_local_for_angles(plan, profile, line)
 end
 
 ---Local arrays have no names in optimised code, so they are those that no other access names.
@@ -202,7 +204,7 @@ local function fits_in_registers(plan, access)
 end
 
 local function in_local_memory(plan, profile, access)
-    if reduces_angle(profile, access.line) then
+    if reduces_angle(plan, profile, access.line) then
         return "a sine or cosine of a huge argument takes a slow path. Keep the angle small, or use "
             .. "sinpif and cospif."
     elseif plan.kernel.prints and access.kind == "writes" then -- the arguments of printf
