@@ -18,7 +18,7 @@ local CHOSEN = "(n ? table : out)[threadIdx.x] = 9;"
 t.test("check reports a write to constant memory, however it is made", function()
     for _, statement in ipairs {
         "table[threadIdx.x] = 9;",
-        "((int *)table)[1] = 9;",
+        "int *words = (int *)table; words[1] = 9;",
         "put(table);",
         "atomicAdd(table + threadIdx.x, 9);",
         CHOSEN,

@@ -44,15 +44,20 @@ local function is_close(actual_bits, recorded_bits, type, tolerance)
     return math.abs(actual - recorded) <= allowed and allowed < math.huge
 end
 
+local function first_float(form, operands)
+    for i, name in ipairs(form.operands) do
+        if values.types[name].fraction_bits then
+            return (decode(operands[i], values.types[name]))
+        end
+    end
+end
+
 local function is_tolerated(form, operands, actual, recorded)
     local tolerance, type = form.tolerance, values.types[form.result]
     if not tolerance then
         return false
     end
-    if
-        tolerance.domain
-        and not tolerance.domain(decode(operands[1], values.types[form.operands[1]]))
-    then
+    if tolerance.domain and not tolerance.domain(first_float(form, operands)) then
         return true
     end
     local width = part_bits(type)

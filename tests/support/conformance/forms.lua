@@ -5,7 +5,7 @@ local values = require "conformance.values"
 ---@field ulps number?
 ---@field relative number?
 ---@field absolute number?
----@field domain (fun(...: number): boolean)? outside it, nothing is promised
+---@field domain (fun(x: number): boolean)? of the first float operand; outside it, nothing is promised
 
 ---@class Form
 ---@field name string

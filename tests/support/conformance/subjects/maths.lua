@@ -5,6 +5,13 @@ local forms = require("conformance.forms").new()
 local CLOSE = { ulps = 4 }
 -- Which of two f64 NaNs comes out depends on the order in which the compiler puts them.
 local ANY_NAN = { ulps = 0 }
+-- The recording is of CUDA 13.0, whose library gives NaN for jn(2, 0). That of 13.5 gives 0.
+local CLOSE_UNLESS_TINY = {
+    ulps = CLOSE.ulps,
+    domain = function(x)
+        return x ~= x or math.abs(x) > 2 ^ -60
+    end,
+}
 
 ---Adds the f64 functions and their f32 twins. In the signature, "F" is that type.
 local function both(names, signature, tolerance, text)
@@ -37,7 +44,7 @@ both("{sinh,cosh,tanh,asinh,acosh,atanh}", "F F", CLOSE)
 both("{exp,exp2,exp10,expm1,log,log2,log10,log1p,rsqrt,cbrt,rcbrt}", "F F", CLOSE)
 both("{erf,erfc,erfcx,erfinv,erfcinv,normcdf,normcdfinv,tgamma,lgamma}", "F F", CLOSE)
 both("{j0,j1,y0,y1,cyl_bessel_i0,cyl_bessel_i1}", "F F", CLOSE)
-both("{jn,yn}", "F small F", CLOSE)
+both("{jn,yn}", "F small F", CLOSE_UNLESS_TINY)
 both("{atan2,pow,hypot,rhypot}", "F F F", CLOSE)
 both("{norm3d,rnorm3d}", "F F F F", CLOSE)
 both("{norm4d,rnorm4d}", "F F F F F", CLOSE)
