@@ -8,6 +8,7 @@ local edits = {}
 
 local BEFORE_USE = { ["return"] = true, ["else"] = true, ["do"] = true }
 local TAKES_ANGLE = set_of "sin sinf cos cosf tan tanf sincos sincosf"
+local LEAST_HUGE_ANGLE = 105615 -- where CUDA's sinf turns to its slow path
 
 ---@param change fun(list: gridsh.CudaToken[], at: integer, put: fun(token: gridsh.CudaToken, text: string))
 ---@return string? source nil if `change`, which is called at each token, puts nothing in its place
@@ -100,22 +101,26 @@ function edits.float_literals(source)
 end
 
 ---@param source string
----@param line integer
----@return string? source in which that line's sines, cosines and tangents get less than a full turn
+---@param line integer? by default, every line
+---@return string? source in which the sines, cosines and tangents of that line, and of all macros,
+---get no huge angle. Other angles keep their values and their types
 function edits.small_angles(source, line)
     return edited(source, function(list, at, put)
-        if
-            list[at].line == line
-            and TAKES_ANGLE[list[at].text]
-            and text_at(list, at + 1) == "("
-        then
+        local token = list[at]
+        local body = token.word == "define" and edits.small_angles(token.text:sub(2))
+        local is_call = TAKES_ANGLE[token.text] and text_at(list, at + 1) == "("
+        if body then
+            put(token, "#" .. body)
+        elseif is_call and (not line or token.line == line) then
             local after, closer = at + 2, tokens.last_of(list, at + 1)
             while after < closer and list[after].text ~= "," do
                 after = tokens.last_of(list, after) + 1
             end
             if after <= closer then
-                put(list[at + 1], "(fmodf(")
-                put(list[after], ", 6.2831853f)" .. list[after].text)
+                local angle = tokens.spelling(lists.slice(list, at + 2, after - 1))
+                local limit = ("decltype(1.f * (%s))(%d)"):format(angle, LEAST_HUGE_ANGLE)
+                put(list[at + 1], "(fmod(1.f * (")
+                put(list[after], ("), %s)%s"):format(limit, list[after].text))
             end
         end
     end)

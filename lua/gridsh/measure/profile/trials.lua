@@ -142,19 +142,23 @@ function trials.unrolling(plan, profile, access, is_array)
     end) and unrolled
 end
 
+local function local_bytes(profile, line)
+    local on_line = lists.filter(profile.accesses, function(access)
+        return access.space == "local" and access.line == line
+    end)
+    return lists.sum(lists.pluck(on_line, "bytes"))
+end
+
 ---This only shows a cause, so the outputs may differ. Intrinsics such as __sinf would not show it:
 ---they are so short that a loop around them may unroll, which takes its arrays out of local memory.
 ---@param plan gridsh.Plan
 ---@param profile gridsh.Counts
 ---@param line integer
----@return boolean whether the line uses no local memory once its angles are small
+---@return boolean whether most of what the line moves in local memory goes once its angles are small
 function trials.is_local_for_angles(plan, profile, line)
     local changed = with_source(plan, edits.small_angles(plan.kernel.recipe.source, line))
     local after = changed and attempt(count_and_restore, changed, 1 + PATIENCE * profile.seconds)
-    return after ~= nil
-        and not lists.any(after.accesses, function(access)
-            return access.space == "local" and access.line == line
-        end)
+    return after ~= nil and 2 * local_bytes(after, line) < local_bytes(profile, line)
 end
 
 ---@param plan gridsh.Plan
