@@ -5,7 +5,9 @@ local forms = require("conformance.forms").new()
 local CLOSE = { ulps = 4 }
 -- Which of two f64 NaNs comes out depends on the order in which the compiler puts them.
 local ANY_NAN = { ulps = 0 }
--- The recording is of CUDA 13.0, whose library gives NaN for jn(2, 0). That of 13.5 gives 0.
+-- The recording is of CUDA 13.0, whose library gives NaN for jn(2, x) near 0, and infinity for
+-- yn(2, -0.0). That of 13.5 corrects both.
+local is_newer_than_recording = tonumber(require("gridsh.native").toolkit().version) > 13.0
 local CLOSE_UNLESS_TINY = {
     ulps = CLOSE.ulps,
     domain = function(x)
@@ -44,7 +46,7 @@ both("{sinh,cosh,tanh,asinh,acosh,atanh}", "F F", CLOSE)
 both("{exp,exp2,exp10,expm1,log,log2,log10,log1p,rsqrt,cbrt,rcbrt}", "F F", CLOSE)
 both("{erf,erfc,erfcx,erfinv,erfcinv,normcdf,normcdfinv,tgamma,lgamma}", "F F", CLOSE)
 both("{j0,j1,y0,y1,cyl_bessel_i0,cyl_bessel_i1}", "F F", CLOSE)
-both("{jn,yn}", "F small F", CLOSE_UNLESS_TINY)
+both("{jn,yn}", "F small F", is_newer_than_recording and CLOSE_UNLESS_TINY or CLOSE)
 both("{atan2,pow,hypot,rhypot}", "F F F", CLOSE)
 both("{norm3d,rnorm3d}", "F F F F", CLOSE)
 both("{norm4d,rnorm4d}", "F F F F F", CLOSE)
