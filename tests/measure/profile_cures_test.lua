@@ -207,7 +207,7 @@ local function local_access(body)
     return plan, counted, assert(access, body)
 end
 
-local FILL = "float a[4]; for (int j = 0; j < 4; j++) a[j] = in[j]; "
+local ARRAY = "float a[4]; for (int j = 0; j < 4; j++) a[j] = in[j]; "
 
 t.test("a trial shows that a huge angle is what uses local memory", function()
     for body, is_for_angles in pairs {
@@ -216,8 +216,8 @@ t.test("a trial shows that a huge angle is what uses local memory", function()
         ["float *p = out; p[t] = sinf(cosf(fmaxf(in[t], 2) * 1e6f));"] = true,
         ["out[i] = std::cos(1e6f * (i + 1));"] = true,
         ["\n#define WAVE(x) sinf(x)\nout[i] = WAVE(1e6f * (i + 1));"] = true,
-        [FILL .. "for (int j = 1; j < 9 * n; j++) out[i] += sinf(1e6f * j); out[i] += a[t % 4];"] = true,
-        ["if (cos(1e-5 * (1 + in[i])) < 1) { " .. FILL .. "out[i] = a[t % 4]; }"] = false,
+        [ARRAY .. "for (int j = 1; j < 9 * n; j++) out[i] += sinf(1e6f * j); out[i] += a[t % 4];"] = true,
+        ["if (cos(1e-5 * (1 + in[i])) < 1) { " .. ARRAY .. "out[i] = a[t % 4]; }"] = false,
         ['printf(n ? "" : "%f", sinf(i));'] = false,
     } do
         local plan, counted, access = local_access(body)
