@@ -47,6 +47,7 @@ local function find_ptxas()
 end
 
 -- The paths of the PTX that a driver is given for the guard, check and profile of one kernel.
+-- There are more than three if profile also tries a changed copy of the kernel.
 local function instrumented(file_name, source, name)
     t.write_file(t.path(file_name), source)
     t.shell("rm -f " .. t.quote(t.path("")) .. "[0-9]*.ptx")
@@ -58,7 +59,7 @@ local function instrumented(file_name, source, name)
     for path in t.shell("grep -l gridsh_state " .. t.quote(t.path("")) .. "*.ptx"):gmatch("[^\n]+") do
         table.insert(paths, path)
     end
-    t.equal(#paths, 3)
+    assert(#paths >= 3, #paths)
     return paths
 end
 
